@@ -1,0 +1,67 @@
+# make           build ./perfetto_ext.so
+# make test      run the unit and SQL tests
+# make demo      print answers from a small generated trace
+# make install   let `.load perfetto_ext` work from any folder (PREFIX, DESTDIR)
+#
+# VARIANT=asan, tsan or dev builds into build/<variant>/ and leaves ./perfetto_ext.so alone.
+
+VARIANT ?= release
+BUILD := build/$(VARIANT)
+GENERATED := build/generated
+PYTHON ?= /usr/bin/python3
+SQLITE3 ?= sqlite3
+
+FLAGS_release := -O2 -flto=auto
+FLAGS_dev := -O2 -g
+FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -DMEM_USE_MALLOC_ONLY
+FLAGS_tsan := -O1 -g -fsanitize=thread -DMEM_USE_MALLOC_ONLY
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-missing-field-initializers $(WERROR)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -isystem $(GENERATED)
+ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
+LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
+
+SOURCES := $(sort $(shell find ext functions parsers store -name '*.c'))
+PROTOS := $(sort $(shell find functions parsers sql_stdlib -name '*.proto'))
+MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
+PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
+EXTENSION := $(BUILD)/perfetto_ext.so
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY: $(PROTO_SOURCES)
+
+ifeq ($(VARIANT),release)
+all: perfetto_ext.so
+else
+all: $(EXTENSION)
+endif
+
+perfetto_ext.so: build/release/perfetto_ext.so
+	install -m 755 $< $@
+
+$(EXTENSION): $(OBJECTS) ext/exports.map
+	@echo "LINK $@"
+	@$(CC) $(ALL_CFLAGS) -shared -Wl,--version-script=ext/exports.map,-z,nodelete,--as-needed \
+		$(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
+
+$(BUILD)/%.o: %.c | $(PROTO_SOURCES)
+	@echo "CC $<"
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(GENERATED)/%.pb-c.c: %.proto
+	@mkdir -p $(GENERATED)
+	protoc-c --c_out=$(GENERATED) $<
+
+# The folders are prerequisites too, so that removing a module is noticed.
+$(GENERATED)/modules.c: tools/embed_modules.sh $(MODULES) $(shell find sql_stdlib -type d)
+	@mkdir -p $(@D)
+	@sh $< $(MODULES) > $@
+
+clean:
+	rm -rf build perfetto_ext.so
+
+include tools/test.mk
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,16 @@
+/* From a file or a blob to a finished trace. Any number of loads may run at once. */
+#ifndef PARSERS_LOAD_H
+#define PARSERS_LOAD_H
+
+#include "store/trace.h"
+
+struct load_request {
+    const char *path; /* NULL to read `blob` */
+    struct bytes blob;
+    struct interrupt interrupt;
+};
+
+/* The trace, with one reference; or NULL, with an error that names the file and the cause. */
+MUST_CHECK struct trace *load_trace(const struct load_request *request, struct error *error);
+
+#endif

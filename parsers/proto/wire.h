@@ -1,0 +1,160 @@
+/* A bounds-checked reader of the protobuf wire format. It copies and allocates nothing.
+ *
+ *     WIRE_FOR_EACH (field, message)
+ *         if (field.number == EVENT_NAME) use(field.bytes);
+ *
+ * Reading a field as the wrong type is harmless: a number has absent `bytes`, and a string or
+ * message has a `value` of 0. A malformed message ends at the fault.
+ */
+#ifndef PARSERS_PROTO_WIRE_H
+#define PARSERS_PROTO_WIRE_H
+
+#include "store/bytes.h"
+#include "store/varint.h"
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED32 = 5
+};
+
+struct wire_field {
+    uint32_t number; /* 0 for a field that is absent */
+    enum wire_type type;
+    uint64_t value;
+    struct bytes bytes;
+};
+
+/* Takes the next field off the front of `rest`. At a fault it is false and `rest` is not empty. */
+static ALWAYS_INLINE bool wire_next(struct bytes *rest, struct wire_field *field) {
+    if (!rest->size)
+        return false;
+    const char *end = rest->data + rest->size;
+    uint64_t tag;
+    uint64_t value = 0;
+    struct bytes bytes = NO_BYTES;
+    const char *at = varint_read(rest->data, end, &tag);
+    if (UNLIKELY(!at || tag < 8 || tag > UINT32_MAX))
+        return false;
+    enum wire_type type = (enum wire_type)(tag & 7);
+    if (type == WIRE_VARINT) {
+        at = varint_read(at, end, &value);
+        if (UNLIKELY(!at))
+            return false;
+    } else if (type == WIRE_BYTES) {
+        uint64_t size;
+        at = varint_read(at, end, &size);
+        if (UNLIKELY(!at || size > (size_t)(end - at)))
+            return false;
+        bytes = (struct bytes){at, size};
+        at += size;
+    } else if (type == WIRE_FIXED64 && end - at >= 8) {
+        memcpy(&value, at, 8); /* little-endian, as are all supported hosts */
+        at += 8;
+    } else if (type == WIRE_FIXED32 && end - at >= 4) {
+        memcpy(&value, at, 4);
+        at += 4;
+    } else {
+        return false;
+    }
+    *field = (struct wire_field){(uint32_t)(tag >> 3), type, value, bytes};
+    *rest = (struct bytes){at, (size_t)(end - at)};
+    return true;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is declared here. */
+#define WIRE_FOR_EACH(field, message)                                                        \
+    for (struct bytes field##_rest = (message), *field##_once = &field##_rest; field##_once; \
+         field##_once = NULL)                                                                \
+        for (struct wire_field field; wire_next(&field##_rest, &field);)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Puts each field numbered below `count` at fields[number], and zeroes the rest. Of a repeated
+ * field the last stays. False if the message is malformed. */
+static inline bool wire_index(struct bytes message, struct wire_field *fields, size_t count) {
+    memset(fields, 0, count * sizeof *fields);
+    for (struct wire_field field; wire_next(&message, &field);)
+        if (field.number < count)
+            fields[field.number] = field;
+    return !message.size;
+}
+
+/* The last field with that number; zeroed if there is none. */
+static inline struct wire_field wire_find(struct bytes message, uint32_t number) {
+    struct wire_field found = {0};
+    for (struct wire_field field; wire_next(&message, &field);)
+        if (field.number == number)
+            found = field;
+    return found;
+}
+
+static inline int64_t wire_int64(struct wire_field field) {
+    return (int64_t)field.value;
+}
+static inline int32_t wire_int32(struct wire_field field) {
+    return (int32_t)(uint32_t)field.value;
+}
+static inline uint32_t wire_uint32(struct wire_field field) {
+    return (uint32_t)field.value;
+}
+static inline int64_t wire_sint64(struct wire_field field) {
+    return zigzag_decode(field.value);
+}
+
+/* NULL_INT if the field is absent. */
+static inline int64_t wire_optional(struct wire_field field) {
+    return field.number ? (int64_t)field.value : NULL_INT;
+}
+
+/* Empty, not absent, if the field is. */
+static inline struct bytes wire_text(struct wire_field field) {
+    return field.bytes.data ? field.bytes : BYTES("");
+}
+
+/* A float or a double. */
+static inline double wire_real(struct wire_field field) {
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = {.bits = (uint32_t)field.value};
+    union {
+        uint64_t bits;
+        double real;
+    } wide = {.bits = field.value};
+    return field.type == WIRE_FIXED32 ? narrow.real : wide.real;
+}
+
+/* Takes the next number off the front of a packed field's bytes. */
+static ALWAYS_INLINE bool wire_next_packed(struct bytes *rest, uint64_t *value) {
+    const char *after = rest->size ? varint_read(rest->data, rest->data + rest->size, value) : NULL;
+    if (after)
+        *rest = bytes_after(*rest, (size_t)(after - rest->data));
+    return after;
+}
+
+/* The values of a repeated varint field, packed or not:
+ *     for (struct wire_numbers ids = {message, FRAME_IDS}; wire_next_number(&ids, &id);) */
+struct wire_numbers {
+    struct bytes message;
+    uint32_t number;
+    struct bytes packed;
+};
+
+static inline bool wire_next_number(struct wire_numbers *numbers, uint64_t *value) {
+    while (!wire_next_packed(&numbers->packed, value)) {
+        struct wire_field field;
+        do {
+            if (!wire_next(&numbers->message, &field))
+                return false;
+        } while (field.number != numbers->number);
+        numbers->packed = field.bytes;
+        if (field.type != WIRE_BYTES) {
+            *value = field.value;
+            break;
+        }
+    }
+    return true;
+}
+
+#endif

@@ -1,0 +1,47 @@
+/* Holds events until the file has been read, then delivers them in time order.
+ *
+ * Events are pushed on streams: one per CPU, say, each nearly sorted already. Their bytes are
+ * copied into a compact log, which is released as it is delivered. Nothing is sorted event by
+ * event: the ascending runs are merged.
+ *
+ * Within a stream, events at one time go by rank, and then in the order pushed. Between streams,
+ * the one being delivered keeps its turn, and otherwise the oldest stream goes first.
+ */
+#ifndef PARSERS_SORTER_H
+#define PARSERS_SORTER_H
+
+#include "parsers/importer.h"
+
+struct sorter_stream;
+
+/* Receives an event. `payload` lasts for the call, and is not aligned. It may not push events. */
+typedef void (*sorter_handler)(void *context, int64_t ts, struct bytes payload);
+
+/* A handler and its context, as a small number. */
+typedef uint32_t sorter_sink;
+
+MUST_CHECK struct sorter *sorter_create(void);
+void sorter_destroy(struct sorter *sorter);
+
+/* When memory runs out, these give a stream (NULL) or a sink that drops what is pushed. */
+struct sorter_stream *sorter_add_stream(struct sorter *sorter);
+sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context);
+
+/* Queues an event and returns its `size` bytes for the caller to fill, or NULL. */
+MUST_CHECK char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                                int64_t rank, size_t size);
+
+static inline void sorter_push(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                               struct bytes payload) {
+    char *room = sorter_reserve(stream, sink, ts, 0, payload.size);
+    if (room && payload.size)
+        memcpy(room, payload.data, payload.size);
+}
+
+/* The latest time pushed so far, or 0. */
+int64_t sorter_latest_ts(const struct sorter *sorter);
+
+/* Delivers everything, or until the importer stops running. */
+void sorter_deliver(struct sorter *sorter, struct importer *importer);
+
+#endif

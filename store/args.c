@@ -1,0 +1,216 @@
+/* A record is a run of items. Each starts with a tag byte:
+ *
+ *     an arg_type           key, payload
+ *     the same | HAS_FLAT   key, flat key, payload
+ *     DEFERRED              decoder, size, that many bytes
+ *
+ * Numbers are varints, signed ones zigzagged, except that a real is its eight bytes.
+ */
+#include "store/args.h"
+
+#include "store/hash.h"
+#include "store/varint.h"
+
+enum {
+    TYPE_MASK = 7,
+    HAS_FLAT = 8,
+    DEFERRED = 16
+};
+enum {
+    LONGEST_ITEM_HEAD = 1 + 3 * VARINT_MAX_SIZE
+};
+
+/* Small enough to stay in cache: sharing saves memory, and no answer depends on it. */
+enum {
+    RECENT_BUCKETS = 1 << 12,
+    RECENT_WAYS = 4
+};
+
+struct recent_set {
+    uint32_t hash; /* never 0 when in use */
+    row_id set;
+};
+
+void args_add(struct args *args, struct arg_key key, enum arg_type type, uint64_t payload) {
+    char *at = buffer_room(&args->packed, LONGEST_ITEM_HEAD);
+    if (!at)
+        return;
+    bool has_flat = key.flat && key.flat != key.key;
+    *at++ = (char)((int)type | (has_flat ? HAS_FLAT : 0));
+    at = varint_write(at, key.key);
+    if (has_flat)
+        at = varint_write(at, key.flat);
+    if (type == ARG_REAL)
+        at = mempcpy(at, &payload, sizeof payload);
+    else
+        at = varint_write(at, type == ARG_INT ? zigzag_encode((int64_t)payload) : payload);
+    args->packed.size = (size_t)(at - args->packed.data);
+}
+
+void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw) {
+    char *at = buffer_room(&args->packed, LONGEST_ITEM_HEAD + raw.size);
+    if (!at)
+        return;
+    *at++ = DEFERRED;
+    at = varint_write(varint_write(at, decoder), raw.size);
+    if (raw.size)
+        at = mempcpy(at, raw.data, raw.size);
+    args->packed.size = (size_t)(at - args->packed.data);
+}
+
+void arg_store_init(struct arg_store *store, const struct string_pool *strings) {
+    memset(store, 0, sizeof *store);
+    store->strings = strings;
+    store->ends.storage = STORAGE_INT;
+}
+
+void arg_store_free(struct arg_store *store) {
+    VEC_FOR_EACH (&store->decoders, decoder)
+        if (decoder->destroy)
+            decoder->destroy(decoder->state);
+    VEC_FREE(&store->decoders);
+    buffer_free(&store->records);
+    column_free(&store->ends);
+    mem_free(store->recent);
+}
+
+uint32_t arg_store_add_decoder(struct arg_store *store, struct arg_decoder decoder) {
+    if (VEC_PUSH(&store->decoders, decoder))
+        return (uint32_t)store->decoders.count - 1;
+    if (decoder.destroy)
+        decoder.destroy(decoder.state);
+    return UINT32_MAX;
+}
+
+static struct bytes record_of(const struct arg_store *store, row_id set) {
+    if (set >= store->set_count)
+        return NO_BYTES;
+    int64_t start = set ? column_int(&store->ends, set - 1) : 0;
+    return (struct bytes){store->records.data + start,
+                          (size_t)(column_int(&store->ends, set) - start)};
+}
+
+row_id arg_store_commit_unique(struct arg_store *store, struct args *args) {
+    struct bytes record = buffer_bytes(&args->packed);
+    args_clear(args);
+    if (!record.size || !buffer_room(&store->records, record.size))
+        return NO_ROW;
+    column_set_int(&store->ends, store->set_count, (int64_t)(store->records.size + record.size));
+    if (store->ends.filled == store->set_count)
+        return NO_ROW;
+    buffer_append(&store->records, record);
+    return store->set_count++;
+}
+
+row_id arg_store_commit(struct arg_store *store, struct args *args) {
+    if (args_empty(args))
+        return NO_ROW;
+    if (!store->recent)
+        store->recent = mem_zalloc(RECENT_BUCKETS, RECENT_WAYS * sizeof *store->recent);
+    if (!store->recent)
+        return arg_store_commit_unique(store, args);
+
+    struct bytes record = buffer_bytes(&args->packed);
+    uint64_t hash = hash_bytes(record);
+    struct recent_set *bucket = &store->recent[hash % RECENT_BUCKETS * RECENT_WAYS];
+    struct recent_set added = {.hash = (uint32_t)(hash >> 32) | 1};
+    for (int way = 0; way < RECENT_WAYS; way++) {
+        if (bucket[way].hash == added.hash &&
+            bytes_equal(record_of(store, bucket[way].set), record)) {
+            args_clear(args);
+            return bucket[way].set;
+        }
+    }
+    added.set = arg_store_commit_unique(store, args);
+    memmove(bucket + 1, bucket, (RECENT_WAYS - 1) * sizeof *bucket);
+    bucket[0] = added;
+    return added.set;
+}
+
+void arg_store_load(const struct arg_store *store, row_id set, struct args *args) {
+    buffer_append(&args->packed, record_of(store, set));
+}
+
+static struct bytes take_text(const struct arg_store *store, const char **at) {
+    return string_pool_get(store->strings, (string_id)varint_take(at));
+}
+
+static struct value take_value(const struct arg_store *store, enum arg_type type, const char **at) {
+    double real;
+    switch (type) {
+    case ARG_REAL:
+        memcpy(&real, *at, sizeof real);
+        *at += sizeof real;
+        return value_real(real);
+    case ARG_STRING:
+    case ARG_JSON:
+        return value_text(take_text(store, at));
+    case ARG_INT:
+        return value_int(zigzag_decode(varint_take(at)));
+    case ARG_NULL:
+        varint_take(at);
+        return NULL_VALUE;
+    default:
+        return value_int((int64_t)varint_take(at));
+    }
+}
+
+static void visit_record(const struct arg_store *store, struct bytes record,
+                         const struct arg_visitor *visitor) {
+    if (!record.size)
+        return;
+    for (const char *at = record.data; at < record.data + record.size;) {
+        int tag = (uint8_t)*at++;
+        if (tag == DEFERRED) {
+            uint64_t number = varint_take(&at);
+            size_t size = varint_take(&at);
+            if (number < store->decoders.count) {
+                const struct arg_decoder *decoder = &store->decoders.items[number];
+                decoder->decode(decoder->state, (struct bytes){at, size}, visitor);
+            }
+            at += size;
+            continue;
+        }
+        struct arg arg;
+        arg.type = (enum arg_type)(tag & TYPE_MASK);
+        arg.key = take_text(store, &at);
+        arg.flat_key = tag & HAS_FLAT ? take_text(store, &at) : NO_BYTES;
+        arg.value = take_value(store, arg.type, &at);
+        if (!visitor->only_key.data || bytes_equal(arg.key, visitor->only_key))
+            visitor->visit(visitor->context, &arg);
+    }
+}
+
+void arg_store_visit(const struct arg_store *store, row_id set, const struct arg_visitor *visitor) {
+    visit_record(store, record_of(store, set), visitor);
+}
+
+void args_visit(const struct arg_store *store, const struct args *args,
+                const struct arg_visitor *visitor) {
+    visit_record(store, buffer_bytes(&args->packed), visitor);
+}
+
+struct search {
+    struct bytes key;
+    struct buffer *scratch;
+    struct value found;
+};
+
+static void keep_if_wanted(void *context, const struct arg *arg) {
+    struct search *search = context;
+    if (!bytes_equal(arg->key, search->key))
+        return;
+    search->found = arg->value;
+    if (arg->value.type == VALUE_TEXT) {
+        search->scratch->size = 0;
+        buffer_append(search->scratch, arg->value.bytes);
+        search->found.bytes = buffer_bytes(search->scratch);
+    }
+}
+
+struct value arg_store_find(const struct arg_store *store, row_id set, struct bytes key,
+                            struct buffer *scratch) {
+    struct search search = {.key = key, .scratch = scratch};
+    arg_store_visit(store, set, &(struct arg_visitor){keep_if_wanted, &search, key});
+    return search.found;
+}

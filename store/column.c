@@ -1,0 +1,200 @@
+#include "store/column.h"
+
+enum {
+    FIRST_CAPACITY = 16
+};
+
+static uint8_t width_for(uint64_t code) {
+    if (code <= UINT8_MAX)
+        return 1;
+    if (code <= UINT16_MAX)
+        return 2;
+    return code <= UINT32_MAX ? 4 : 8;
+}
+
+static bool resize(struct column *column, size_t capacity, uint8_t width) {
+    if (column->storage == STORAGE_MIXED) {
+        uint8_t *tags = mem_realloc(column->tags, capacity, 1);
+        if (!tags)
+            return false;
+        column->tags = tags;
+    }
+    void *cells = mem_realloc(column->cells, capacity, width);
+    if (!cells)
+        return false;
+    column->cells = cells;
+    column->capacity = (row_id)capacity;
+    return true;
+}
+
+/* In place, from the last cell down, so that no cell is overwritten before it is read. */
+static void widen(struct column *column, uint8_t width) {
+    const char *narrow = column->cells;
+    uint8_t old_width = column->width;
+    bool recode = width == 8 && column->storage == STORAGE_INT;
+    column->width = width;
+    column->narrow_limit = width == 8 ? 0 : (uint32_t)(((uint64_t)1 << 8 * width) - 1);
+    for (row_id row = column->filled; row-- > 0;) {
+        union {
+            uint8_t one;
+            uint16_t two;
+            uint32_t four;
+        } cell = {.four = 0};
+        memcpy(&cell, narrow + (size_t)row * old_width, min_size(old_width, sizeof cell));
+        uint64_t code = old_width == 1 ? cell.one : old_width == 2 ? cell.two : cell.four;
+        column_put_code(column, row,
+                        recode && code ? (code - COLUMN_INT_BIAS) ^ COLUMN_SIGN_BIT : code);
+    }
+}
+
+bool column_prepare(struct column *column, row_id row, uint64_t code) {
+    if (row == NO_ROW)
+        return false;
+    uint8_t width = (uint8_t)max_size(width_for(code), column->width);
+    size_t capacity = column->capacity;
+    if (row >= capacity)
+        capacity =
+            min_size(max_size(max_size((size_t)row + 1, FIRST_CAPACITY), capacity * 2), NO_ROW);
+    if ((capacity != column->capacity || width != column->width) &&
+        !resize(column, capacity, width))
+        return false;
+    if (width != column->width)
+        widen(column, width);
+    if (row >= column->filled) {
+        size_t gap = (size_t)row + 1 - column->filled;
+        memset((char *)column->cells + (size_t)column->filled * width, 0, gap * width);
+        if (column->tags)
+            memset(column->tags + column->filled, VALUE_NULL, gap);
+        column->filled = row + 1;
+    }
+    return true;
+}
+
+static struct value mixed_value(const struct column *column, row_id row) {
+    if (row >= column->filled)
+        return NULL_VALUE;
+    struct value value = {.type = (enum value_type)column->tags[row]};
+    uint64_t cell = column_code(column, row);
+    if (value.type == VALUE_INT)
+        value.integer = (int64_t)cell;
+    else if (value.type == VALUE_REAL)
+        memcpy(&value.real, &cell, sizeof cell);
+    else if (value.type != VALUE_NULL)
+        value.bytes = string_pool_get(column->pool, (string_id)cell);
+    return value;
+}
+
+struct value column_value(const struct column *column, row_id row) {
+    switch ((enum column_storage)column->storage) {
+    case STORAGE_ID:
+        return row == NO_ROW ? NULL_VALUE : value_int(row);
+    case STORAGE_INT: {
+        int64_t integer = column_int(column, row);
+        return integer == NULL_INT ? NULL_VALUE : value_int(integer);
+    }
+    case STORAGE_REAL:
+        return value_real(column_real(column, row));
+    case STORAGE_TEXT:
+        return value_text(column_text(column, row));
+    case STORAGE_MIXED:
+        return mixed_value(column, row);
+    default:
+        return NULL_VALUE;
+    }
+}
+
+/* The plain storage that holds `value` faithfully, if one does. */
+static enum column_storage storage_for(struct value value) {
+    if (value.type == VALUE_INT && value.integer != NULL_INT)
+        return STORAGE_INT;
+    if (value.type == VALUE_REAL)
+        return STORAGE_REAL;
+    if (value.type == VALUE_TEXT && bytes_find_char(value.bytes, '\0') == NOT_FOUND)
+        return STORAGE_TEXT;
+    return STORAGE_MIXED;
+}
+
+static void set_mixed(struct column *column, row_id row, struct value value) {
+    uint64_t cell;
+    if (value.type == VALUE_INT) {
+        cell = (uint64_t)value.integer;
+    } else if (value.type == VALUE_REAL) {
+        memcpy(&cell, &value.real, sizeof cell);
+    } else {
+        cell = storage_for(value) == STORAGE_TEXT ? string_pool_intern(column->pool, value.bytes)
+                                                  : string_pool_add_blob(column->pool, value.bytes);
+        if (!cell)
+            return;
+    }
+    if (column_prepare(column, row, UINT64_MAX)) {
+        column_put_code(column, row, cell);
+        column->tags[row] = (uint8_t)value.type;
+    }
+}
+
+static void convert(struct column *column, enum column_storage storage) {
+    struct column converted = {.storage = (uint8_t)storage, .pool = column->pool};
+    for (row_id row = 0; row < column->filled; row++) {
+        struct value value = column_value(column, row);
+        if (storage == STORAGE_REAL && value.type == VALUE_INT)
+            value = value_real((double)value.integer);
+        column_set_value(&converted, row, value);
+    }
+    column_free(column);
+    memcpy(column, &converted, sizeof converted);
+}
+
+void column_set_value(struct column *column, row_id row, struct value value) {
+    if (value.type == VALUE_NULL) {
+        column_set_null(column, row);
+        return;
+    }
+    enum column_storage storage = storage_for(value);
+    if (column->storage == STORAGE_NULL)
+        column->storage = (uint8_t)storage;
+    else if (column->storage != storage && column->storage != STORAGE_MIXED)
+        convert(column, STORAGE_MIXED);
+
+    if (column->storage == STORAGE_INT)
+        column_set_int(column, row, value.integer);
+    else if (column->storage == STORAGE_REAL)
+        column_set_real(column, row, value.real);
+    else if (column->storage == STORAGE_TEXT)
+        column_set_text(column, row, value.bytes);
+    else
+        set_mixed(column, row, value);
+}
+
+void column_unify_numbers(struct column *column) {
+    if (column->storage != STORAGE_MIXED)
+        return;
+    bool has_real = false;
+    for (row_id row = 0; row < column->filled; row++) {
+        struct value value = mixed_value(column, row);
+        has_real |= value.type == VALUE_REAL;
+        if (value.type == VALUE_TEXT || value.type == VALUE_BLOB ||
+            (value.type == VALUE_INT &&
+             value_compare(value, value_real((double)value.integer)) != 0))
+            return;
+    }
+    if (has_real)
+        convert(column, STORAGE_REAL);
+}
+
+void column_clear(struct column *column, enum column_storage storage) {
+    if (column->storage != storage)
+        column_free(column);
+    mem_free(column->facts.ranks);
+    memset(&column->facts, 0, sizeof column->facts);
+    column->filled = 0;
+    column->storage = (uint8_t)storage;
+}
+
+void column_free(struct column *column) {
+    struct string_pool *pool = column->pool;
+    mem_free(column->cells);
+    mem_free(column->tags);
+    mem_free(column->facts.ranks);
+    memset(column, 0, sizeof *column);
+    column->pool = pool;
+}

@@ -1,0 +1,21 @@
+/* 64-bit hashes, good enough to stand for a compound key in a map. The same in every process. */
+#ifndef STORE_HASH_H
+#define STORE_HASH_H
+
+#include "store/bytes.h"
+
+uint64_t hash_bytes(struct bytes bytes);
+
+/* A bijection that spreads every bit of `value` over the result. */
+static inline uint64_t hash_int(uint64_t value) {
+    value = (value ^ value >> 32) * 0xd6e8feb86659fd93U;
+    value = (value ^ value >> 32) * 0xd6e8feb86659fd93U;
+    return value ^ value >> 32;
+}
+
+/* The hash of `first` followed by `second`. Nest calls for longer keys. */
+static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
+    return hash_int(hash_int(first + 0x9e3779b97f4a7c15U) ^ second);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* Every allocation of the extension goes through here. Thread-safe.
+ *
+ * A failed allocation returns NULL and is also counted for the calling thread. An operation (a
+ * load, a query step, a function call) compares mem_failures() before and after, and reports "out
+ * of memory" if it moved. Code in between has to stay memory-safe after a failure, but need not
+ * pass it up: a run of appends is checked once.
+ */
+#ifndef STORE_MEM_H
+#define STORE_MEM_H
+
+#include "store/base.h"
+
+/* Both return a block for any count, even 0, and NULL when count * size overflows. */
+MUST_CHECK void *mem_alloc(size_t count, size_t size);
+MUST_CHECK void *mem_zalloc(size_t count, size_t size);
+
+/* `block` may be NULL. On failure it is left as it was. */
+MUST_CHECK void *mem_realloc(void *block, size_t count, size_t size);
+void mem_free(void *block);
+
+/* The size that `block` was asked for with; 0 for NULL. */
+size_t mem_size(const void *block);
+
+/* Allocations that have failed on this thread. */
+unsigned mem_failures(void);
+
+/* Counts a failure that happened elsewhere: in a library, a worker thread or a size check. */
+void mem_note_failure(void);
+
+/* The one array grower: makes *items hold at least `wanted` elements, growing geometrically. */
+MUST_CHECK bool mem_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t size);
+
+#endif

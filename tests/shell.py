@@ -1,0 +1,83 @@
+"""Runs SQL in the stock sqlite3 shell, with the extension loaded. Rows come back as tuples."""
+
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+EXTENSION = os.environ.get("PERFETTO_EXT", str(ROOT / "perfetto_ext.so"))
+SQLITE3 = os.environ.get("SQLITE3", "sqlite3")
+# Every trace that a test writes is kept here, where the fuzzers and sweeps start from.
+CORPUS = ROOT / "build" / "corpus"
+TIMEOUT_S = 300
+
+
+class SqlError(Exception):
+    """The shell stopped at an SQL error. A crash or a sanitizer's report is not one."""
+
+
+def quote(text):
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def save(trace):
+    """The path of a file that holds the trace."""
+    if isinstance(trace, Path):
+        return trace
+    data = trace.encode() if isinstance(trace, str) else trace
+    path = CORPUS / hashlib.sha256(data).hexdigest()[:16]
+    if not path.exists():
+        CORPUS.mkdir(parents=True, exist_ok=True)
+        partial = CORPUS.parent / f"trace-{os.getpid()}"
+        partial.write_bytes(data)
+        partial.rename(path)
+    return path
+
+
+def run(script, database=":memory:", bail=True):
+    """The finished shell, after it has read `script`."""
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": os.environ.get("PERFETTO_EXT_PRELOAD", ""),
+        "ASAN_OPTIONS": "exitcode=99",
+        "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+    }
+    done = subprocess.run(
+        [SQLITE3, "-batch", "-init", os.devnull, *["-bail"] * bail, str(database)],
+        input=f'.load "{EXTENSION}"\n{script}\n'.encode(),
+        capture_output=True,
+        env=environment,
+        timeout=TIMEOUT_S,
+    )
+    done.stdout, done.stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
+    assert done.returncode in (0, 1), done.stderr
+    return done
+
+
+def rows(select, setup="", database=":memory:"):
+    """The rows of `select`, after running the statements in `setup`."""
+    done = run(f".output {os.devnull}\n{setup}\n.output\n.mode json\n{select};", database)
+    if done.returncode:
+        raise SqlError(done.stderr)
+    return json.loads(
+        done.stdout.strip() or "[]",
+        object_pairs_hook=lambda pairs: tuple(value for _, value in pairs),
+        strict=False,
+    )
+
+
+def load(trace, name="trace"):
+    """The statement that loads a trace: bytes, text or a Path."""
+    return f"SELECT perfetto_load({quote(save(trace))}, {quote(name)});\n"
+
+
+def query(trace, select, setup=""):
+    """The rows of plain SQL on a trace, or on none."""
+    return rows(select, ("" if trace is None else load(trace)) + setup)
+
+
+def script(trace, text):
+    """The result of a PerfettoSQL script on a trace, or on none."""
+    return query(trace, "SELECT * FROM perfetto_result", f"SELECT perfetto_exec({quote(text)});")

@@ -1,0 +1,1 @@
+"""Writers of small traces, one module for each format or family of packets."""
