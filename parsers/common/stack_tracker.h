@@ -1,0 +1,51 @@
+/* Writes the stack_profile_* tables, which every kind of profile shares. Each function gives NO_ROW
+ * if memory runs out, or if it is given NO_ROW for a mapping or a frame. */
+#ifndef PARSERS_COMMON_STACK_TRACKER_H
+#define PARSERS_COMMON_STACK_TRACKER_H
+
+#include "parsers/importer.h"
+#include "store/schema/stacks.h"
+
+/* NULL_STRING stands for the empty string, in both structs' names and in a build id. */
+struct stack_mapping {
+    string_id name;
+    string_id build_id; /* from stack_build_id */
+    uint64_t start, end;
+    uint64_t exact_offset, start_offset, load_bias;
+};
+
+/* A build id's bytes, as the table spells them. */
+string_id stack_build_id(struct trace *trace, struct bytes raw);
+
+/* Always a new mapping. */
+row_id stack_add_mapping(struct importer *importer, const struct stack_mapping *mapping);
+/* The row that this function last gave for an equal mapping, or a new one. */
+row_id stack_intern_mapping(struct importer *importer, const struct stack_mapping *mapping);
+/* A new mapping of all addresses, for frames that are known by name alone. */
+row_id stack_add_named_mapping(struct importer *importer, string_id name);
+
+struct stack_symbol {
+    string_id name;
+    string_id source_file; /* may be NULL_STRING */
+    int64_t line;          /* may be NULL_INT */
+};
+
+/* Adds a symbol to the newest set, or to a new one if `set` is NO_ROW. Returns the set. */
+row_id stack_add_symbol(struct importer *importer, row_id set, const struct stack_symbol *symbol);
+
+/* The frame with that name at an address in a mapping, added if need be. */
+row_id stack_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name);
+/* The same for a frame that has no address, and is told from others by its symbol. */
+row_id stack_source_frame(struct importer *importer, row_id mapping,
+                          const struct stack_symbol *symbol);
+
+/* The call of `frame` from `parent`, which is NO_ROW for a root. Added if need be. */
+row_id stack_callsite(struct importer *importer, row_id parent, row_id frame);
+
+/* The callsite of a whole stack, outermost frame first; NO_ROW if it is empty. This is much faster
+ * than a stack_callsite for each frame. */
+row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t count);
+/* The same for a stack that lists its innermost frame first. It reverses `frames`. */
+row_id stack_callsite_of_reversed(struct importer *importer, row_id *frames, size_t count);
+
+#endif
