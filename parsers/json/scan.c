@@ -1,0 +1,150 @@
+/* The vector scan turns each block of 64 bytes into bit masks, one bit per byte. A running parity
+ * of the unescaped quotes marks the bytes inside strings, and only the brackets outside them are
+ * looked at one by one. */
+#include "parsers/json/scan.h"
+
+/* Setting this bit turns [ and ] into { and }, and nothing else into either. */
+enum {
+    BRACE_BIT = 0x20
+};
+
+struct progress {
+    size_t depth;
+    bool in_string;
+    bool escaped; /* the next byte follows a backslash */
+};
+
+static const char *scan_bytes(const char *at, const char *end, struct progress progress) {
+    for (; at < end; at++) {
+        bool escaped = progress.escaped;
+        progress.escaped = !escaped && *at == '\\';
+        if (*at == '"' && !escaped)
+            progress.in_string = !progress.in_string;
+        else if (progress.in_string)
+            continue;
+        else if ((*at | BRACE_BIT) == '{')
+            progress.depth++;
+        else if ((*at | BRACE_BIT) == '}' && --progress.depth == 0)
+            return at + 1;
+    }
+    return NULL;
+}
+
+const char *json_scan_container_portably(const char *at, const char *end) {
+    return scan_bytes(at, end, (struct progress){0});
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define WITH_AVX2 __attribute__((target("avx2")))
+
+enum {
+    BLOCK_SIZE = 64
+};
+
+struct masks {
+    uint64_t quotes, backslashes, opening, closing;
+};
+
+static ALWAYS_INLINE uint64_t matches_sse2(__m128i bytes, char c) {
+    return (uint16_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)));
+}
+
+static ALWAYS_INLINE struct masks classify_sse2(const char *block) {
+    struct masks masks = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+        __m128i braces = _mm_or_si128(bytes, _mm_set1_epi8(BRACE_BIT));
+        masks.quotes |= matches_sse2(bytes, '"') << i;
+        masks.backslashes |= matches_sse2(bytes, '\\') << i;
+        masks.opening |= matches_sse2(braces, '{') << i;
+        masks.closing |= matches_sse2(braces, '}') << i;
+    }
+    return masks;
+}
+
+WITH_AVX2 static ALWAYS_INLINE uint64_t matches_avx2(__m256i bytes, char c) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(c)));
+}
+
+WITH_AVX2 static ALWAYS_INLINE struct masks classify_avx2(const char *block) {
+    struct masks masks = {0};
+#pragma GCC unroll 2
+    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m256i)) {
+        __m256i bytes = _mm256_loadu_si256((const __m256i *)(block + i));
+        __m256i braces = _mm256_or_si256(bytes, _mm256_set1_epi8(BRACE_BIT));
+        masks.quotes |= matches_avx2(bytes, '"') << i;
+        masks.backslashes |= matches_avx2(bytes, '\\') << i;
+        masks.opening |= matches_avx2(braces, '{') << i;
+        masks.closing |= matches_avx2(braces, '}') << i;
+    }
+    return masks;
+}
+
+/* The bytes of a block that follow an unescaped backslash. */
+static ALWAYS_INLINE uint64_t find_escaped(uint64_t backslashes, struct progress *progress) {
+    uint64_t escaped = progress->escaped;
+    progress->escaped = false;
+    for (backslashes &= ~escaped; backslashes;) {
+        uint64_t first = backslashes & -backslashes;
+        escaped |= first << 1;
+        progress->escaped = first >> (BLOCK_SIZE - 1);
+        backslashes &= ~(first | first << 1);
+    }
+    return escaped;
+}
+
+/* Each bit becomes the parity of the bits up to it. */
+static ALWAYS_INLINE uint64_t running_parity(uint64_t bits) {
+#pragma GCC unroll 6
+    for (unsigned shift = 1; shift < BLOCK_SIZE; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* How many of the block's bytes belong to the container if it ends among them; otherwise 0. */
+static ALWAYS_INLINE int scan_block(struct masks masks, struct progress *progress) {
+    if (UNLIKELY(masks.backslashes || progress->escaped))
+        masks.quotes &= ~find_escaped(masks.backslashes, progress);
+    if (!masks.quotes && progress->in_string)
+        return 0;
+    uint64_t quoted = running_parity(masks.quotes) ^ -(uint64_t)progress->in_string;
+    progress->in_string = quoted >> (BLOCK_SIZE - 1);
+    for (uint64_t left = (masks.opening | masks.closing) & ~quoted; left; left &= left - 1) {
+        int position = __builtin_ctzll(left);
+        progress->depth += 2 * (masks.opening >> position & 1) - 1;
+        if (progress->depth == 0)
+            return position + 1;
+    }
+    return 0;
+}
+
+static ALWAYS_INLINE const char *scan_blocks(const char *at, const char *end,
+                                             struct masks (*classify)(const char *block)) {
+    struct progress progress = {0};
+    for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
+        int size = scan_block(classify(at), &progress);
+        if (size)
+            return at + size;
+    }
+    return scan_bytes(at, end, progress);
+}
+
+WITH_AVX2 static const char *scan_with_avx2(const char *at, const char *end) {
+    return scan_blocks(at, end, classify_avx2);
+}
+
+const char *json_scan_container(const char *at, const char *end) {
+    return __builtin_cpu_supports("avx2") ? scan_with_avx2(at, end)
+                                          : scan_blocks(at, end, classify_sse2);
+}
+
+#else
+
+const char *json_scan_container(const char *at, const char *end) {
+    return json_scan_container_portably(at, end);
+}
+
+#endif
