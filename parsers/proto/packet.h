@@ -72,4 +72,19 @@ bool sequence_is_valid(const struct sequence_state *state);
 MUST_CHECK void *sequence_component(struct sequence_state *state,
                                     const struct component *component);
 
+enum {
+    LOSS_REASON_COUNT = 9
+};
+
+/* What a writer has lost, over the part of the file that has been read. */
+struct sequence_losses {
+    int64_t gaps;                       /* packets that said the one before them was lost */
+    int64_t reasons[LOSS_REASON_COUNT]; /* those, by each bit of previous_packet_dropped */
+    int64_t dependent;                  /* packets that needed incremental state */
+    int64_t skipped;                    /* those that came while there was none */
+};
+
+/* NULL if no packet has had that sequence id. */
+const struct sequence_losses *sequence_losses(struct machine *machine, uint32_t sequence_id);
+
 #endif

@@ -1,0 +1,60 @@
+/* The insides of packet sequences, for the packet reader and for track events, whose hot path
+ * cannot afford a lookup per packet. Other handlers use the functions in packet.h. */
+#ifndef PARSERS_PROTO_SEQUENCE_H
+#define PARSERS_PROTO_SEQUENCE_H
+
+#include "parsers/proto/packet.h"
+#include "parsers/sorter.h"
+
+/* The sequences of one machine. */
+struct sequences {
+    struct machine *machine;
+    struct map by_id;
+    struct sequence *recent;
+    struct incremental_state *newest; /* of a list of them all */
+    struct sorter_stream *packets, *track_events;
+    int64_t latest_ts;
+    uint32_t default_clock_id; /* of timestamps that name none; 0 if they are trace time */
+};
+
+/* The packets of one writer. */
+struct sequence {
+    struct sequences *group;
+    uint32_t id;
+    struct sequence_state *state; /* the current one */
+    bool has_first_packet;
+    struct sequence_losses losses;
+    uint32_t clock_id; /* of the last timestamp, so that its domain is at hand */
+    struct clock_domain *clock;
+    struct event_writer *event_writer; /* made by the track event reader */
+};
+
+/* What lasts from one clearing to the next. */
+struct incremental_state {
+    struct incremental_state *older;
+    struct map interned;
+    struct map components;
+};
+
+/* A new one begins whenever a member changes, because queued packets refer to the old one. */
+struct sequence_state {
+    struct sequence *sequence;
+    struct machine *machine;
+    struct incremental_state *incremental;
+    struct bytes defaults;
+    uint32_t default_clock_id;
+    bool valid;
+    struct event_context *event_context; /* made by the track event reader */
+};
+
+extern const struct component sequences_component;
+
+/* Added on first mention. NULL if memory runs out. */
+MUST_CHECK struct sequence *sequence_find(struct sequences *group, uint32_t id);
+
+void sequence_clear(struct sequence *sequence);
+void sequence_lose_packets(struct sequence *sequence);
+void sequence_set_defaults(struct sequence *sequence, struct bytes defaults);
+void sequence_intern(struct sequence *sequence, struct bytes interned_data);
+
+#endif
