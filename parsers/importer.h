@@ -9,6 +9,11 @@
 
 #include "store/trace.h"
 
+/* How deep compression and formats may lie inside each other. */
+enum {
+    IMPORTER_MAX_NESTING = 8
+};
+
 /* One of the machines that a trace was recorded on. Pids, CPUs and tracks are per machine. */
 struct machine {
     struct importer *importer;

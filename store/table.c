@@ -70,6 +70,7 @@ void table_release(struct table *table) {
     }
     string_pool_free(&table->own_pool);
     pthread_mutex_destroy(&table->lock);
+    mem_free(table->owned_def);
     mem_free(table);
 }
 

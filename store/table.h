@@ -55,6 +55,7 @@ struct table_def {
 
 struct table {
     const struct table_def *def; /* borrowed */
+    struct owned_def *owned_def; /* holds `def`, if it was made at run time */
     row_id row_count;
     struct column *columns;   /* they follow this struct */
     struct string_pool *pool; /* of the text columns: `own_pool`, or the trace's */

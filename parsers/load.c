@@ -1,0 +1,32 @@
+#include "parsers/load.h"
+
+#include "parsers/format.h"
+
+static void import(struct trace *trace, struct input *input, const struct load_request *request) {
+    struct importer importer;
+    if (importer_init(&importer, trace, request->interrupt, input->error)) {
+        format_read_any(&importer, input);
+        input_close(input);
+        importer_finish(&importer);
+    }
+    importer_free(&importer);
+}
+
+struct trace *load_trace(const struct load_request *request, struct error *error) {
+    unsigned failures = mem_failures();
+    struct input input;
+    input_open_memory(&input, request->blob, error);
+    bool opened = !request->path || input_open_file(&input, request->path, error);
+    struct trace *trace = opened ? trace_create() : NULL;
+    if (trace)
+        import(trace, &input, request);
+    input_close(&input);
+    if (error_check_memory(error, failures))
+        return trace;
+    trace_release(trace);
+    if (request->path)
+        error_prefix(error, "cannot load '%s': ", request->path);
+    else
+        error_prefix(error, "cannot load the blob: ");
+    return NULL;
+}

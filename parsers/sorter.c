@@ -1,0 +1,321 @@
+/* A stream writes its events into blocks, which it cuts from slabs that all streams share. A run is
+ * a stretch of one block whose events ascend. An event is
+ *
+ *     time since the one before, sink * 2 + has rank, [rank], size, payload
+ *
+ * as varints. To deliver, each stream merges its runs with a heap, which a run joins only when its
+ * time comes, so the heap stays small however many runs there are. A tournament picks the stream.
+ */
+#include "parsers/sorter.h"
+
+#include "store/sort.h"
+#include "store/varint.h"
+
+enum {
+    LONGEST_HEAD = 4 * VARINT_MAX_SIZE,
+    SMALLEST_BLOCK = 512,
+    LARGEST_BLOCK = 64 << 10,
+    SMALLEST_SLAB = 32 << 10,
+    LARGEST_SLAB = (4 << 20) - 64, /* with its headers, two huge pages */
+};
+
+#define EXHAUSTED INT64_MAX
+
+struct slab {
+    size_t users; /* the runs in it, and the streams and sorter that may still write to it */
+    char bytes[];
+};
+
+struct run {
+    struct slab *slab; /* NULL once delivered */
+    const char *at;    /* the next event, after its time */
+    const char *end;
+    int64_t ts; /* of that event */
+};
+
+struct heap_entry {
+    int64_t ts;
+    struct run *run;
+};
+
+struct sorter_stream {
+    struct sorter *sorter;
+    struct slab *slab;
+    char *next; /* the unused part of its block */
+    size_t left;
+    size_t block_size;
+    bool run_is_open;
+    int64_t last_ts, last_rank;
+    VEC(struct run) runs; /* in the order pushed */
+
+    row_id *by_start; /* the runs, in the order of their first events */
+    size_t admitted;  /* how many of those have joined the heap */
+    int64_t next_start;
+    VEC(struct heap_entry) heap;
+};
+
+struct sink {
+    sorter_handler handler;
+    void *context;
+};
+
+struct sorter {
+    VEC(struct sorter_stream *) streams;
+    VEC(struct sink) sinks;
+    struct slab *slab;
+    size_t slab_size, slab_used;
+    int64_t latest_ts;
+};
+
+struct sorter *sorter_create(void) {
+    return mem_zalloc(1, sizeof(struct sorter));
+}
+
+static struct slab *use_slab(struct slab *slab) {
+    slab->users++;
+    return slab;
+}
+
+static void leave_slab(struct slab **slab) {
+    if (*slab && --(*slab)->users == 0)
+        mem_free(*slab);
+    *slab = NULL;
+}
+
+static void stop_writing(struct sorter_stream *stream) {
+    leave_slab(&stream->slab);
+    stream->left = 0;
+    stream->run_is_open = false;
+}
+
+static void empty_stream(struct sorter_stream *stream) {
+    stop_writing(stream);
+    VEC_FOR_EACH (&stream->runs, run)
+        leave_slab(&run->slab);
+    VEC_FREE(&stream->runs);
+    VEC_FREE(&stream->heap);
+    mem_free(stream->by_start);
+    stream->by_start = NULL;
+}
+
+void sorter_destroy(struct sorter *sorter) {
+    if (!sorter)
+        return;
+    VEC_FOR_EACH (&sorter->streams, stream) {
+        empty_stream(*stream);
+        mem_free(*stream);
+    }
+    leave_slab(&sorter->slab);
+    VEC_FREE(&sorter->streams);
+    VEC_FREE(&sorter->sinks);
+    mem_free(sorter);
+}
+
+struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
+    struct sorter_stream *stream = mem_zalloc(1, sizeof *stream);
+    if (!stream || !VEC_PUSH(&sorter->streams, stream)) {
+        mem_free(stream);
+        return NULL;
+    }
+    stream->sorter = sorter;
+    return stream;
+}
+
+sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context) {
+    return VEC_PUSH(&sorter->sinks, (struct sink){handler, context})
+               ? (sorter_sink)sorter->sinks.count - 1
+               : UINT32_MAX;
+}
+
+int64_t sorter_latest_ts(const struct sorter *sorter) {
+    return sorter->latest_ts;
+}
+
+static bool take_block(struct sorter_stream *stream, size_t needed) {
+    struct sorter *sorter = stream->sorter;
+    stop_writing(stream);
+    stream->block_size = min_size(max_size(2 * stream->block_size, SMALLEST_BLOCK), LARGEST_BLOCK);
+    if (!sorter->slab || sorter->slab_size - sorter->slab_used < needed) {
+        leave_slab(&sorter->slab);
+        sorter->slab_size = max_size(
+            min_size(max_size(2 * sorter->slab_size, SMALLEST_SLAB), LARGEST_SLAB), needed);
+        sorter->slab_used = 0;
+        sorter->slab = mem_alloc(sizeof *sorter->slab + sorter->slab_size, 1);
+        if (!sorter->slab)
+            return false;
+        sorter->slab->users = 1;
+    }
+    stream->slab = use_slab(sorter->slab);
+    stream->next = sorter->slab->bytes + sorter->slab_used;
+    stream->left =
+        min_size(max_size(stream->block_size, needed), sorter->slab_size - sorter->slab_used);
+    sorter->slab_used += stream->left;
+    return true;
+}
+
+char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink, int64_t ts, int64_t rank,
+                     size_t size) {
+    if (UNLIKELY(!stream ||
+                 (stream->left < LONGEST_HEAD + size && !take_block(stream, LONGEST_HEAD + size))))
+        return NULL;
+    ts = min_int(ts, EXHAUSTED - 1);
+    char *at = stream->next;
+    if (LIKELY(stream->run_is_open &&
+               (ts > stream->last_ts || (ts == stream->last_ts && rank >= stream->last_rank)))) {
+        at = varint_write(at, (uint64_t)ts - (uint64_t)stream->last_ts);
+    } else {
+        if (!VEC_PUSH(&stream->runs, (struct run){stream->slab, at, at, ts}))
+            return NULL;
+        use_slab(stream->slab);
+        stream->run_is_open = true;
+    }
+    at = varint_write(at, (uint64_t)sink << 1 | (rank != 0));
+    if (rank)
+        at = varint_write(at, zigzag_encode(rank));
+    at = varint_write(at, size);
+    stream->left -= (size_t)(at - stream->next) + size;
+    stream->next = at + size;
+    VEC_LAST(&stream->runs)->end = stream->next;
+    stream->last_ts = ts;
+    stream->last_rank = rank;
+    stream->sorter->latest_ts = max_int(stream->sorter->latest_ts, ts);
+    return at;
+}
+
+static int64_t next_rank(const struct run *run) {
+    const char *at = run->at;
+    return varint_take(&at) & 1 ? zigzag_decode(varint_take(&at)) : 0;
+}
+
+static bool wins_tie(const struct run *a, const struct run *b) {
+    int64_t a_rank = next_rank(a);
+    int64_t b_rank = next_rank(b);
+    return a_rank != b_rank ? a_rank < b_rank : a < b;
+}
+
+static ALWAYS_INLINE bool precedes(struct heap_entry a, struct heap_entry b) {
+    return UNLIKELY(a.ts == b.ts) ? wins_tie(a.run, b.run) : a.ts < b.ts;
+}
+
+static ALWAYS_INLINE void replace_top(struct sorter_stream *stream, struct heap_entry entry) {
+    struct heap_entry *heap = stream->heap.items;
+    size_t count = stream->heap.count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count)
+            child += precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], entry))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}
+
+static void admit_next_run(struct sorter_stream *stream) {
+    struct run *run = &stream->runs.items[stream->by_start[stream->admitted++]];
+    bool more = stream->admitted < stream->runs.count;
+    stream->next_start =
+        more ? stream->runs.items[stream->by_start[stream->admitted]].ts : EXHAUSTED;
+    struct heap_entry entry = {run->ts, run};
+    if (!VEC_PUSH(&stream->heap, entry))
+        return;
+    struct heap_entry *heap = stream->heap.items;
+    size_t at = stream->heap.count - 1;
+    for (; at > 0 && precedes(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+}
+
+/* The time of the stream's next event, which is then at the top of its heap. */
+static ALWAYS_INLINE int64_t next_ts(struct sorter_stream *stream) {
+    for (;;) {
+        int64_t top = stream->heap.count ? stream->heap.items[0].ts : EXHAUSTED;
+        if (LIKELY(top < stream->next_start) || stream->next_start == EXHAUSTED)
+            return top;
+        admit_next_run(stream);
+    }
+}
+
+static void start_delivery(struct sorter_stream *stream) {
+    stop_writing(stream);
+    size_t count = stream->runs.count;
+    uint64_t *keys = mem_alloc(count, sizeof *keys);
+    stream->by_start = sort_identity(count);
+    stream->admitted = 0;
+    stream->next_start = EXHAUSTED;
+    for (size_t i = 0; keys && i < count; i++)
+        keys[i] = sort_key_of_int(stream->runs.items[i].ts);
+    if (count && keys && stream->by_start && sort_rows_by_keys(stream->by_start, keys, count))
+        stream->next_start = stream->runs.items[stream->by_start[0]].ts;
+    mem_free(keys);
+}
+
+static ALWAYS_INLINE void deliver_top(const struct sorter *sorter, struct sorter_stream *stream) {
+    struct heap_entry top = stream->heap.items[0];
+    const char *at = top.run->at;
+    uint64_t sink = varint_take(&at);
+    if (sink & 1)
+        varint_take(&at);
+    size_t size = varint_take(&at);
+    if (LIKELY(sink >> 1 < sorter->sinks.count)) {
+        const struct sink *to = &sorter->sinks.items[sink >> 1];
+        to->handler(to->context, top.ts, (struct bytes){at, size});
+    }
+    at += size;
+    if (LIKELY(at < top.run->end)) {
+        top.ts = (int64_t)((uint64_t)top.ts + varint_take(&at));
+        top.run->at = at;
+        replace_top(stream, top);
+    } else {
+        leave_slab(&top.run->slab);
+        if (--stream->heap.count)
+            replace_top(stream, stream->heap.items[stream->heap.count]);
+    }
+}
+
+/* A node of the tournament: the earlier of its two children, the left one in a tie. */
+struct contender {
+    int64_t ts;
+    size_t stream;
+};
+
+static ALWAYS_INLINE void set_leaf(struct contender *tree, size_t leaves, struct contender best) {
+    size_t node = leaves + best.stream;
+    tree[node] = best;
+    for (; node > 1; node /= 2) {
+        struct contender rival = tree[node ^ 1];
+        bool loses = (rival.ts < best.ts) | ((rival.ts == best.ts) & (node & 1));
+        /* Masks, not branches: the outcome cannot be predicted. */
+        size_t mask = -(size_t)loses;
+        best.ts = min_int(best.ts, rival.ts);
+        best.stream = (best.stream & ~mask) | (rival.stream & mask);
+        tree[node / 2] = best;
+    }
+}
+
+void sorter_deliver(struct sorter *sorter, struct importer *importer) {
+    leave_slab(&sorter->slab);
+    size_t leaves = 1;
+    while (leaves < sorter->streams.count)
+        leaves *= 2;
+    struct contender *tree = mem_alloc(2 * leaves, sizeof *tree);
+    if (!tree)
+        return;
+    for (size_t node = 0; node < 2 * leaves; node++)
+        tree[node] = (struct contender){EXHAUSTED, 0};
+    for (size_t i = 0; i < sorter->streams.count; i++) {
+        start_delivery(sorter->streams.items[i]);
+        set_leaf(tree, leaves, (struct contender){next_ts(sorter->streams.items[i]), i});
+    }
+    for (struct contender turn = tree[1]; turn.ts != EXHAUSTED && importer_running(importer);) {
+        struct sorter_stream *stream = sorter->streams.items[turn.stream];
+        deliver_top(sorter, stream);
+        turn.ts = next_ts(stream);
+        set_leaf(tree, leaves, turn);
+        if (tree[1].ts < turn.ts)
+            turn = tree[1];
+    }
+    mem_free(tree);
+    VEC_FOR_EACH (&sorter->streams, stream)
+        empty_stream(*stream);
+}
