@@ -39,6 +39,7 @@ struct slice_tracker {
     struct trace *trace;
     struct slice_table *table;
     VEC(struct slice_stack) stacks; /* by track */
+    struct map translations;
 };
 
 static ALWAYS_INLINE void pop(struct slice_tracker *tracker, struct slice_stack *stack) {
@@ -70,6 +71,7 @@ static void destroy_tracker(void *state) {
         VEC_FREE(&stack->slots);
     }
     VEC_FREE(&tracker->stacks);
+    map_free(&tracker->translations);
 }
 
 const struct component slice_tracker_component = {sizeof(struct slice_tracker),
@@ -80,6 +82,11 @@ static ALWAYS_INLINE struct slice_stack *stack_of(struct slice_tracker *tracker,
     return track != NO_ROW && VEC_EXTEND(&tracker->stacks, (size_t)track + 1)
                ? &tracker->stacks.items[track]
                : NULL;
+}
+
+static ALWAYS_INLINE string_id name_of(const struct slice_tracker *tracker,
+                                       const struct slice_event *event) {
+    return (string_id)map_get(&tracker->translations, event->name, event->name);
 }
 
 static ALWAYS_INLINE void close_slice(struct slice_tracker *tracker, struct slice_stack *stack,
@@ -167,7 +174,8 @@ static ALWAYS_INLINE row_id push(struct importer *importer, const struct slice_e
     column_set_int(&table->dur, row, dur);
     column_set_int(&table->track_id, row, event->track);
     column_set_string(&table->category, row, event->category);
-    column_set_string(&table->name, row, event->name);
+    slice->name = name_of(tracker, event);
+    column_set_string(&table->name, row, slice->name);
     column_set_int(&table->depth, row, stack->depth);
     if (stack->depth)
         column_set_int(&table->parent_id, row, slice[-1].row);
@@ -175,7 +183,6 @@ static ALWAYS_INLINE row_id push(struct importer *importer, const struct slice_e
     slice->end = saturating_add(event->ts, dur);
     slice->row = row;
     slice->category = event->category;
-    slice->name = event->name;
     slice->open = dur == OPEN_DURATION;
     stack->closed += !slice->open;
     stack->depth++;
@@ -199,12 +206,14 @@ row_id slice_complete(struct importer *importer, const struct slice_event *event
     return drop(event);
 }
 
-static ALWAYS_INLINE struct stacked_slice *matching_open_slice(const struct slice_stack *stack,
+static ALWAYS_INLINE struct stacked_slice *matching_open_slice(const struct slice_tracker *tracker,
+                                                               const struct slice_stack *stack,
                                                                const struct slice_event *event) {
+    string_id name = name_of(tracker, event);
     for (uint32_t at = stack ? stack->depth : 0; at-- > 0;) {
         struct stacked_slice *slice = &stack->slots.items[at];
         if (slice->open && (!event->category || event->category == slice->category) &&
-            (!event->name || !slice->name || event->name == slice->name))
+            (!name || !slice->name || name == slice->name))
             return slice;
     }
     return NULL;
@@ -215,7 +224,7 @@ row_id slice_end(struct importer *importer, const struct slice_event *event) {
     struct slice_stack *stack = stack_of(tracker, event->track);
     if (stack && stack->closed)
         pop_finished(importer, stack, event->ts, OPEN_DURATION);
-    struct stacked_slice *slice = matching_open_slice(stack, event);
+    struct stacked_slice *slice = matching_open_slice(tracker, stack, event);
     if (!slice)
         return drop(event);
     close_slice(tracker, stack, slice, event->ts);
@@ -235,11 +244,21 @@ row_id slice_end(struct importer *importer, const struct slice_event *event) {
 
 row_id slice_add_args(struct importer *importer, const struct slice_event *event) {
     struct stacked_slice *slice =
-        matching_open_slice(stack_of(importer->slices, event->track), event);
+        matching_open_slice(importer->slices, stack_of(importer->slices, event->track), event);
     if (!slice)
         return drop(event);
     take_args(slice, event);
     return slice->row;
+}
+
+const struct args *slice_open_args(struct importer *importer, const struct slice_event *event) {
+    const struct stacked_slice *slice =
+        matching_open_slice(importer->slices, stack_of(importer->slices, event->track), event);
+    return slice ? &slice->args : NULL;
+}
+
+void slice_translate_name(struct importer *importer, string_id from, string_id to) {
+    map_put(&importer->slices->translations, from, to);
 }
 
 bool slice_fits(struct importer *importer, row_id track, int64_t ts, int64_t dur) {

@@ -30,6 +30,12 @@ bool slice_fits(struct importer *importer, row_id track, int64_t ts, int64_t dur
 /* The innermost slice at the time of the track's last event, or NO_ROW. */
 row_id slice_innermost(struct importer *importer, row_id track);
 
+/* The args so far of the slice that slice_end would end, or NULL. */
+const struct args *slice_open_args(struct importer *importer, const struct slice_event *event);
+
+/* From now on, slices that are given the one name get the other. */
+void slice_translate_name(struct importer *importer, string_id from, string_id to);
+
 /* On this track a begin is ignored while a slice is open, as old async events expect. */
 void slice_forbid_nesting(struct importer *importer, row_id track);
 

@@ -131,6 +131,13 @@ row_id lane_end(struct machine *machine, const struct track_spec *spec, int64_t 
     return lane->track;
 }
 
+row_id lane_first(struct machine *machine, const struct track_spec *spec) {
+    struct lane_group *group = get_group(machine, spec);
+    if (group && !group->lanes.count)
+        add_lane(machine, group, spec, USE_COOKIE);
+    return group && group->lanes.count ? group->lanes.items[0].track : NO_ROW;
+}
+
 static bool has_room(struct lane *lane, int64_t ts, int64_t end) {
     if (lane->use == USE_SPAN)
         return lane->busy_until <= ts;
@@ -192,13 +199,14 @@ row_id lane_for_legacy_async(struct machine *machine, const struct legacy_async_
     struct map_entry *first_name = groups ? map_insert(&groups->legacy_names, key, &added) : NULL;
     if (!first_name)
         return NO_ROW;
+    string_id name = event->id_is_per_process ? track_real_name(machine, event->name) : event->name;
     if (added)
-        first_name->number = event->name;
+        first_name->number = name;
     struct track_spec spec = {&legacy_global_kind, {event->scope, first_name->number}};
     if (event->id_is_per_process)
         spec = (struct track_spec){&legacy_process_kind,
                                    {event->upid, event->scope, first_name->number}};
-    spec.name = event->name;
+    spec.name = name;
     spec.source = &groups->source;
     describe_legacy_source(machine->trace, event, &groups->source);
     row_id track = NO_ROW;

@@ -11,6 +11,9 @@ row_id lane_begin(struct machine *machine, const struct track_spec *spec, int64_
                   bool nest);
 row_id lane_end(struct machine *machine, const struct track_spec *spec, int64_t cookie);
 
+/* The first lane, which stands for the group as a parent of other tracks. */
+row_id lane_first(struct machine *machine, const struct track_spec *spec);
+
 /* For slices of known duration: the first lane that is empty from `ts` on. */
 row_id lane_for_span(struct machine *machine, const struct track_spec *spec, int64_t ts,
                      int64_t dur);

@@ -5,6 +5,7 @@
 struct track_tracker {
     struct map by_spec;
     struct map by_thread;
+    struct map real_names;
     struct args args;   /* scratch */
     struct buffer text; /* scratch */
 };
@@ -13,6 +14,7 @@ static void destroy_tracker(void *state) {
     struct track_tracker *tracker = state;
     map_free(&tracker->by_spec);
     map_free(&tracker->by_thread);
+    map_free(&tracker->real_names);
     args_free(&tracker->args);
     buffer_free(&tracker->text);
 }
@@ -134,4 +136,12 @@ row_id track_of_thread(struct machine *machine, row_id utid) {
         map_put(&machine->tracks->by_thread, utid, track);
     }
     return track;
+}
+
+void track_translate_name(struct machine *machine, string_id from, string_id to) {
+    map_put(&machine->tracks->real_names, from, to);
+}
+
+string_id track_real_name(struct machine *machine, string_id name) {
+    return (string_id)map_get(&machine->tracks->real_names, name, name);
 }

@@ -60,6 +60,11 @@ row_id track_add(struct machine *machine, const struct track_spec *spec, int64_t
 /* The thread's own track, of type thread_execution. */
 row_id track_of_thread(struct machine *machine, row_id utid);
 
+/* A trace may carry the real names of obfuscated process tracks. track_real_name gives that name,
+ * or `name` itself. */
+void track_translate_name(struct machine *machine, string_id from, string_id to);
+string_id track_real_name(struct machine *machine, string_id name);
+
 /* A hash of the kind and the dimensions. */
 uint64_t track_spec_hash(const struct track_spec *spec);
 

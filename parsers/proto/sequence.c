@@ -58,6 +58,12 @@ static void begin_empty_state(struct sequence *sequence, bool valid) {
     struct incremental_state *incremental = arena_alloc(arena_of(sequence), sizeof *incremental);
     if (!incremental)
         return;
+    if (sequence->state) {
+        const struct incremental_state *previous = sequence->state->incremental;
+        incremental->has_thread = previous->has_thread;
+        incremental->pid = previous->pid;
+        incremental->tid = previous->tid;
+    }
     incremental->older = group->newest;
     group->newest = incremental;
     begin_state(sequence,

@@ -26,7 +26,6 @@ struct sequence {
     struct sequence_losses losses;
     uint32_t clock_id; /* of the last timestamp, so that its domain is at hand */
     struct clock_domain *clock;
-    struct event_writer *event_writer; /* made by the track event reader */
 };
 
 /* What lasts from one clearing to the next. */
@@ -34,6 +33,8 @@ struct incremental_state {
     struct incremental_state *older;
     struct map interned;
     struct map components;
+    bool has_thread; /* this and the thread's ids carry over to the next */
+    int64_t pid, tid;
 };
 
 /* A new one begins whenever a member changes, because queued packets refer to the old one. */
