@@ -45,6 +45,7 @@ struct sorter_stream {
     size_t left;
     size_t block_size;
     bool run_is_open;
+    bool uses_ranks;
     int64_t last_ts, last_rank;
     VEC(struct run) runs; /* in the order pushed */
 
@@ -127,6 +128,11 @@ sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void 
                : UINT32_MAX;
 }
 
+void sorter_use_ranks(struct sorter_stream *stream) {
+    if (stream)
+        stream->uses_ranks = true;
+}
+
 int64_t sorter_latest_ts(const struct sorter *sorter) {
     return sorter->latest_ts;
 }
@@ -187,14 +193,17 @@ static int64_t next_rank(const struct run *run) {
     return varint_take(&at) & 1 ? zigzag_decode(varint_take(&at)) : 0;
 }
 
-static bool wins_tie(const struct run *a, const struct run *b) {
+static bool wins_tie(const struct sorter_stream *stream, const struct run *a, const struct run *b) {
+    if (!stream->uses_ranks)
+        return a < b;
     int64_t a_rank = next_rank(a);
     int64_t b_rank = next_rank(b);
     return a_rank != b_rank ? a_rank < b_rank : a < b;
 }
 
-static ALWAYS_INLINE bool precedes(struct heap_entry a, struct heap_entry b) {
-    return UNLIKELY(a.ts == b.ts) ? wins_tie(a.run, b.run) : a.ts < b.ts;
+static ALWAYS_INLINE bool precedes(const struct sorter_stream *stream, struct heap_entry a,
+                                   struct heap_entry b) {
+    return UNLIKELY(a.ts == b.ts) ? wins_tie(stream, a.run, b.run) : a.ts < b.ts;
 }
 
 static ALWAYS_INLINE void replace_top(struct sorter_stream *stream, struct heap_entry entry) {
@@ -203,8 +212,8 @@ static ALWAYS_INLINE void replace_top(struct sorter_stream *stream, struct heap_
     size_t at = 0;
     for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
         if (child + 1 < count)
-            child += precedes(heap[child + 1], heap[child]);
-        if (!precedes(heap[child], entry))
+            child += precedes(stream, heap[child + 1], heap[child]);
+        if (!precedes(stream, heap[child], entry))
             break;
         heap[at] = heap[child];
     }
@@ -221,7 +230,7 @@ static void admit_next_run(struct sorter_stream *stream) {
         return;
     struct heap_entry *heap = stream->heap.items;
     size_t at = stream->heap.count - 1;
-    for (; at > 0 && precedes(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+    for (; at > 0 && precedes(stream, entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
 }

@@ -4,8 +4,9 @@
  * copied into a compact log, which is released as it is delivered. Nothing is sorted event by
  * event: the ascending runs are merged.
  *
- * Within a stream, events at one time go by rank, and then in the order pushed. Between streams,
- * the one being delivered keeps its turn, and otherwise the oldest stream goes first.
+ * Within a stream, events at one time go in the order pushed, or first by rank if it uses ranks.
+ * Between streams, the one being delivered keeps its turn, and otherwise the oldest stream goes
+ * first.
  */
 #ifndef PARSERS_SORTER_H
 #define PARSERS_SORTER_H
@@ -37,6 +38,9 @@ static inline void sorter_push(struct sorter_stream *stream, sorter_sink sink, i
     if (room && payload.size)
         memcpy(room, payload.data, payload.size);
 }
+
+/* Makes the ranks of the stream's events count, those of events already pushed too. */
+void sorter_use_ranks(struct sorter_stream *stream);
 
 /* The latest time pushed so far, or 0. */
 int64_t sorter_latest_ts(const struct sorter *sorter);

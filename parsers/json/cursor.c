@@ -323,11 +323,11 @@ enum json_type json_peek(struct json *json) {
     }
 }
 
-struct bytes json_skip(struct json *json) {
+struct bytes json_skip_marking(struct json *json, struct json_marks *digits) {
     char first = json_peek_char(json);
     const char *start = json->at;
     if (first == '{' || first == '[') {
-        const char *after = json_scan_container(start, json->end);
+        const char *after = json_scan_container(start, json->end, digits);
         if (after)
             json->at = after;
         else

@@ -81,8 +81,13 @@ static ALWAYS_INLINE char json_peek_char(struct json *json) {
 /* The type of the next value, which is not taken. */
 enum json_type json_peek(struct json *json);
 
+/* Like json_skip, and notes where the numbers of an object or array are. */
+struct bytes json_skip_marking(struct json *json, struct json_marks *digits);
+
 /* Takes any value and gives its text, which json_open can read later. */
-struct bytes json_skip(struct json *json);
+static inline struct bytes json_skip(struct json *json) {
+    return json_skip_marking(json, NULL);
+}
 
 /* Takes the opening bracket, '{' or '['. Any other value is skipped, and gives false. */
 bool json_enter(struct json *json, char bracket);

@@ -1,7 +1,9 @@
 /* The vector scan turns each block of 64 bytes into bit masks, one bit per byte. A running parity
- * of the unescaped quotes marks the bytes inside strings, and only the brackets outside them are
- * looked at one by one. */
+ * of the unescaped quotes marks the bytes inside strings, and only the brackets and digits outside
+ * them are looked at one by one. */
 #include "parsers/json/scan.h"
+
+#include "store/bytes.h"
 
 /* Setting this bit turns [ and ] into { and }, and nothing else into either. */
 enum {
@@ -11,17 +13,28 @@ enum {
 struct progress {
     size_t depth;
     bool in_string;
-    bool escaped; /* the next byte follows a backslash */
+    bool escaped;     /* the next byte follows a backslash */
+    bool after_digit; /* the next byte follows a digit */
+    struct json_marks *digits;
 };
+
+static ALWAYS_INLINE void add_mark(struct json_marks *marks, const char *at) {
+    if (marks && marks->count < JSON_MAX_MARKS)
+        marks->at[marks->count++] = at;
+}
 
 static const char *scan_bytes(const char *at, const char *end, struct progress progress) {
     for (; at < end; at++) {
         bool escaped = progress.escaped;
+        bool after_digit = progress.after_digit;
         progress.escaped = !escaped && *at == '\\';
+        progress.after_digit = char_is_digit(*at);
         if (*at == '"' && !escaped)
             progress.in_string = !progress.in_string;
         else if (progress.in_string)
             continue;
+        else if (progress.after_digit && !after_digit)
+            add_mark(progress.digits, at);
         else if ((*at | BRACE_BIT) == '{')
             progress.depth++;
         else if ((*at | BRACE_BIT) == '}' && --progress.depth == 0)
@@ -30,8 +43,9 @@ static const char *scan_bytes(const char *at, const char *end, struct progress p
     return NULL;
 }
 
-const char *json_scan_container_portably(const char *at, const char *end) {
-    return scan_bytes(at, end, (struct progress){0});
+const char *json_scan_container_portably(const char *at, const char *end,
+                                         struct json_marks *digits) {
+    return scan_bytes(at, end, (struct progress){.digits = digits});
 }
 
 #ifdef __x86_64__
@@ -44,7 +58,7 @@ enum {
 };
 
 struct masks {
-    uint64_t quotes, backslashes, opening, closing;
+    uint64_t quotes, backslashes, opening, closing, digits;
 };
 
 static ALWAYS_INLINE uint64_t matches_sse2(__m128i bytes, char c) {
@@ -61,6 +75,9 @@ static ALWAYS_INLINE struct masks classify_sse2(const char *block) {
         masks.backslashes |= matches_sse2(bytes, '\\') << i;
         masks.opening |= matches_sse2(braces, '{') << i;
         masks.closing |= matches_sse2(braces, '}') << i;
+        /* Only a digit is 9 once it is counted from '0' and raised to at least 9. */
+        __m128i values = _mm_sub_epi8(bytes, _mm_set1_epi8('0'));
+        masks.digits |= matches_sse2(_mm_max_epu8(values, _mm_set1_epi8(9)), 9) << i;
     }
     return masks;
 }
@@ -79,6 +96,8 @@ WITH_AVX2 static ALWAYS_INLINE struct masks classify_avx2(const char *block) {
         masks.backslashes |= matches_avx2(bytes, '\\') << i;
         masks.opening |= matches_avx2(braces, '{') << i;
         masks.closing |= matches_avx2(braces, '}') << i;
+        __m256i values = _mm256_sub_epi8(bytes, _mm256_set1_epi8('0'));
+        masks.digits |= matches_avx2(_mm256_max_epu8(values, _mm256_set1_epi8(9)), 9) << i;
     }
     return masks;
 }
@@ -104,47 +123,62 @@ static ALWAYS_INLINE uint64_t running_parity(uint64_t bits) {
     return bits;
 }
 
-/* How many of the block's bytes belong to the container if it ends among them; otherwise 0. */
-static ALWAYS_INLINE int scan_block(struct masks masks, struct progress *progress) {
-    if (UNLIKELY(masks.backslashes || progress->escaped))
-        masks.quotes &= ~find_escaped(masks.backslashes, progress);
-    if (!masks.quotes && progress->in_string)
-        return 0;
-    uint64_t quoted = running_parity(masks.quotes) ^ -(uint64_t)progress->in_string;
-    progress->in_string = quoted >> (BLOCK_SIZE - 1);
-    for (uint64_t left = (masks.opening | masks.closing) & ~quoted; left; left &= left - 1) {
-        int position = __builtin_ctzll(left);
-        progress->depth += 2 * (masks.opening >> position & 1) - 1;
-        if (progress->depth == 0)
-            return position + 1;
+/* The bit of the bracket that closes the container, or 0. */
+static ALWAYS_INLINE uint64_t find_close(uint64_t opening, uint64_t closing, size_t *depth) {
+    for (uint64_t left = opening | closing; left; left &= left - 1) {
+        uint64_t bit = left & -left;
+        *depth += opening & bit ? 1 : SIZE_MAX;
+        if (*depth == 0)
+            return bit;
     }
     return 0;
 }
 
+/* What follows the container if it ends in this block; otherwise NULL. */
+static ALWAYS_INLINE const char *scan_block(const char *block, struct masks masks,
+                                            struct progress *progress) {
+    if (UNLIKELY(masks.backslashes || progress->escaped))
+        masks.quotes &= ~find_escaped(masks.backslashes, progress);
+    if (!masks.quotes && progress->in_string)
+        return NULL;
+    uint64_t outside = ~(running_parity(masks.quotes) ^ -(uint64_t)progress->in_string);
+    uint64_t close = find_close(masks.opening & outside, masks.closing & outside, &progress->depth);
+    uint64_t digits = masks.digits & outside & (close - 1);
+    if (progress->digits)
+        for (uint64_t left = digits & ~(digits << 1 | progress->after_digit); left;
+             left &= left - 1)
+            add_mark(progress->digits, block + __builtin_ctzll(left));
+    progress->in_string = !(outside >> (BLOCK_SIZE - 1));
+    progress->after_digit = digits >> (BLOCK_SIZE - 1);
+    return close ? block + __builtin_ctzll(close) + 1 : NULL;
+}
+
 static ALWAYS_INLINE const char *scan_blocks(const char *at, const char *end,
+                                             struct json_marks *digits,
                                              struct masks (*classify)(const char *block)) {
-    struct progress progress = {0};
+    struct progress progress = {.digits = digits};
     for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
-        int size = scan_block(classify(at), &progress);
-        if (size)
-            return at + size;
+        const char *after = scan_block(at, classify(at), &progress);
+        if (after)
+            return after;
     }
     return scan_bytes(at, end, progress);
 }
 
-WITH_AVX2 static const char *scan_with_avx2(const char *at, const char *end) {
-    return scan_blocks(at, end, classify_avx2);
+WITH_AVX2 static const char *scan_with_avx2(const char *at, const char *end,
+                                            struct json_marks *digits) {
+    return scan_blocks(at, end, digits, classify_avx2);
 }
 
-const char *json_scan_container(const char *at, const char *end) {
-    return __builtin_cpu_supports("avx2") ? scan_with_avx2(at, end)
-                                          : scan_blocks(at, end, classify_sse2);
+const char *json_scan_container(const char *at, const char *end, struct json_marks *digits) {
+    return __builtin_cpu_supports("avx2") ? scan_with_avx2(at, end, digits)
+                                          : scan_blocks(at, end, digits, classify_sse2);
 }
 
 #else
 
-const char *json_scan_container(const char *at, const char *end) {
-    return json_scan_container_portably(at, end);
+const char *json_scan_container(const char *at, const char *end, struct json_marks *digits) {
+    return json_scan_container_portably(at, end, digits);
 }
 
 #endif

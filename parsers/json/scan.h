@@ -38,10 +38,22 @@ static ALWAYS_INLINE const char *json_scan_string(const char *at, const char *en
     }
 }
 
-/* What follows the object or array whose opening bracket is at `at`, or NULL. */
-const char *json_scan_container(const char *at, const char *end);
+enum {
+    JSON_MAX_MARKS = 128
+};
+
+/* Where runs of digits start, outside strings. Only the first JSON_MAX_MARKS are noted. */
+struct json_marks {
+    size_t count;
+    const char *at[JSON_MAX_MARKS];
+};
+
+/* What follows the object or array whose opening bracket is at `at`, or NULL. It adds to `digits`,
+ * unless that is NULL. */
+const char *json_scan_container(const char *at, const char *end, struct json_marks *digits);
 
 /* The same a byte at a time: the fallback, and what tests compare the vector code with. */
-const char *json_scan_container_portably(const char *at, const char *end);
+const char *json_scan_container_portably(const char *at, const char *end,
+                                         struct json_marks *digits);
 
 #endif
