@@ -1,0 +1,34 @@
+#include "store/schema/heaps.h"
+
+/* The column "bool_value" is for the type "boolean", "int_value" for "int", and so on. */
+void heap_derive_typed_value(struct table *table, struct column *column) {
+    const struct heap_graph_primitive_table *fields = (struct heap_graph_primitive_table *)table;
+    const struct column_def *def = &table->def->columns[column - table->columns];
+    struct bytes name = bytes_of(def->name);
+    struct bytes type =
+        column == &fields->bool_value ? BYTES("boolean") : bytes_take_until(&name, '_');
+    string_id wanted = string_pool_find(table->pool, type);
+    for (row_id row = 0; wanted && row < table->row_count; row++) {
+        if (column_string(&fields->field_type, row) != wanted)
+            continue;
+        /* Every field has a value, so what reads as NULL_INT is Long.MIN_VALUE, or -0.0. */
+        int64_t bits = column_int(&fields->_value, row);
+        double real;
+        memcpy(&real, &bits, sizeof real);
+        column_set_value(column, row,
+                         def->type == COLUMN_REAL ? value_real(real) : value_int(bits));
+    }
+}
+
+DEFINE_TABLE(heap_graph, HEAP_GRAPH_COLUMNS, "Java heap dumps.", .timed = true);
+DEFINE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS, "The classes of each Java heap dump.");
+DEFINE_TABLE(heap_graph_object, HEAP_GRAPH_OBJECT_COLUMNS, "The objects of each Java heap dump.");
+DEFINE_TABLE(heap_graph_reference, HEAP_GRAPH_REFERENCE_COLUMNS,
+             "The fields and array elements by which Java objects point to each other.");
+DEFINE_TABLE(heap_graph_object_data, HEAP_GRAPH_OBJECT_DATA_COLUMNS,
+             "The contents of Java objects, where the dump has them: mainly in .hprof files.");
+DEFINE_TABLE(heap_graph_primitive, HEAP_GRAPH_PRIMITIVE_COLUMNS,
+             "The numeric and boolean fields of Java objects: mainly from .hprof files.");
+DEFINE_TABLE(heap_graph_thread_callsite, HEAP_GRAPH_THREAD_CALLSITE_COLUMNS,
+             "Where a thread was when it ran out of memory and caused a heap dump.");
+DEFINE_TABLE(_heap_graph_oome, HEAP_GRAPH_OOME_COLUMNS, "OutOfMemoryErrors that caused dumps.");
