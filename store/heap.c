@@ -1,5 +1,10 @@
 #include "store/heap.h"
 
+/* Far more than any class has. It keeps a lookup cheap where the object is really a huge array. */
+enum {
+    MAX_FIELDS_SEARCHED = 4096
+};
+
 struct heap heap_of(struct trace *trace) {
     return (struct heap){trace,
                          heap_graph_table(trace),
@@ -16,9 +21,13 @@ string_id heap_name(const struct heap *heap, const char *name) {
 }
 
 row_id heap_follow(const struct heap *heap, row_id object, string_id field) {
-    HEAP_FOR_EACH_REFERENCE(heap, object, reference)
-    if (heap_field_name(heap, reference) == field)
-        return column_row(&heap->references->owned_id, reference);
+    row_id first = column_row(&heap->objects->reference_set_id, object);
+    HEAP_FOR_EACH_REFERENCE(heap, object, reference) {
+        if (heap_field_name(heap, reference) == field)
+            return column_row(&heap->references->owned_id, reference);
+        if (reference - first == MAX_FIELDS_SEARCHED)
+            break;
+    }
     return NO_ROW;
 }
 

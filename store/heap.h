@@ -4,6 +4,11 @@
 
 #include "store/schema/heaps.h"
 
+/* A walk up the superclasses stops here, which also ends one around a cycle. */
+enum {
+    HEAP_MAX_CLASS_DEPTH = 256
+};
+
 /* The tables of one trace. It borrows them, and sees rows that are added later. */
 struct heap {
     struct trace *trace;

@@ -48,9 +48,9 @@ bool graph_breadth_first(const struct graph *graph, const row_list *starts, stru
                          struct pace *pace) {
     if (!tree_init(tree, graph->node_count))
         return false;
-    VEC_FOR_EACH (starts, start)
-        if (!tree_has(tree, *start))
-            tree_add(tree, *start, NO_ROW);
+    for (size_t i = 0; i < starts->count; i++)
+        if (!tree_has(tree, starts->items[i]))
+            tree_add(tree, starts->items[i], NO_ROW);
     for (row_id at = 0; at < tree->count; at++) {
         if (!pace_step(pace))
             return false;
