@@ -4,6 +4,8 @@
 #include "store/schema/slices.h"
 #include "store/schema/tasks.h"
 
+DEFINE_STAT(task_state_invalid, STAT_ERROR, "Thread states that no kernel is known to report.");
+
 struct thread_rows {
     int64_t since; /* when `state` began */
     string_id state;

@@ -3,12 +3,13 @@
 #ifndef PARSERS_COMMON_SCHED_TRACKER_H
 #define PARSERS_COMMON_SCHED_TRACKER_H
 
-#include "parsers/importer.h"
+#include "parsers/common/stats.h"
 #include "store/schema/sched.h"
 
 struct sched_tracker;
 
 extern const struct component sched_tracker_component;
+extern const struct stat_def stat_task_state_invalid;
 
 /* NULL if memory runs out. */
 MUST_CHECK static inline struct sched_tracker *sched_tracker_of(struct machine *machine) {

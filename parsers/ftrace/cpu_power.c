@@ -40,10 +40,12 @@ static const struct cpu_counter cpu_counters[] = {
 static void parse_cpu_counter(const struct ftrace_event *event) {
     const struct cpu_counter *counter = event->data;
     uint32_t cpu = wire_uint32(event->fields[ftrace_kind_field(event->kind, counter->cpu_field)]);
-    uint32_t value =
-        wire_uint32(event->fields[ftrace_kind_field(event->kind, counter->value_field)]);
+    struct wire_field value = event->fields[ftrace_kind_field(event->kind, counter->value_field)];
+    /* A writer of protobuf may leave out a 0, but a line of text says all that it means. */
+    if (!value.number && !event->sequence)
+        return;
     row_id track = track_get(event->machine, &(struct track_spec){counter->kind, {cpu}});
-    counter_push(event->importer, event->ts, track, value);
+    counter_push(event->importer, event->ts, track, (double)value.value);
 }
 
 DEFINE_FTRACE_HANDLER(cpu_counters, FTRACE_ROWS(cpu_counters), .parse = parse_cpu_counter);

@@ -88,7 +88,4 @@ static ALWAYS_INLINE string_id ftrace_string(const struct ftrace_event *event, c
 /* The name of the kernel function that a field refers to; NULL_STRING if the trace lacks it. */
 string_id ftrace_symbol(const struct ftrace_event *event, const char *name);
 
-/* For FtraceStats: the recording asked to keep what the kernel had buffered before it started. */
-void ftrace_keep_early_events(struct machine *machine);
-
 #endif

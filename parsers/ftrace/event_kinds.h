@@ -13,6 +13,13 @@ enum {
     FTRACE_MAX_FIELDS = 127
 };
 
+/* The events that take a path of their own, by their numbers in the list. */
+enum {
+    FTRACE_SCHED_SWITCH = 4,
+    FTRACE_SCHED_WAKING = 20,
+    FTRACE_SELF_DESCRIBING = 327,
+};
+
 enum ftrace_field_type {
     FTRACE_UNUSED,
     FTRACE_UNSIGNED,

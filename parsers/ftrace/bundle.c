@@ -1,0 +1,521 @@
+/* Reads FtraceEventBundle packets: a stretch of one CPU's kernel buffer each.
+ *
+ * While the file is read, each event is cut down to its number, its thread and its own message,
+ * and queued. When it is delivered, it may turn out to be too early. What the kernel had buffered
+ * before tracing started is dropped. Until every CPU's data has begun (ring buffers overwrite each
+ * CPU's past at a different rate), events become rows of ftrace_event and nothing else: states and
+ * slices built from some of the CPUs would be wrong.
+ */
+#include <stdio.h>
+
+#include "parsers/common/metadata.h"
+#include "parsers/common/process_tracker.h"
+#include "parsers/ftrace/dispatch.h"
+#include "parsers/ftrace/generic_events.h"
+#include "parsers/ftrace/sched_events.h"
+#include "parsers/sorter.h"
+#include "store/schema/machines.h"
+
+DEFINE_STAT(ftrace_bundle_tokenizer_errors, STAT_ERROR,
+            "Ftrace bundles or events that were malformed, or lacked a CPU, a time or a thread.",
+            .advice = "The file is damaged, or its writer has a bug. Record it again.");
+DEFINE_STAT(ftrace_unknown_clock, STAT_ERROR, "Ftrace bundles timed by a clock that is not known.",
+            .advice = "Set the kernel's trace_clock to boot, global, local or mono_raw.");
+DEFINE_STAT(ftrace_missing_event_id, STAT_INFO, "Ftrace events with a time but no content.");
+DEFINE_STAT(ftrace_packet_before_tracing_start, STAT_INFO,
+            "Ftrace events from before tracing started, which are dropped.");
+DEFINE_STAT(compact_sched_has_parse_errors, STAT_ERROR,
+            "Bundles whose compact scheduling events were malformed.",
+            .advice = "The file is damaged, or its writer has a bug. Record it again.",
+            .from_trace = true);
+
+enum {
+    PACKET_FTRACE_EVENTS = 1,
+    PACKET_FTRACE_STATS = 34,
+    STATS_PRESERVE_BUFFER = 8,
+};
+
+enum {
+    BUNDLE_CPU = 1,
+    BUNDLE_EVENT = 2,
+    BUNDLE_LOST_EVENTS = 3,
+    BUNDLE_COMPACT_SCHED = 4,
+    BUNDLE_CLOCK = 5,
+    BUNDLE_FTRACE_TIMESTAMP = 6,
+    BUNDLE_BOOT_TIMESTAMP = 7,
+    BUNDLE_LAST_READ_TIMESTAMP = 9,
+    BUNDLE_PREVIOUS_END_TIMESTAMP = 10,
+    BUNDLE_DESCRIPTION = 11,
+    BUNDLE_FIELDS
+};
+
+enum {
+    EVENT_TIMESTAMP = 1,
+    EVENT_TID = 2
+};
+
+enum {
+    SWITCH_TIMESTAMP = 1,
+    SWITCH_PREV_STATE = 2,
+    SWITCH_NEXT_TID = 3,
+    SWITCH_NEXT_PRIORITY = 4,
+    COMPACT_NAME = 5,
+    SWITCH_NEXT_NAME = 6,
+    WAKING_TIMESTAMP = 7,
+    WAKING_TID = 8,
+    WAKING_TARGET_CPU = 9,
+    WAKING_PRIORITY = 10,
+    WAKING_NAME = 11,
+    WAKING_COMMON_FLAGS = 12,
+    COMPACT_FIELDS
+};
+
+enum ftrace_clock {
+    FTRACE_CLOCK_BOOT = 0,
+    FTRACE_CLOCK_GLOBAL = 2,
+    FTRACE_CLOCK_LOCAL = 3,
+    FTRACE_CLOCK_MONO_RAW = 4,
+};
+
+/* The id that the kernel's global or local clock goes by within its packet sequence. */
+enum {
+    SEQUENCE_CLOCK = 64
+};
+
+/* A CPU has a stream for each, since each is in time order by itself. */
+enum queue {
+    QUEUE_EVENTS,
+    QUEUE_SWITCHES,
+    QUEUE_WAKINGS,
+    QUEUE_COUNT
+};
+
+struct bundle_reader {
+    struct machine *machine;
+    VEC(struct sorter_stream *) streams[QUEUE_COUNT]; /* by CPU */
+    struct map sources;                               /* each CPU's latest */
+    VEC(string_id) names;                             /* of the compact events being read */
+    struct args args;
+    int64_t snapshot_ts; /* the ftrace clock's reading in the latest snapshot */
+    bool keeps_early_events;
+    int64_t data_start_ts; /* from when every CPU has data */
+
+    bool delivering;
+    int64_t drop_before;
+    int64_t rows_only_before;
+};
+
+/* What a run of one CPU's bundles have in common: the context of their sinks. */
+struct source {
+    struct bundle_reader *reader;
+    struct sequence_state *sequence;
+    uint32_t cpu;
+    sorter_sink sinks[QUEUE_COUNT];
+    sorter_sink retimed_sink;
+    struct sched_cpu *sched; /* set on delivery */
+    int64_t ucpu;            /* likewise */
+};
+
+/* The bundle being read. */
+struct bundle {
+    struct source *source;
+    struct machine *machine;
+    struct clock clock;
+};
+
+/* What precedes an event's message in the sorter. */
+struct queued_event {
+    uint32_t number;
+    uint32_t tid;
+};
+
+struct retimed_event {
+    struct queued_event event;
+    int64_t recorded_ts;
+    size_t binding;
+};
+
+static void init(void *state, struct machine *machine) {
+    struct bundle_reader *reader = state;
+    reader->machine = machine;
+    reader->data_start_ts = NULL_INT;
+    reader->snapshot_ts = NULL_INT;
+}
+
+static void destroy(void *state) {
+    struct bundle_reader *reader = state;
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        VEC_FREE(&reader->streams[queue]);
+    map_free(&reader->sources);
+    VEC_FREE(&reader->names);
+    args_free(&reader->args);
+}
+
+static const struct component bundle_reader_component = {
+    .size = sizeof(struct bundle_reader), .init = init, .destroy = destroy};
+
+static bool start_delivery(struct source *source) {
+    struct bundle_reader *reader = source->reader;
+    if (!reader->delivering) {
+        reader->delivering = true;
+        struct value started =
+            metadata_get(reader->machine, METADATA_OF_BOTH, BYTES("tracing_started_ns"));
+        if (started.type == VALUE_INT && !reader->keeps_early_events)
+            reader->drop_before = started.integer;
+        reader->rows_only_before = max_int(reader->drop_before, reader->data_start_ts);
+    }
+    source->sched = sched_cpu_of(reader->machine, source->cpu);
+    source->ucpu = machine_ucpu(reader->machine, source->cpu);
+    return source->sched;
+}
+
+static ALWAYS_INLINE bool admits(struct source *source, int64_t ts) {
+    if (UNLIKELY(!source->sched) && !start_delivery(source))
+        return false;
+    if (LIKELY(ts >= source->reader->drop_before))
+        return true;
+    stats_count(source->reader->machine, &stat_ftrace_packet_before_tracing_start);
+    return false;
+}
+
+static void deliver_switch(void *context, int64_t ts, struct bytes payload) {
+    struct source *source = context;
+    struct compact_switch event;
+    memcpy(&event, payload.data, sizeof event);
+    if (admits(source, ts))
+        sched_on_compact_switch(source->sched, ts, &event, ts < source->reader->rows_only_before);
+}
+
+static void deliver_waking(void *context, int64_t ts, struct bytes payload) {
+    struct source *source = context;
+    struct compact_waking event;
+    memcpy(&event, payload.data, sizeof event);
+    if (admits(source, ts))
+        sched_on_compact_waking(source->sched, ts, &event, ts < source->reader->rows_only_before);
+}
+
+static ALWAYS_INLINE struct ftrace_event event_from(const struct source *source, int64_t ts,
+                                                    struct queued_event head,
+                                                    struct bytes message) {
+    struct machine *machine = source->reader->machine;
+    return (struct ftrace_event){
+        .importer = machine->importer,
+        .trace = machine->trace,
+        .machine = machine,
+        .ts = ts,
+        .tid = head.tid,
+        .utid = NO_ROW,
+        .cpu = source->cpu,
+        .kind = head.number < FTRACE_FIRST_DESCRIBED
+                    ? ftrace_kind_by_number(machine->importer, head.number)
+                    : ftrace_described_kind(machine, head.number),
+        .payload = message,
+        .sequence = source->sequence,
+    };
+}
+
+static void deliver_event(void *context, int64_t ts, struct bytes payload) {
+    struct source *source = context;
+    struct bundle_reader *reader = source->reader;
+    if (!admits(source, ts))
+        return;
+    struct queued_event head;
+    memcpy(&head, payload.data, sizeof head);
+    struct ftrace_event event = event_from(source, ts, head, bytes_after(payload, sizeof head));
+    if (!event.kind)
+        return;
+    bool row_only = ts < reader->rows_only_before;
+    if (head.number == FTRACE_SCHED_SWITCH) {
+        if (!row_only)
+            sched_on_switch(&event);
+        return;
+    }
+    event.utid = thread_get(event.machine, event.tid);
+    struct ftrace_row row = {ts, event.kind->name_id, event.utid, source->ucpu, &reader->args};
+    if (head.number == FTRACE_SELF_DESCRIBING)
+        row.name = ftrace_read_self_describing(&event, row.args);
+    else
+        ftrace_add_args(&event, row.args);
+    ftrace_add_row(event.trace, &row);
+    if (!row_only)
+        ftrace_run_handlers(&event);
+}
+
+static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
+    struct source *source = context;
+    struct retimed_event head;
+    memcpy(&head, payload.data, sizeof head);
+    if (!admits(source, head.recorded_ts) || head.recorded_ts < source->reader->rows_only_before)
+        return;
+    struct ftrace_event event =
+        event_from(source, ts, head.event, bytes_after(payload, sizeof head));
+    struct wire_field fields[FTRACE_MAX_FIELDS + 1];
+    ftrace_index_fields(&event, fields);
+    event.utid = thread_get(event.machine, event.tid);
+    event.handler = event.kind->bindings.items[head.binding].handler;
+    event.data = event.kind->bindings.items[head.binding].data;
+    event.handler->parse(&event);
+}
+
+/* Lower CPUs get their streams first, which is the order in which events at one time go. */
+static struct sorter_stream *stream_of(const struct source *source, enum queue queue) {
+    struct bundle_reader *reader = source->reader;
+    while (UNLIKELY(reader->streams[queue].count <= source->cpu))
+        if (!VEC_PUSH(&reader->streams[queue],
+                      sorter_add_stream(reader->machine->importer->sorter)))
+            return NULL;
+    return reader->streams[queue].items[source->cpu];
+}
+
+static ALWAYS_INLINE void queue_event(const struct source *source, sorter_sink sink, int64_t ts,
+                                      struct bytes head, struct bytes message) {
+    char *room =
+        sorter_reserve(stream_of(source, QUEUE_EVENTS), sink, ts, 0, head.size + message.size);
+    if (room)
+        memcpy(mempcpy(room, head.data, head.size), message.data, message.size);
+}
+
+static void queue_retimed(const struct source *source, int64_t ts, struct queued_event head,
+                          struct bytes message) {
+    struct ftrace_event event = event_from(source, ts, head, message);
+    struct wire_field fields[FTRACE_MAX_FIELDS + 1];
+    ftrace_index_fields(&event, fields);
+    for (size_t i = 0; i < event.kind->bindings.count; i++) {
+        event.handler = event.kind->bindings.items[i].handler;
+        event.data = event.kind->bindings.items[i].data;
+        int64_t own_ts = event.handler->retime ? event.handler->retime(&event) : NULL_INT;
+        struct retimed_event retimed = {head, ts, i};
+        if (own_ts != NULL_INT)
+            queue_event(source, source->retimed_sink, own_ts,
+                        (struct bytes){(const char *)&retimed, sizeof retimed}, message);
+    }
+}
+
+static void count_unknown_event(struct machine *machine, uint32_t number) {
+    char digits[sizeof "4294967295"];
+    (void)snprintf(digits, sizeof digits, "%u", number);
+    stats_count_kind(machine, &stat_ftrace_event_skipped, bytes_of(digits));
+}
+
+/* The hypervisor's events belong to no thread of the kernel's. */
+static bool needs_thread(const struct ftrace_kind *kind) {
+    static const char prefixes[][sizeof "psci_mem_protect"] = {"hyp", "host_", "iommu_idmap",
+                                                               "psci_mem_protect"};
+    for (size_t i = 0; kind && i < ARRAY_COUNT(prefixes); i++)
+        if (bytes_starts_with(kind->name, prefixes[i]))
+            return false;
+    return true;
+}
+
+static void read_event(const struct bundle *bundle, struct bytes event) {
+    struct machine *machine = bundle->machine;
+    struct queued_event head = {0};
+    struct bytes message = NO_BYTES;
+    int64_t ts = NULL_INT;
+    bool has_tid = false;
+    WIRE_FOR_EACH (field, event) {
+        if (field.number == EVENT_TIMESTAMP) {
+            ts = wire_int64(field);
+        } else if (field.number == EVENT_TID) {
+            head.tid = wire_uint32(field);
+            has_tid = true;
+        } else if (field.type == WIRE_BYTES) {
+            head.number = field.number;
+            message = field.bytes;
+        }
+    }
+    const struct ftrace_kind *kind = ftrace_kind_by_number(machine->importer, head.number);
+    if (UNLIKELY(ts != NULL_INT && !message.data)) {
+        stats_count(machine, &stat_ftrace_missing_event_id);
+    } else if (UNLIKELY(ts == NULL_INT || (!has_tid && needs_thread(kind)))) {
+        stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
+    } else if (UNLIKELY(!kind && head.number < FTRACE_FIRST_DESCRIBED)) {
+        count_unknown_event(machine, head.number);
+    } else if (clock_to_trace_time(machine, bundle->clock, ts, &ts)) {
+        queue_event(bundle->source, bundle->source->sinks[QUEUE_EVENTS], ts,
+                    (struct bytes){(const char *)&head, sizeof head}, message);
+        if (UNLIKELY(kind && kind->retimed))
+            queue_retimed(bundle->source, ts, head, message);
+    }
+}
+
+/* Compact events are parallel arrays of varints. Takes the next number from each of a range, to
+ * the same place in `values`. */
+static ALWAYS_INLINE bool next_compact(struct wire_field *arrays, uint64_t *values, int first,
+                                       int last) {
+    for (int i = first; i <= last; i++)
+        if (!wire_next_packed(&arrays[i].bytes, &values[i]))
+            return false;
+    return true;
+}
+
+static ALWAYS_INLINE void queue_compact(const struct bundle *bundle, enum queue queue,
+                                        uint64_t time, const void *event, size_t size) {
+    int64_t ts;
+    if (clock_to_trace_time(bundle->machine, bundle->clock, (int64_t)time, &ts))
+        sorter_push(stream_of(bundle->source, queue), bundle->source->sinks[queue], ts,
+                    (struct bytes){event, size});
+}
+
+static bool read_switches(const struct bundle *bundle, struct wire_field *arrays) {
+    const struct bundle_reader *reader = bundle->source->reader;
+    uint64_t values[COMPACT_FIELDS];
+    for (uint64_t time = 0;
+         arrays[SWITCH_TIMESTAMP].bytes.size && importer_running(bundle->machine->importer);) {
+        if (!next_compact(arrays, values, SWITCH_TIMESTAMP, SWITCH_NEXT_PRIORITY) ||
+            !next_compact(arrays, values, SWITCH_NEXT_NAME, SWITCH_NEXT_NAME) ||
+            values[SWITCH_NEXT_NAME] >= reader->names.count)
+            return false;
+        struct compact_switch event = {
+            .prev_state = (int32_t)values[SWITCH_PREV_STATE],
+            .next_tid = (int32_t)values[SWITCH_NEXT_TID],
+            .next_priority = (int32_t)values[SWITCH_NEXT_PRIORITY],
+            .next_name = reader->names.items[values[SWITCH_NEXT_NAME]],
+        };
+        time += values[SWITCH_TIMESTAMP];
+        queue_compact(bundle, QUEUE_SWITCHES, time, &event, sizeof event);
+    }
+    return !arrays[SWITCH_NEXT_TID].bytes.size;
+}
+
+static bool read_wakings(const struct bundle *bundle, struct wire_field *arrays) {
+    const struct bundle_reader *reader = bundle->source->reader;
+    uint64_t values[COMPACT_FIELDS];
+    for (uint64_t time = 0;
+         arrays[WAKING_TIMESTAMP].bytes.size && importer_running(bundle->machine->importer);) {
+        if (!next_compact(arrays, values, WAKING_TIMESTAMP, WAKING_NAME) ||
+            values[WAKING_NAME] >= reader->names.count)
+            return false;
+        /* Older recorders have no flags. */
+        bool has_flags = next_compact(arrays, values, WAKING_COMMON_FLAGS, WAKING_COMMON_FLAGS);
+        struct compact_waking event = {
+            .tid = (int32_t)values[WAKING_TID],
+            .name = reader->names.items[values[WAKING_NAME]],
+            .target_cpu = (uint16_t)values[WAKING_TARGET_CPU],
+            .priority = (uint16_t)values[WAKING_PRIORITY],
+            .common_flags = has_flags ? (uint16_t)values[WAKING_COMMON_FLAGS] : 0,
+        };
+        time += values[WAKING_TIMESTAMP];
+        queue_compact(bundle, QUEUE_WAKINGS, time, &event, sizeof event);
+    }
+    return !arrays[WAKING_TID].bytes.size;
+}
+
+static void read_compact_sched(const struct bundle *bundle, struct bytes compact) {
+    struct bundle_reader *reader = bundle->source->reader;
+    struct wire_field arrays[COMPACT_FIELDS] = {0};
+    reader->names.count = 0;
+    WIRE_FOR_EACH (field, compact) {
+        if (field.number == COMPACT_NAME)
+            VEC_PUSH(&reader->names, trace_intern(bundle->machine->trace, wire_text(field)));
+        else if (field.number < COMPACT_FIELDS)
+            arrays[field.number] = field;
+    }
+    bool switches_sound = read_switches(bundle, arrays);
+    if (!read_wakings(bundle, arrays) || !switches_sound)
+        stats_count(bundle->machine, &stat_compact_sched_has_parse_errors);
+}
+
+/* Kernels without the boot clock trace by another, and their bundles tell how the two relate. */
+static bool read_clock(struct bundle *bundle, const struct wire_field *fields, uint32_t sequence) {
+    const struct clock boot = {CLOCK_ID_BOOTTIME};
+    uint64_t clock = fields[BUNDLE_CLOCK].value;
+    if (clock == FTRACE_CLOCK_BOOT) {
+        bundle->clock = boot;
+        return true;
+    }
+    if (clock == FTRACE_CLOCK_MONO_RAW)
+        bundle->clock = (struct clock){CLOCK_ID_MONOTONIC_RAW};
+    else if (clock == FTRACE_CLOCK_GLOBAL || clock == FTRACE_CLOCK_LOCAL)
+        bundle->clock = (struct clock){SEQUENCE_CLOCK, sequence};
+    else
+        return false;
+    struct clock_reading readings[] = {
+        {bundle->clock, wire_optional(fields[BUNDLE_FTRACE_TIMESTAMP])},
+        {boot, wire_optional(fields[BUNDLE_BOOT_TIMESTAMP])},
+    };
+    struct bundle_reader *reader = bundle->source->reader;
+    if (readings[0].value != NULL_INT && readings[1].value != NULL_INT &&
+        readings[0].value != reader->snapshot_ts) {
+        reader->snapshot_ts = readings[0].value;
+        clock_add_snapshot(bundle->machine, readings, ARRAY_COUNT(readings));
+    }
+    return true;
+}
+
+/* A CPU's first surviving bundle says where the one before it ended. */
+static void note_data_start(const struct bundle *bundle, const struct wire_field *fields) {
+    struct bundle_reader *reader = bundle->source->reader;
+    struct wire_field end = fields[BUNDLE_PREVIOUS_END_TIMESTAMP];
+    if (!end.number)
+        end = fields[BUNDLE_LAST_READ_TIMESTAMP];
+    int64_t ts;
+    if (end.number && clock_to_trace_time(bundle->machine, bundle->clock, wire_int64(end), &ts) &&
+        ts > reader->data_start_ts) {
+        reader->data_start_ts = ts;
+        metadata_set(bundle->machine, METADATA_OF_BOTH, BYTES("ftrace_latest_data_start_ns"),
+                     value_int(ts));
+    }
+}
+
+static struct source *add_source(struct bundle_reader *reader, const struct packet *packet,
+                                 uint32_t cpu) {
+    struct sorter *sorter = packet->importer->sorter;
+    struct source *source = arena_alloc(&packet->importer->arena, sizeof *source);
+    if (!source)
+        return NULL;
+    *source = (struct source){.reader = reader, .sequence = packet->state, .cpu = cpu};
+    source->sinks[QUEUE_EVENTS] = sorter_add_sink(sorter, deliver_event, source);
+    source->sinks[QUEUE_SWITCHES] = sorter_add_sink(sorter, deliver_switch, source);
+    source->sinks[QUEUE_WAKINGS] = sorter_add_sink(sorter, deliver_waking, source);
+    source->retimed_sink = sorter_add_sink(sorter, deliver_retimed, source);
+    map_put_pointer(&reader->sources, cpu, source);
+    return source;
+}
+
+static void read_bundle(const struct packet *packet) {
+    struct machine *machine = packet->machine;
+    struct bundle_reader *reader = machine_component(machine, &bundle_reader_component);
+    if (!reader)
+        return;
+    struct wire_field fields[BUNDLE_FIELDS];
+    bool is_whole = wire_index(packet->payload, fields, BUNDLE_FIELDS);
+    bool has_cpu = fields[BUNDLE_CPU].number && fields[BUNDLE_CPU].value < CPUS_PER_MACHINE;
+    if (!is_whole || !has_cpu)
+        stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
+    if (!has_cpu)
+        return;
+    uint32_t cpu = wire_uint32(fields[BUNDLE_CPU]);
+    if (fields[BUNDLE_LOST_EVENTS].value)
+        stats_set(machine, &stat_ftrace_cpu_has_data_loss, cpu, 1);
+
+    struct bundle bundle = {map_get_pointer(&reader->sources, cpu), machine};
+    bool is_first = !bundle.source;
+    if (is_first || bundle.source->sequence != packet->state)
+        bundle.source = add_source(reader, packet, cpu);
+    if (!bundle.source)
+        return;
+    if (!read_clock(&bundle, fields, packet->sequence_id)) {
+        stats_count(machine, &stat_ftrace_unknown_clock);
+        return;
+    }
+    if (is_first)
+        note_data_start(&bundle, fields);
+    if (fields[BUNDLE_COMPACT_SCHED].number)
+        read_compact_sched(&bundle, fields[BUNDLE_COMPACT_SCHED].bytes);
+    WIRE_FOR_EACH (field, packet->payload) {
+        if (field.number == BUNDLE_EVENT && importer_running(packet->importer))
+            read_event(&bundle, field.bytes);
+        else if (field.number == BUNDLE_DESCRIPTION)
+            ftrace_describe_kind(machine, field.bytes);
+    }
+}
+
+static void read_stats(const struct packet *packet) {
+    struct bundle_reader *reader = machine_component(packet->machine, &bundle_reader_component);
+    if (reader && wire_find(packet->payload, STATS_PRESERVE_BUFFER).value)
+        reader->keeps_early_events = true;
+}
+
+DEFINE_PACKET_HANDLER(ftrace_events, .field = PACKET_FTRACE_EVENTS, .read = read_bundle);
+DEFINE_PACKET_HANDLER(ftrace_buffer_kept, .field = PACKET_FTRACE_STATS, .read = read_stats);

@@ -1,0 +1,57 @@
+#include "parsers/ftrace/dispatch.h"
+
+enum {
+    INTERNED_KERNEL_SYMBOLS = 26
+};
+
+DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
+            "1 for each CPU whose kernel buffer overflowed, so that ftrace events are missing.",
+            .advice =
+                "Raise buffer_size_kb or lower drain_period_ms in ftrace_config (with atrace, "
+                "raise -b), or record fewer kinds of event.",
+            .from_trace = true, .indexed = true);
+DEFINE_STAT(ftrace_event_skipped, STAT_INFO,
+            "Ftrace events of a kind that is not read, by its name or number.", .indexed = true);
+DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
+            "Lines of ftrace text, or atrace marks, that were not in any known form.");
+
+static string_id symbol_of(const struct ftrace_event *event, struct wire_field field) {
+    if (field.bytes.data)
+        return trace_intern(event->trace, field.bytes);
+    if (!event->sequence)
+        return NULL_STRING;
+    return sequence_string(event->sequence, INTERNED_KERNEL_SYMBOLS, field.value);
+}
+
+string_id ftrace_symbol(const struct ftrace_event *event, const char *name) {
+    return symbol_of(event, ftrace_field(event, name));
+}
+
+void ftrace_add_args(const struct ftrace_event *event, struct args *args) {
+    const struct ftrace_kind *kind = event->kind;
+    if (event->payload.size)
+        args_add_deferred(args, kind->decoder, event->payload);
+    if (LIKELY(!kind->symbol_field))
+        return;
+    /* The symbols are gone when the load ends. Coming later, this arg replaces the bare id. */
+    struct wire_field field = wire_find(event->payload, kind->symbol_field);
+    string_id symbol = field.number ? symbol_of(event, field) : NULL_STRING;
+    if (symbol)
+        args_add_string(args, trace_intern(event->trace, kind->fields[field.number - 1].name),
+                        symbol);
+}
+
+void ftrace_run_handlers(struct ftrace_event *event) {
+    if (!event->kind->bindings.count)
+        return;
+    struct wire_field fields[FTRACE_MAX_FIELDS + 1];
+    ftrace_index_fields(event, fields);
+    VEC_FOR_EACH (&event->kind->bindings, binding) {
+        if (binding->handler->retime)
+            continue;
+        event->handler = binding->handler;
+        event->data = binding->data;
+        binding->handler->parse(event);
+    }
+    event->fields = NULL;
+}
