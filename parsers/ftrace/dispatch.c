@@ -1,5 +1,7 @@
 #include "parsers/ftrace/dispatch.h"
 
+#include "parsers/common/metadata.h"
+
 enum {
     INTERNED_KERNEL_SYMBOLS = 26
 };
@@ -46,7 +48,8 @@ void ftrace_run_handlers(struct ftrace_event *event) {
         return;
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
     ftrace_index_fields(event, fields);
-    VEC_FOR_EACH (&event->kind->bindings, binding) {
+    for (size_t i = 0; i < event->kind->bindings.count; i++) {
+        const struct ftrace_binding *binding = &event->kind->bindings.items[i];
         if (binding->handler->retime)
             continue;
         event->handler = binding->handler;
@@ -54,4 +57,9 @@ void ftrace_run_handlers(struct ftrace_event *event) {
         binding->handler->parse(event);
     }
     event->fields = NULL;
+}
+
+struct bytes ftrace_system_fact(struct machine *machine, const char *name) {
+    struct value value = metadata_get(machine, METADATA_OF_MACHINE, bytes_of(name));
+    return value.type == VALUE_TEXT ? value.bytes : NO_BYTES;
 }

@@ -45,4 +45,7 @@ void ftrace_add_args(const struct ftrace_event *event, struct args *args);
 /* Calls each handler that takes the event at the time that it was recorded. */
 void ftrace_run_handlers(struct ftrace_event *event);
 
+/* What uname said of the machine, by its name in the metadata table; absent if unknown. */
+struct bytes ftrace_system_fact(struct machine *machine, const char *name);
+
 #endif

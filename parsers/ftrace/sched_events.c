@@ -1,7 +1,6 @@
 /* The scheduler's events, and those that begin, rename and end tasks. */
 #include "parsers/ftrace/sched_events.h"
 
-#include "parsers/common/metadata.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sched_tracker.h"
 #include "parsers/ftrace/dispatch.h"
@@ -114,18 +113,13 @@ static struct packed_kind add_packed_kind(struct importer *importer, uint32_t nu
                                 arg_store_add_decoder(&importer->trace->args, decoder)};
 }
 
-static struct bytes machine_fact(struct machine *machine, struct bytes name) {
-    struct value value = metadata_get(machine, METADATA_OF_MACHINE, name);
-    return value.type == VALUE_TEXT ? value.bytes : NO_BYTES;
-}
-
 static void init(void *state, struct machine *machine) {
     struct sched_events *events = state;
     events->machine = machine;
     events->trace = machine->trace;
     events->tracker = sched_tracker_of(machine);
-    events->layout = task_state_layout_of(machine_fact(machine, BYTES("system_name")),
-                                          machine_fact(machine, BYTES("system_release")));
+    events->layout = task_state_layout_of(ftrace_system_fact(machine, "system_name"),
+                                          ftrace_system_fact(machine, "system_release"));
     events->switches = add_packed_kind(machine->importer, FTRACE_SCHED_SWITCH, 0);
     events->wakings = add_packed_kind(machine->importer, FTRACE_SCHED_WAKING, WAKING_SUCCESS);
 }
