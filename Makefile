@@ -25,6 +25,8 @@ SOURCES := $(sort $(shell find ext functions parsers store -name '*.c'))
 PROTOS := $(sort $(shell find functions parsers sql_stdlib -name '*.proto'))
 MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
 PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
+GENERATED_FIRST := $(PROTO_SOURCES) $(GENERATED)/metric_list.h
+METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 EXTENSION := $(BUILD)/perfetto_ext.so
 
@@ -46,7 +48,7 @@ $(EXTENSION): $(OBJECTS) ext/exports.map
 	@$(CC) $(ALL_CFLAGS) -shared -Wl,--version-script=ext/exports.map,-z,nodelete,--as-needed \
 		$(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(PROTO_SOURCES)
+$(BUILD)/%.o: %.c | $(GENERATED_FIRST)
 	@echo "CC $<"
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -54,6 +56,10 @@ $(BUILD)/%.o: %.c | $(PROTO_SOURCES)
 $(GENERATED)/%.pb-c.c: %.proto
 	@mkdir -p $(GENERATED)
 	protoc-c --c_out=$(GENERATED) $<
+
+$(GENERATED)/metric_list.h: $(wildcard sql_stdlib/metrics)
+	@mkdir -p $(@D)
+	@echo '$(METRICS:%=METRIC(%))' > $@
 
 # The folders are prerequisites too, so that removing a module is noticed.
 $(GENERATED)/modules.c: tools/embed_modules.sh $(MODULES) $(shell find sql_stdlib -type d)

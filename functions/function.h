@@ -66,6 +66,7 @@ struct table_function {
     const char *module;
     struct parameter parameters[FUNCTION_MAX_PARAMETERS];
     bool needs_trace;
+    bool direct_only; /* it reads files or runs SQL that it is given: not for views and triggers */
     /* When called with no arguments it is computed once per trace, and shared. `run` may then use
      * the host only for its interrupt. */
     bool cached;

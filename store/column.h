@@ -27,8 +27,8 @@ enum column_storage {
 /* What queries have found out about a finished column. Each is 0 until then. */
 struct column_facts {
     _Atomic uint8_t order;              /* an enum column_order */
-    _Atomic uint8_t scans;              /* lookups that went without an index */
     _Atomic uint32_t distinct;          /* an estimate */
+    _Atomic uint64_t scanned;           /* rows that lookups have read for want of an index */
     struct column_ranks *_Atomic ranks; /* the order of text and mixed values */
 };
 
