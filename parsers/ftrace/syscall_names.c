@@ -40,7 +40,7 @@ static const char arm64_calls[] =
     "clock_nanosleep_time64 timer_gettime64 timer_settime64 timerfd_gettime64 timerfd_settime64 "
     "utimensat_time64 pselect6_time64 ppoll_time64 416 io_pgetevents_time64 recvmmsg_time64 "
     "mq_timedsend_time64 mq_timedreceive_time64 semtimedop_time64 rt_sigtimedwait_time64 "
-    "futex_time64 sched_rr_get_interval_time64 ";
+    "futex_time64 sched_rr_get_interval_time64";
 
 static const char arm32_calls[] =
     "restart_syscall exit fork read write open close 8 creat link unlink execve chdir time mknod "
@@ -88,7 +88,7 @@ static const char arm32_calls[] =
     "clock_getres_time64 clock_nanosleep_time64 timer_gettime64 timer_settime64 timerfd_gettime64 "
     "timerfd_settime64 utimensat_time64 pselect6_time64 ppoll_time64 416 io_pgetevents_time64 "
     "recvmmsg_time64 mq_timedsend_time64 mq_timedreceive_time64 semtimedop_time64 "
-    "rt_sigtimedwait_time64 futex_time64 sched_rr_get_interval_time64 ";
+    "rt_sigtimedwait_time64 futex_time64 sched_rr_get_interval_time64";
 
 static const char x86_calls[] =
     "restart_syscall exit fork read write open close waitpid creat link unlink execve chdir time "
@@ -138,7 +138,7 @@ static const char x86_calls[] =
     "clock_nanosleep_time64 timer_gettime64 timer_settime64 timerfd_gettime64 timerfd_settime64 "
     "utimensat_time64 pselect6_time64 ppoll_time64 416 io_pgetevents_time64 recvmmsg_time64 "
     "mq_timedsend_time64 mq_timedreceive_time64 semtimedop_time64 rt_sigtimedwait_time64 "
-    "futex_time64 sched_rr_get_interval_time64 ";
+    "futex_time64 sched_rr_get_interval_time64";
 
 static const char x86_64_calls[] =
     "read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction "
@@ -178,7 +178,7 @@ static const char x86_64_calls[] =
     "setns getcpu process_vm_readv process_vm_writev kcmp finit_module sched_setattr "
     "sched_getattr renameat2 seccomp getrandom memfd_create kexec_file_load bpf execveat "
     "userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc "
-    "pkey_free statx io_pgetevents rseq ";
+    "pkey_free statx io_pgetevents rseq";
 
 /* Newer calls have the same number everywhere. */
 static const char common_calls[] =
@@ -187,11 +187,7 @@ static const char common_calls[] =
     "process_madvise epoll_pwait2 mount_setattr quotactl_fd landlock_create_ruleset "
     "landlock_add_rule landlock_restrict_self memfd_secret process_mrelease futex_waitv "
     "set_mempolicy_home_node cachestat fchmodat2 map_shadow_stack futex_wake futex_wait "
-    "futex_requeue 512 rt_sigaction rt_sigreturn ioctl readv writev recvfrom sendmsg recvmsg "
-    "execve ptrace rt_sigpending rt_sigtimedwait rt_sigqueueinfo sigaltstack timer_create "
-    "mq_notify kexec_load waitid set_robust_list get_robust_list vmsplice move_pages preadv "
-    "pwritev rt_tgsigqueueinfo recvmmsg sendmmsg process_vm_readv process_vm_writev setsockopt "
-    "getsockopt io_setup io_submit execveat preadv2 pwritev2 ";
+    "futex_requeue";
 /* clang-format on */
 
 static const char *calls_of(struct bytes architecture) {
