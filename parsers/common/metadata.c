@@ -1,3 +1,4 @@
+/* Writes the metadata table. */
 #include "parsers/common/metadata.h"
 
 #include "store/hash.h"
@@ -11,7 +12,7 @@ static void destroy_rows(void *rows) {
 static const struct component rows_component = {sizeof(struct map), .destroy = destroy_rows};
 
 static row_id machine_of(const struct machine *machine, enum metadata_scope scope) {
-    return scope == METADATA_OF_TRACE ? NO_ROW : machine->id;
+    return scope == METADATA_OF_TRACE || scope == METADATA_OF_ALL ? NO_ROW : machine->id;
 }
 
 static uint64_t key_of(const struct machine *machine, enum metadata_scope scope,
@@ -26,7 +27,7 @@ static row_id add_row(struct machine *machine, enum metadata_scope scope, struct
     column_set_text(&table->name, row, name);
     column_set_text(&table->key_type, row, bytes_of(key_type));
     column_set_row(&table->machine_id, row, machine_of(machine, scope));
-    column_set_int(&table->trace_id, row, scope == METADATA_OF_MACHINE ? NULL_INT : 0);
+    column_set_int(&table->trace_id, row, scope == METADATA_OF_MACHINE || scope == METADATA_OF_ALL ? NULL_INT : 0);
     return row;
 }
 

@@ -8,7 +8,8 @@
 enum metadata_scope {
     METADATA_OF_MACHINE,
     METADATA_OF_TRACE,
-    METADATA_OF_BOTH
+    METADATA_OF_BOTH,
+    METADATA_OF_ALL /* the whole load: it has neither id */
 };
 
 /* Replaces the value that the name had. */

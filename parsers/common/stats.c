@@ -1,3 +1,4 @@
+/* Keeps the counts of a load, and writes them as the stats table when it ends. */
 #include "parsers/common/stats.h"
 
 #include <stdlib.h>
@@ -16,6 +17,8 @@ DEFINE_STAT(
 enum {
     MAX_NAMED_COUNTS = 4096
 };
+
+static const char *const severities[] = {"info", "data_loss", "error"};
 
 struct count {
     const struct stat_def *stat;
@@ -38,19 +41,23 @@ static void destroy_counts(void *state) {
 
 static const struct component counts_component = {sizeof(struct counts), .destroy = destroy_counts};
 
+static uint64_t key_of(const struct machine *machine, const struct stat_def *stat, int64_t index,
+                       string_id kind) {
+    return hash_pair(hash_pair((uintptr_t)stat, (uint64_t)index), (uint64_t)machine->id << 32 | kind);
+}
+
 static struct count *find_count(struct machine *machine, const struct stat_def *stat, int64_t index,
                                 string_id kind) {
     struct machine *host = machine->importer->host;
     struct counts *counts = host ? machine_component(host, &counts_component) : NULL;
     if (!counts)
         return NULL;
-    uint64_t key =
-        hash_pair(hash_pair((uintptr_t)stat, (uint64_t)index), (uint64_t)machine->id << 32 | kind);
+    if (kind && counts->all.count >= MAX_NAMED_COUNTS && !map_find(&counts->positions, key_of(machine, stat, index, kind)))
+        kind = NULL_STRING;
+    uint64_t key = key_of(machine, stat, index, kind);
     row_id at = map_get_row(&counts->positions, key);
     if (at != NO_ROW)
         return &counts->all.items[at];
-    if (kind && counts->all.count >= MAX_NAMED_COUNTS)
-        return find_count(machine, stat, index, NULL_STRING);
     if (!VEC_PUSH(&counts->all, (struct count){stat, kind, index, machine->id, 0}))
         return NULL;
     map_put(&counts->positions, key, (int64_t)counts->all.count - 1);
@@ -68,6 +75,23 @@ void stats_set(struct machine *machine, const struct stat_def *stat, int64_t ind
     struct count *count = find_count(machine, stat, index, NULL_STRING);
     if (count)
         count->value = value;
+}
+
+int64_t stats_get(struct machine *machine, const struct stat_def *stat, int64_t index) {
+    const struct counts *counts = machine_component(machine->importer->host, &counts_component);
+    row_id at = counts ? map_get_row(&counts->positions, key_of(machine, stat, index, NULL_STRING)) : NO_ROW;
+    return at == NO_ROW ? NULL_INT : counts->all.items[at].value;
+}
+
+void stats_log(struct machine *machine, const struct stat_def *stat, int64_t ts, struct args *args) {
+    struct _trace_import_logs_table *logs = _trace_import_logs_table(machine->trace);
+    row_id row = table_add_row(&logs->base);
+    column_set_int(&logs->trace_id, row, 0);
+    column_set_int(&logs->ts, row, ts);
+    column_set_text(&logs->severity, row, bytes_of(severities[stat->severity]));
+    column_set_text(&logs->name, row, bytes_of(stat->name));
+    column_set_row(&logs->arg_set_id, row, arg_store_commit(&machine->trace->args, args));
+    stats_count(machine, stat);
 }
 
 void stats_count_kind(struct machine *machine, const struct stat_def *stat, struct bytes kind) {
@@ -89,7 +113,6 @@ static int compare_counts(const void *left, const void *right) {
 }
 
 static void add_row(struct trace *trace, const struct count *count, int64_t key) {
-    static const char *const severities[] = {"info", "data_loss", "error"};
     const struct stat_def *stat = count->stat;
     struct stats_table *table = stats_table(trace);
     row_id row = table_add_row(&table->base);

@@ -41,6 +41,13 @@ static inline void stats_count(struct machine *machine, const struct stat_def *s
     stats_add(machine, stat, NULL_INT, 1);
 }
 
+/* What has been counted so far, or NULL_INT. */
+int64_t stats_get(struct machine *machine, const struct stat_def *stat, int64_t index);
+
+/* Counts one, and keeps its details as a row of _trace_import_logs. `ts` may be NULL_INT. `args`
+ * is left empty. */
+void stats_log(struct machine *machine, const struct stat_def *stat, int64_t ts, struct args *args);
+
 /* Counts under "<stat's name>:<kind>", for kinds of packet or event that are not understood. */
 void stats_count_kind(struct machine *machine, const struct stat_def *stat, struct bytes kind);
 

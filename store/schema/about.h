@@ -28,4 +28,14 @@ DECLARE_TABLE(metadata, METADATA_COLUMNS);
     COLUMN(_advice, TEXT, "What to change, where it makes answers incomplete.", .hidden = true)
 DECLARE_TABLE(stats, STATS_COLUMNS);
 
+#define IMPORT_LOGS_COLUMNS(COLUMN) \
+    COLUMN(id, ID, "The entry.") \
+    COLUMN(trace_id, INT, "The file that it is about: 0.") \
+    COLUMN(ts, INT, "The time of the event at fault, if it has one.") \
+    COLUMN(byte_offset, INT, "Always NULL.") \
+    COLUMN(severity, TEXT, "As in stats.") \
+    COLUMN(name, TEXT, "The stat that counts it.") \
+    COLUMN(arg_set_id, ARG_SET, "The details.")
+DECLARE_TABLE(_trace_import_logs, IMPORT_LOGS_COLUMNS);
+
 #endif
