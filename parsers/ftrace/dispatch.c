@@ -29,18 +29,28 @@ string_id ftrace_symbol(const struct ftrace_event *event, const char *name) {
     return symbol_of(event, ftrace_field(event, name));
 }
 
+static void add_undecoded(const struct ftrace_kind *kind, struct bytes fields, struct args *args) {
+    if (fields.size)
+        args_add_deferred(args, kind->decoder, fields);
+}
+
 void ftrace_add_args(const struct ftrace_event *event, struct args *args) {
     const struct ftrace_kind *kind = event->kind;
-    if (event->payload.size)
-        args_add_deferred(args, kind->decoder, event->payload);
-    if (LIKELY(!kind->symbol_field))
-        return;
-    /* The symbols are gone when the load ends. Coming later, this arg replaces the bare id. */
-    struct wire_field field = wire_find(event->payload, kind->symbol_field);
-    string_id symbol = field.number ? symbol_of(event, field) : NULL_STRING;
-    if (symbol)
+    struct bytes unadded = event->payload;
+    /* The symbols are gone when the load ends, so that field cannot wait. */
+    struct wire_field field;
+    for (struct bytes rest = unadded, at = rest; kind->symbol_field && wire_next(&rest, &field);
+         at = rest) {
+        string_id symbol =
+            field.number == kind->symbol_field ? symbol_of(event, field) : NULL_STRING;
+        if (!symbol)
+            continue;
+        add_undecoded(kind, bytes_first(unadded, unadded.size - at.size), args);
         args_add_string(args, trace_intern(event->trace, kind->fields[field.number - 1].name),
                         symbol);
+        unadded = rest;
+    }
+    add_undecoded(kind, unadded, args);
 }
 
 void ftrace_run_handlers(struct ftrace_event *event) {

@@ -4,7 +4,7 @@
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sched_tracker.h"
 #include "parsers/ftrace/dispatch.h"
-#include "parsers/ftrace/task_state.h"
+#include "store/schema/task_state.h"
 
 DEFINE_STAT(mismatched_sched_switch_tids, STAT_ERROR,
             "Context switches away from a thread that was not the one last switched in.",

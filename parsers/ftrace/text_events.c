@@ -9,9 +9,9 @@
 #include "parsers/common/process_tracker.h"
 #include "parsers/ftrace/dispatch.h"
 #include "parsers/ftrace/sched_events.h"
-#include "parsers/ftrace/task_state.h"
 #include "parsers/sorter.h"
 #include "store/hash.h"
+#include "store/schema/task_state.h"
 
 struct text_events {
     struct machine *machine;

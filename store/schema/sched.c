@@ -16,3 +16,10 @@ DEFINE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS,
 DEFINE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS,
              "Every ftrace event as it was recorded, whether or not other tables draw on it.",
              .timed = true);
+
+const char *softirq_name(uint64_t vector) {
+    static const char names[][sizeof "BLOCK_IOPOLL"] = {
+        "HI",           "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+        "BLOCK_IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
+    return vector < ARRAY_COUNT(names) ? names[vector] : NULL;
+}

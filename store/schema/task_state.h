@@ -1,7 +1,7 @@
 /* The state that a task leaves a CPU in: the bits of sched_switch's prev_state, and their letters.
  * Kernels have moved the bits about. */
-#ifndef PARSERS_FTRACE_TASK_STATE_H
-#define PARSERS_FTRACE_TASK_STATE_H
+#ifndef STORE_SCHEMA_TASK_STATE_H
+#define STORE_SCHEMA_TASK_STATE_H
 
 #include "store/bytes.h"
 

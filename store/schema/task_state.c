@@ -1,4 +1,4 @@
-#include "parsers/ftrace/task_state.h"
+#include "store/schema/task_state.h"
 
 /* The letter of each bit, from the lowest. The bit after them means "preempted". */
 static const char letters_of_layout[][TASK_STATE_MAX_LETTERS] = {
