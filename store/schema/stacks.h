@@ -13,7 +13,8 @@
     COLUMN(start, INT, "Its first address.")                                             \
     COLUMN(end, INT, "The address after its last.")                                      \
     COLUMN(load_bias, INT, "What turns a file offset into an address in the binary.")    \
-    COLUMN(name, TEXT, "The path of the binary.")
+    COLUMN(name, TEXT, "The path of the binary.")                                        \
+    COLUMN(_in_kernel, INT, "1 if the profile says that it is kernel code.", .hidden = true)
 DECLARE_TABLE(stack_profile_mapping, STACK_PROFILE_MAPPING_COLUMNS);
 
 #define STACK_PROFILE_FRAME_COLUMNS(COLUMN)                                            \

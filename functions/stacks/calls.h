@@ -1,0 +1,74 @@
+/* The calls that each frame of a trace stands for: one, or several if functions were inlined, with
+ * their best names. Computed once per trace, and read-only afterwards. */
+#ifndef FUNCTIONS_STACKS_CALLS_H
+#define FUNCTIONS_STACKS_CALLS_H
+
+#include "store/schema/stacks.h"
+
+/* Its strings are ids in stack_calls.strings. */
+struct stack_call {
+    string_id name;  /* symbolized, deobfuscated and demangled; empty if unknown */
+    string_id label; /* the name; or, for people to read, what stands in for an unknown one */
+    string_id mapping_name;
+    row_id symbol; /* may be NO_ROW */
+    bool in_kernel;
+};
+
+struct stack_calls {
+    const struct stack_profile_callsite_table *callsites;
+    struct string_pool strings; /* extends the trace's */
+    VEC(struct stack_call) all; /* by frame, and within a frame innermost first */
+    size_t *frame_starts;       /* where each frame's begin in `all`; then the end */
+};
+
+/* Borrowed from the trace. NULL sets `error`. */
+MUST_CHECK const struct stack_calls *
+stack_calls_of(struct trace *trace, const struct interrupt *interrupt, struct error *error);
+
+/* At least one call, innermost first. */
+struct call_span {
+    const struct stack_call *items;
+    size_t count;
+};
+
+/* The calls of a callsite's own frame. The callsite must exist. */
+static inline struct call_span stack_calls_at(const struct stack_calls *calls, row_id callsite) {
+    const size_t *start = &calls->frame_starts[column_row(&calls->callsites->frame_id, callsite)];
+    return (struct call_span){calls->all.items + start[0], start[1] - start[0]};
+}
+
+/* NO_ROW at a root. */
+static inline row_id stack_calls_parent(const struct stack_calls *calls, row_id callsite) {
+    return column_row(&calls->callsites->parent_id, callsite);
+}
+
+static inline struct bytes stack_calls_text(const struct stack_calls *calls, string_id id) {
+    return string_pool_get(&calls->strings, id);
+}
+
+/* Sets a text cell, of a table that extends the trace's strings, to one of `calls`. */
+static inline void stack_calls_set_text(const struct stack_calls *calls, struct column *column,
+                                        row_id row, string_id id) {
+    if (id <= calls->strings.inherited)
+        column_set_string(column, row, id);
+    else
+        column_set_text(column, row, stack_calls_text(calls, id));
+}
+
+/* Of a stack as text, only this many of the innermost calls are written, after a "...". */
+enum {
+    STACK_TEXT_MAX_CALLS = 2048
+};
+
+#define STACK_SEPARATOR " > "
+
+struct stack_style {
+    struct bytes separator;
+    bool folded; /* kernel calls end in _[k], and no name holds a semicolon or a line break */
+};
+
+/* Appends the labels of a callsite's calls, outermost first. */
+void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct stack_style style,
+                       struct buffer *text);
+
+#endif

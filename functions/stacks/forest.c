@@ -1,0 +1,245 @@
+/* The callsite forest with inlined calls spelled out, cut down to the stacks that were sampled.
+ *
+ * Each callsite gives a node for each of its frame's calls. Nodes are numbered across the whole
+ * forest, innermost call first, so a node has the same id whichever samples are chosen. Because a
+ * callsite comes after its parent, one backward pass adds up the totals.
+ */
+#include "functions/function.h"
+#include "functions/stacks/call_tree.h"
+#include "store/schema/samples.h"
+
+#define NODE_COLUMNS(COLUMN)                                         \
+    COLUMN(id, INT, "The node.")                                     \
+    COLUMN(parent_id, INT, "The node that called it.")               \
+    COLUMN(name, TEXT, "The function.")                              \
+    COLUMN(mapping_name, TEXT, "The binary that it is in.")          \
+    COLUMN(source_file, TEXT, "The file that defines it, if known.") \
+    COLUMN(line_number, INT, "The line in that file.")
+
+#define SUMMARY_COLUMNS(COLUMN)                                   \
+    NODE_COLUMNS(COLUMN)                                          \
+    COLUMN(self_count, INT, "The samples whose stack ends here.") \
+    COLUMN(cumulative_count, INT, "The samples whose stack ends here or passes through.")
+TABLE_STRUCT(summary, SUMMARY_COLUMNS);
+
+#define FOREST_COLUMNS(COLUMN)                                                                  \
+    NODE_COLUMNS(COLUMN)                                                                        \
+    COLUMN(self_weight, ANY, "The weight of the stacks that end here; NULL if there are none.") \
+    COLUMN(total_weight, ANY, "The weight of those that end here or pass through.")             \
+    COLUMN(callsite_id, INT, "Its callsite.")                                                   \
+    COLUMN(mapping_id, INT, "Its mapping.")                                                     \
+    COLUMN(inlined, INT, "1 if it is known to be inlined.")                                     \
+    COLUMN(is_leaf, INT, "1 for the innermost call of its callsite.")
+TABLE_STRUCT(forest, FOREST_COLUMNS);
+
+enum reach {
+    UNREACHED,
+    PASSED_THROUGH,
+    SAMPLED
+};
+
+struct forest {
+    const struct trace *trace;
+    const struct stack_calls *calls;
+    row_id count;
+    bool whole_numbers;
+    /* By callsite. */
+    uint8_t *reach;
+    double *self, *total;
+    int64_t *first_node; /* NULL if no frame has inlined calls: then it is the callsite */
+    /* By call: its name in the result's strings, once that has been needed. */
+    string_id *names;
+};
+
+/* Even if it fails, the forest is for forest_finish. */
+static bool forest_init(struct forest *forest, struct table_call *call) {
+    *forest = (struct forest){call->trace, .whole_numbers = true};
+    forest->calls = stack_calls_of(call->trace, &call->host->interrupt, call->error);
+    if (!forest->calls)
+        return false;
+    row_id count = forest->calls->callsites->base.row_count;
+    forest->reach = mem_zalloc(count, sizeof *forest->reach);
+    forest->self = mem_zalloc(count, sizeof *forest->self);
+    forest->total = mem_zalloc(count, sizeof *forest->total);
+    forest->names = mem_zalloc(forest->calls->all.count, sizeof *forest->names);
+    if (!forest->reach || !forest->self || !forest->total || !forest->names)
+        return false;
+    if (forest->calls->all.count > stack_profile_frame_table(call->trace)->base.row_count) {
+        forest->first_node = mem_zalloc((size_t)count + 1, sizeof *forest->first_node);
+        if (!forest->first_node)
+            return false;
+        for (row_id i = 0; i < count; i++)
+            forest->first_node[i + 1] =
+                forest->first_node[i] + (int64_t)stack_calls_at(forest->calls, i).count;
+    }
+    forest->count = count;
+    return true;
+}
+
+static void forest_weigh(struct forest *forest, int64_t callsite, double weight) {
+    if (callsite >= 0 && callsite < forest->count) {
+        forest->reach[callsite] = SAMPLED;
+        forest->self[callsite] += weight;
+    }
+}
+
+static int64_t first_node(const struct forest *forest, row_id callsite) {
+    if (callsite == NO_ROW)
+        return NULL_INT;
+    return forest->first_node ? forest->first_node[callsite] : callsite;
+}
+
+/* One node of the result. */
+struct node {
+    row_id callsite;
+    const struct stack_call *call;
+    bool is_leaf;
+    row_id row;
+};
+
+typedef void (*node_writer)(const struct forest *forest, const struct node *node,
+                            struct table *result);
+
+/* Sets the NODE_COLUMNS, which every result begins with. */
+static void add_nodes(struct forest *forest, row_id callsite, struct table *table,
+                      node_writer write_rest) {
+    struct summary_table *result = (struct summary_table *)table;
+    const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(forest->trace);
+    struct call_span span = stack_calls_at(forest->calls, callsite);
+    int64_t id = first_node(forest, callsite);
+    for (size_t i = 0; i < span.count; i++, id++) {
+        const struct stack_call *call = &span.items[i];
+        row_id row = table_add_row(table);
+        column_set_int(&result->id, row, id);
+        column_set_int(&result->parent_id, row,
+                       i + 1 < span.count
+                           ? id + 1
+                           : first_node(forest, stack_calls_parent(forest->calls, callsite)));
+        string_id *name = &forest->names[call - forest->calls->all.items];
+        if (!*name) {
+            struct bytes text = stack_calls_text(forest->calls, call->name);
+            *name = string_pool_intern(table->pool, text.data ? text : BYTES("unknown"));
+        }
+        column_set_string(&result->name, row, *name);
+        column_set_string(&result->mapping_name, row, call->mapping_name);
+        column_set_string(&result->source_file, row,
+                          column_string(&symbols->source_file, call->symbol));
+        column_set_int(&result->line_number, row, column_int(&symbols->line_number, call->symbol));
+        write_rest(forest, &(struct node){callsite, call, i == 0, row}, table);
+    }
+}
+
+/* Writes the nodes that were reached, and frees the forest. */
+static void forest_finish(struct forest *forest, struct table_call *call, node_writer write_rest) {
+    enum {
+        ROWS_PER_POLL = 1 << 16
+    };
+    for (row_id callsite = forest->count; callsite--;) {
+        if (!forest->reach[callsite])
+            continue;
+        forest->total[callsite] += forest->self[callsite];
+        row_id parent = stack_calls_parent(forest->calls, callsite);
+        if (parent == NO_ROW)
+            continue;
+        forest->total[parent] += forest->total[callsite];
+        if (!forest->reach[parent])
+            forest->reach[parent] = PASSED_THROUGH;
+    }
+    row_id polled_at = 0;
+    for (row_id callsite = 0; callsite < forest->count && !call->error->code; callsite++) {
+        if (forest->reach[callsite])
+            add_nodes(forest, callsite, call->result, write_rest);
+        if (call->result->row_count - polled_at > ROWS_PER_POLL) {
+            polled_at = call->result->row_count;
+            interrupt_poll(&call->host->interrupt, call->error);
+        }
+    }
+    mem_free(forest->reach);
+    mem_free(forest->self);
+    mem_free(forest->total);
+    mem_free(forest->first_node);
+    mem_free(forest->names);
+}
+
+static void write_forest_node(const struct forest *forest, const struct node *node,
+                              struct table *table) {
+    struct forest_table *result = (struct forest_table *)table;
+    if (node->is_leaf && forest->reach[node->callsite] == SAMPLED)
+        column_set_value(&result->self_weight, node->row,
+                         weight_value(forest->self[node->callsite], forest->whole_numbers));
+    column_set_value(&result->total_weight, node->row,
+                     weight_value(forest->total[node->callsite], forest->whole_numbers));
+    row_id frame = column_row(&forest->calls->callsites->frame_id, node->callsite);
+    column_set_row(&result->callsite_id, node->row, node->callsite);
+    column_set_row(&result->mapping_id, node->row,
+                   column_row(&stack_profile_frame_table(forest->trace)->mapping, frame));
+    column_set_int(
+        &result->inlined, node->row,
+        column_int(&stack_profile_symbol_table(forest->trace)->inlined, node->call->symbol));
+    column_set_int(&result->is_leaf, node->row, node->is_leaf);
+}
+
+static void run_forest(struct table_call *call) {
+    struct table *given = table_call_rows(call, 0, "callsite_id, weight");
+    if (!given)
+        return;
+    struct forest forest;
+    if (forest_init(&forest, call)) {
+        for (row_id row = 0; row < given->row_count; row++) {
+            struct value callsite = column_value(&given->columns[0], row);
+            struct value weight = column_value(&given->columns[1], row);
+            forest.whole_numbers &= weight.type != VALUE_REAL;
+            if (callsite.type == VALUE_INT)
+                forest_weigh(&forest, callsite.integer, weight_of(weight));
+        }
+    }
+    table_release(given);
+    forest_finish(&forest, call, write_forest_node);
+}
+
+DEFINE_TABLE_FUNCTION(_callstack_forest,
+                      .table = TABLE_DEF(_callstack_forest, FOREST_COLUMNS,
+                                         "The calls on some stacks, as a tree."),
+                      .parameters = {{"stacks", "ANY", "Rows of callsite_id and weight."}},
+                      .needs_trace = true, .run = run_forest);
+
+static void write_summary_node(const struct forest *forest, const struct node *node,
+                               struct table *table) {
+    struct summary_table *result = (struct summary_table *)table;
+    column_set_int(&result->self_count, node->row,
+                   node->is_leaf ? (int64_t)forest->self[node->callsite] : 0);
+    column_set_int(&result->cumulative_count, node->row, (int64_t)forest->total[node->callsite]);
+}
+
+/* The tree of perf_sample, or else of cpu_profiling_samples. */
+static void summarize(struct table_call *call, bool of_perf) {
+    const struct _sample_table *samples = _sample_table(call->trace);
+    string_id perf = string_pool_find(&call->trace->strings, BYTES(SAMPLE_SOURCE_PERF));
+    struct forest forest;
+    if (forest_init(&forest, call))
+        for (row_id row = 0; row < samples->base.row_count; row++)
+            if (of_perf ? column_string(&samples->source, row) == perf
+                        : column_int(&samples->profiles_cpu, row) == 1)
+                forest_weigh(&forest, column_int(&samples->callsite_id, row), 1);
+    forest_finish(&forest, call, write_summary_node);
+}
+
+static void run_perf_summary(struct table_call *call) {
+    summarize(call, true);
+}
+
+static void run_cpu_summary(struct table_call *call) {
+    summarize(call, false);
+}
+
+DEFINE_TABLE_FUNCTION(linux_perf_samples_summary_tree,
+                      .table = TABLE_DEF(linux_perf_samples_summary_tree, SUMMARY_COLUMNS,
+                                         "The call stacks of perf_sample, as a tree with counts."),
+                      .module = "linux.perf.samples", .needs_trace = true, .cached = true,
+                      .run = run_perf_summary);
+
+DEFINE_TABLE_FUNCTION(
+    cpu_profiling_summary_tree,
+    .table = TABLE_DEF(cpu_profiling_summary_tree, SUMMARY_COLUMNS,
+                       "The call stacks of cpu_profiling_samples, as a tree with counts."),
+    .module = "stacks.cpu_profiling", .needs_trace = true, .cached = true, .run = run_cpu_summary);
