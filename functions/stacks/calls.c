@@ -1,7 +1,5 @@
 #include "functions/stacks/calls.h"
 
-#include "functions/demangle.h"
-
 #define KERNEL_SUFFIX "_[k]" /* as folded stacks mark kernel frames */
 
 enum {
@@ -28,21 +26,6 @@ static bool is_kernel_binary(struct bytes path) {
            bytes_contains(name, ".ko.");
 }
 
-static string_id demangled(struct builder *builder, string_id name) {
-    struct bytes text = trace_text(builder->trace, name);
-    if (!bytes_starts_with(text, "_"))
-        return name;
-    string_id plain = (string_id)map_get(&builder->demangled, name, NULL_STRING);
-    if (!plain) {
-        builder->scratch.size = 0;
-        plain = demangle_name(text, &builder->scratch)
-                    ? string_pool_intern(&builder->calls->strings, buffer_bytes(&builder->scratch))
-                    : name;
-        map_put(&builder->demangled, name, plain);
-    }
-    return plain;
-}
-
 /* Unknown functions go by their binary, so that they add up. Nameless ones go by their file. */
 static string_id label_of(struct builder *builder, const struct stack_call *call) {
     struct bytes name = stack_calls_text(builder->calls, call->name);
@@ -66,7 +49,7 @@ static string_id label_of(struct builder *builder, const struct stack_call *call
 }
 
 static void add_call(struct builder *builder, struct stack_call call, string_id name) {
-    call.name = demangled(builder, name);
+    call.name = name;
     call.label = label_of(builder, &call);
     VEC_PUSH(&builder->calls->all, call);
 }
