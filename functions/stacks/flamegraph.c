@@ -199,7 +199,8 @@ static void draw_key(struct buffer *svg, int x, const struct palette *palette, c
 void flamegraph_draw(const struct call_tree *tree, struct bytes title, struct bytes unit,
                      struct buffer *svg) {
     struct picture picture = {svg, unit, tree->total, .rows = 1};
-    VEC_FOR_EACH (&tree->nodes, node) {
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
         if (is_drawn(tree, node)) {
             picture.rows = (uint32_t)max_size(picture.rows, node->depth + 2);
             picture.has_kernel |= node->in_kernel;

@@ -113,11 +113,14 @@ void sample_set_thread(struct machine *machine, struct sample *sample, int64_t t
     sample->upid = process_get(machine, pid);
 }
 
-void sample_add_counter(struct importer *importer, struct sample *sample, row_id track,
+void sample_add_counter(struct importer *importer, const struct sample *sample, row_id track,
                         double value) {
-    row_id row = track == NO_ROW ? NO_ROW : counter_push(importer, sample->ts, track, value);
-    if (row != NO_ROW && !sample->counter_count++)
-        sample->first_counter = row;
+    if (track == NO_ROW)
+        return;
+    struct _sample_counter_table *links = _sample_counter_table(importer->trace);
+    row_id row = table_add_row(&links->base);
+    column_set_row(&links->sample_id, row, _sample_table(importer->trace)->base.row_count);
+    column_set_row(&links->counter_id, row, counter_push(importer, sample->ts, track, value));
 }
 
 static row_id task_context(struct sample_tracker *tracker, const struct sample *sample) {
@@ -176,13 +179,12 @@ void sample_add(struct machine *machine, const struct sample *sample) {
                           : tracker->sources[sample->source]);
     column_set_row(&table->utid, row, sample->utid);
     column_set_int(&table->ucpu, row, ucpu);
+    column_set_int(&table->cpu, row, sample->cpu);
     column_set_string(&table->cpu_mode, row, tracker->modes[sample->mode]);
     column_set_row(&table->callsite_id, row, sample->callsite);
     column_set_string(&table->unwind_error, row, sample->unwind_error);
     column_set_row(&table->session_id, row, sample->session);
     column_set_int(&table->process_priority, row, sample->process_priority);
-    column_set_row(&table->first_counter_id, row, sample->first_counter);
-    column_set_int(&table->counter_count, row, sample->counter_count);
     column_set_string(&table->timebase, row, sample->timebase);
     column_set_int(&table->cpu_dur, row, sample->cpu_dur);
     if (sample->cpu_dur == SAMPLE_USUAL_GAP)
@@ -236,10 +238,6 @@ row_id sample_perf_track(struct machine *machine, row_id session, int64_t cpu, s
     track = track_get(machine, &spec);
     args_free(&source);
     return track;
-}
-
-bool perf_event_is_clock(struct bytes name) {
-    return bytes_starts_with(name, "cpu-clock") || bytes_starts_with(name, "task-clock");
 }
 
 row_id aggregate_add_profile(struct trace *trace, const char *scope, const char *prefix,

@@ -46,8 +46,6 @@ struct sample {
     int32_t process_priority;
     string_id timebase;
     int64_t cpu_dur; /* the time that it stands for; NULL_INT unless sampling is by time */
-    row_id first_counter;
-    uint32_t counter_count;
 };
 
 /* A sample of which nothing else is known yet. */
@@ -60,15 +58,14 @@ static inline struct sample sample_at(int64_t ts, enum sample_source source) {
                            .async_context = NO_ROW,
                            .cpu = NULL_INT,
                            .callsite = NO_ROW,
-                           .cpu_dur = NULL_INT,
-                           .first_counter = NO_ROW};
+                           .cpu_dur = NULL_INT};
 }
 
 /* Sets the thread and its process, which are added if need be. `pid` may be NULL_INT. */
 void sample_set_thread(struct machine *machine, struct sample *sample, int64_t tid, int64_t pid);
 
-/* Adds a counter value that was read with the sample. No other may come between two of these. */
-void sample_add_counter(struct importer *importer, struct sample *sample, row_id track,
+/* Adds a counter value that was read with the sample, which must be the next to be added. */
+void sample_add_counter(struct importer *importer, const struct sample *sample, row_id track,
                         double value);
 
 void sample_add(struct machine *machine, const struct sample *sample);
@@ -82,9 +79,6 @@ void sample_set_unit(struct importer *importer, row_id session, struct bytes uni
 /* The track of a perf event's values. `cpu` is NULL_INT if it counts across CPUs. */
 row_id sample_perf_track(struct machine *machine, row_id session, int64_t cpu, string_id name,
                          bool is_timebase);
-
-/* Whether a perf event, as perf names it, counts nanoseconds. */
-bool perf_event_is_clock(struct bytes name);
 
 /* For profiles without times. The profile is named "<prefix> <type>". */
 row_id aggregate_add_profile(struct trace *trace, const char *scope, const char *prefix,

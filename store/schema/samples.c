@@ -1,6 +1,7 @@
 #include "store/schema/samples.h"
 
 DEFINE_TABLE(_sample, SAMPLE_COLUMNS, "Every profiler's samples, in time order.", .timed = true);
+DEFINE_TABLE(_sample_counter, SAMPLE_COUNTER_COLUMNS, "Links from samples to counter values.");
 DEFINE_TABLE(_sample_session, SAMPLE_SESSION_COLUMNS, "Runs of a profiler on one event.");
 DEFINE_TABLE(stack_sample_task_context, TASK_CONTEXT_COLUMNS,
              "Whose code the rows of stack_sample caught.");

@@ -1,0 +1,19 @@
+/* What the profilers built on Linux's perf events have in common. */
+#ifndef PARSERS_PERF_EVENTS_H
+#define PARSERS_PERF_EVENTS_H
+
+#include "parsers/common/stats.h"
+
+#define PERF_UNIT_TIME "ns"
+
+extern const struct stat_def stat_perf_cpu_lost_records;
+/* Parts of a profile that could not be understood. */
+extern const struct stat_def stat_profile_malformed_entry;
+
+/* What an event counts, from perf's name for it: ns, cycles, instructions or count. */
+struct bytes perf_event_unit(struct bytes name);
+
+/* The `cpu_dur` of a sample taken by time, from whichever of these is not 0. */
+int64_t perf_sample_dur(uint64_t period_ns, uint64_t frequency_hz);
+
+#endif

@@ -1,0 +1,1 @@
+-- The call stacks of traced_perf and perf.data as a tree: linux_perf_samples_summary_tree.
