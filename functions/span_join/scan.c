@@ -1,0 +1,269 @@
+/* Reads each input of a span join into a timeline, and sweeps their lanes partition by partition.
+ *
+ * A query that asks for one partition reads only that one. If it then asks for another, as it does
+ * when the join is the inner table of a loop, everything is read, once.
+ */
+#include "functions/span_join/scan.h"
+
+#include "store/hash.h"
+
+enum {
+    LAST_COLUMN_BIT = 63
+};
+
+struct input_copy {
+    struct table_def def;
+    VEC(struct column_def) columns;
+    struct table *rows;
+    struct timeline timeline;
+    size_t next_lane, end_lane; /* those still to be joined */
+};
+
+struct join_scan {
+    struct join_definition *definition;
+    enum {
+        READ_NOTHING,
+        READ_ONE_PARTITION,
+        READ_ALL
+    } extent;
+    int64_t partition_read;
+    uint64_t columns_read;
+    struct input_copy inputs[SIDES];
+    const struct column **carried; /* the cells of each carried column; NULL if not read */
+
+    int64_t first_ts, last_ts;
+    bool lanes_left;
+    struct value partition;
+    struct sweep sweep;
+    struct overlap row;
+};
+
+struct join_scan *join_scan_create(struct join_definition *definition) {
+    struct join_scan *scan = mem_zalloc(1, sizeof *scan);
+    const struct column **carried = mem_zalloc(definition->carried.count, sizeof(struct column *));
+    if (!scan || !carried) {
+        mem_free(scan);
+        mem_free(carried);
+        return NULL;
+    }
+    scan->definition = definition;
+    scan->carried = carried;
+    return scan;
+}
+
+static void forget_inputs(struct join_scan *scan) {
+    for (int side = LEFT; side < SIDES; side++) {
+        struct input_copy *copy = &scan->inputs[side];
+        timeline_free(&copy->timeline);
+        table_release(copy->rows);
+        VEC_FREE(&copy->columns);
+        *copy = (struct input_copy){0};
+    }
+    scan->extent = READ_NOTHING;
+}
+
+void join_scan_destroy(struct join_scan *scan) {
+    if (!scan)
+        return;
+    forget_inputs(scan);
+    sweep_free(&scan->sweep);
+    mem_free(scan->carried);
+    mem_free(scan);
+}
+
+static bool is_partitioned(const struct join_scan *scan, int side) {
+    return scan->definition->inputs[side].partition.size > 0;
+}
+
+static bool is_read(const struct join_scan *scan, int side, size_t carried) {
+    size_t bit = min_size(join_first_carried(scan->definition) + carried, LAST_COLUMN_BIT);
+    return scan->definition->carried.items[carried].side == side && scan->columns_read >> bit & 1;
+}
+
+/* Returns the number of columns. */
+static size_t write_query(const struct join_scan *scan, int side, struct buffer *sql) {
+    struct join_definition *definition = scan->definition;
+    struct join_input *input = &definition->inputs[side];
+    buffer_printf(sql, "SELECT ts, %s, ", input->has_dur ? "dur" : "0");
+    if (is_partitioned(scan, side))
+        buffer_append_quoted(sql, buffer_bytes(&input->partition), '`');
+    else
+        buffer_append_text(sql, "NULL");
+    size_t count = JOIN_FIRST_CARRIED;
+    for (size_t i = 0; i < definition->carried.count; i++) {
+        if (!is_read(scan, side, i))
+            continue;
+        buffer_append_text(sql, ", ");
+        buffer_append_quoted(sql, definition->carried.items[i].name, '`');
+        count++;
+    }
+    buffer_printf(sql, " FROM %s", buffer_text(&input->table));
+    if (scan->extent == READ_ONE_PARTITION && is_partitioned(scan, side)) {
+        buffer_append_text(sql, " WHERE ");
+        buffer_append_quoted(sql, buffer_bytes(&input->partition), '`');
+        buffer_printf(sql, " = %lld", (long long)scan->partition_read);
+    }
+    return count;
+}
+
+static bool collect_input(struct join_scan *scan, int side, sqlite3 *db, struct error *error) {
+    struct input_copy *copy = &scan->inputs[side];
+    struct buffer sql = {0};
+    size_t count = write_query(scan, side, &sql);
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&copy->columns, (struct column_def){.name = "", .type = COLUMN_ANY});
+    copy->def = (struct table_def){.columns = copy->columns.items, .column_count = count};
+    if (copy->columns.count == count)
+        copy->rows = table_create(&copy->def, NULL);
+    sqlite3_stmt *query = copy->rows ? host_prepare(db, buffer_bytes(&sql), error) : NULL;
+    buffer_free(&sql);
+    bool ok = query && host_collect(query, copy->rows, error);
+    sqlite3_finalize(query);
+    return ok || error_set_memory(error);
+}
+
+static bool read_input(struct join_scan *scan, int side, sqlite3 *db, struct error *error) {
+    if (!collect_input(scan, side, db, error))
+        return false;
+    struct input_copy *copy = &scan->inputs[side];
+    struct column *columns = copy->rows->columns;
+    for (size_t i = 0, position = JOIN_FIRST_CARRIED; i < scan->definition->carried.count; i++)
+        if (scan->definition->carried.items[i].side == side)
+            scan->carried[i] = is_read(scan, side, i) ? &columns[position++] : NULL;
+    struct timeline_source source = {.end_row = copy->rows->row_count,
+                                     .ts = &columns[JOIN_TS],
+                                     .dur = &columns[JOIN_DUR],
+                                     .keys = &columns[JOIN_PARTITION],
+                                     .key_count = is_partitioned(scan, side)};
+    bool ok = timeline_build(&copy->timeline, &source);
+    column_free(&columns[JOIN_TS]);
+    column_free(&columns[JOIN_DUR]);
+    if (ok && scan->definition->inputs[side].has_gaps)
+        ok = timeline_add_gaps(&copy->timeline, -INT64_MAX, INT64_MAX);
+    return ok || error_set_memory(error);
+}
+
+static bool read_inputs(struct join_scan *scan, sqlite3 *db, const struct join_request *request,
+                        struct error *error) {
+    bool one = request->partition && request->partition->type == VALUE_INT;
+    bool has_rows =
+        scan->extent == READ_ALL || (scan->extent == READ_ONE_PARTITION && one &&
+                                     request->partition->integer == scan->partition_read);
+    if (has_rows && !(request->columns & ~scan->columns_read))
+        return true;
+    one = one && scan->extent == READ_NOTHING;
+    forget_inputs(scan);
+    scan->extent = one ? READ_ONE_PARTITION : READ_ALL;
+    scan->partition_read = one ? request->partition->integer : 0;
+    scan->columns_read |= request->columns;
+    if (read_input(scan, LEFT, db, error) && read_input(scan, RIGHT, db, error))
+        return true;
+    forget_inputs(scan);
+    return false;
+}
+
+static struct value lane_key(const struct input_copy *copy, size_t lane) {
+    return timeline_key(&copy->timeline, &copy->timeline.lanes.items[lane], 0);
+}
+
+static bool is_like(struct value a, struct value b) {
+    return a.type == b.type || (value_is_number(a) && value_is_number(b));
+}
+
+/* NULL is no partition. A wanted value of another type than the keys narrows nothing, because
+ * SQLite may convert one to the other before it compares them. */
+static void choose_lanes(struct input_copy *copy, const struct value *wanted) {
+    size_t count = copy->timeline.lanes.count;
+    copy->end_lane = count;
+    copy->next_lane = count && lane_key(copy, 0).type == VALUE_NULL;
+    if (!wanted || copy->next_lane == count)
+        return;
+    if (wanted->type == VALUE_NULL) {
+        copy->next_lane = count;
+    } else if (is_like(*wanted, lane_key(copy, copy->next_lane)) &&
+               is_like(*wanted, lane_key(copy, count - 1))) {
+        copy->next_lane = timeline_seek(&copy->timeline, wanted);
+        copy->end_lane = copy->next_lane + (timeline_find(&copy->timeline, wanted) != NULL);
+    }
+}
+
+bool join_scan_start(struct join_scan *scan, sqlite3 *db, const struct join_request *request,
+                     struct error *error) {
+    sweep_start(&scan->sweep, (struct span_run){0}, (struct span_run){0});
+    scan->lanes_left = false;
+    if (!read_inputs(scan, db, request, error))
+        return false;
+    for (int side = LEFT; side < SIDES; side++)
+        if (is_partitioned(scan, side))
+            choose_lanes(&scan->inputs[side], request->partition);
+    scan->first_ts = request->first_ts;
+    scan->last_ts = request->last_ts;
+    scan->lanes_left = true;
+    return true;
+}
+
+/* What one side has in the current partition. */
+static struct span_run take_run(struct join_scan *scan, int side) {
+    static const struct span endless_gap = {-INT64_MAX, INT64_MAX, NO_ROW};
+    struct input_copy *copy = &scan->inputs[side];
+    const struct timeline *timeline = &copy->timeline;
+    if (!is_partitioned(scan, side) && timeline->lanes.count)
+        return timeline_run(timeline, &timeline->lanes.items[0]);
+    if (copy->next_lane < copy->end_lane &&
+        value_compare(lane_key(copy, copy->next_lane), scan->partition) == 0)
+        return timeline_run(timeline, &timeline->lanes.items[copy->next_lane++]);
+    return (struct span_run){&endless_gap, scan->definition->inputs[side].has_gaps, true};
+}
+
+static bool start_next_partition(struct join_scan *scan) {
+    if (!scan->lanes_left)
+        return false;
+    bool found = false;
+    for (int side = LEFT; side < SIDES; side++) {
+        const struct input_copy *copy = &scan->inputs[side];
+        if (copy->next_lane == copy->end_lane)
+            continue;
+        struct value key = lane_key(copy, copy->next_lane);
+        if (!found || value_compare(key, scan->partition) < 0)
+            scan->partition = key;
+        found = true;
+    }
+    scan->lanes_left = found;
+    if (!found && scan->definition->partition_affinity)
+        return false;
+    sweep_start_join(&scan->sweep, take_run(scan, LEFT), take_run(scan, RIGHT), scan->first_ts);
+    return true;
+}
+
+bool join_scan_next(struct join_scan *scan) {
+    struct overlap *row = &scan->row;
+    do {
+        while (sweep_next(&scan->sweep, row) && row->ts <= scan->last_ts)
+            if (row->spans[LEFT]->row != NO_ROW || row->spans[RIGHT]->row != NO_ROW)
+                return true;
+    } while (start_next_partition(scan));
+    return false;
+}
+
+struct value join_scan_value(const struct join_scan *scan, size_t column) {
+    if (column == JOIN_TS)
+        return value_int(scan->row.ts);
+    if (column == JOIN_DUR)
+        return value_int(saturating_sub(scan->row.end, scan->row.ts));
+    size_t first = join_first_carried(scan->definition);
+    if (column < first)
+        return scan->partition;
+    const struct column *cells = scan->carried[column - first];
+    int side = scan->definition->carried.items[column - first].side;
+    return cells ? column_value(cells, scan->row.spans[side]->row) : NULL_VALUE;
+}
+
+int64_t join_scan_row_id(const struct join_scan *scan) {
+    struct value key = scan->partition;
+    uint64_t id = value_is_number(key)     ? (uint64_t)key.integer
+                  : key.type != VALUE_NULL ? hash_bytes(key.bytes)
+                                           : 0;
+    for (int side = LEFT; side < SIDES; side++)
+        id = hash_pair(id, (uint64_t)(scan->row.spans[side] - scan->sweep.sides[side].run.items));
+    return (int64_t)id;
+}

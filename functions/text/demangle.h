@@ -1,0 +1,11 @@
+/* C++ symbol names as they were written in the source. Thread-safe. */
+#ifndef FUNCTIONS_TEXT_DEMANGLE_H
+#define FUNCTIONS_TEXT_DEMANGLE_H
+
+#include "store/buffer.h"
+
+/* Appends the name to `out`. False, with `out` as it was, if it is not a mangled C++ name or the
+ * system has no C++ runtime. */
+bool demangle_name(struct bytes mangled, struct buffer *out);
+
+#endif

@@ -1,0 +1,1 @@
+-- Slice names made fit for grouping.
