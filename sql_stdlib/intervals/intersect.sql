@@ -113,3 +113,21 @@ CREATE PERFETTO MACRO interval_self_intersect(
   FROM (SELECT DISTINCT id, ts + dur AS ts FROM $intervals) AS ending
   JOIN _pieces AS piece USING (ts)
 );
+
+-- The rows that overlap a window, with all their columns, and the overlap as cut_ts and cut_dur.
+-- Filters on the result reach the table's indexes.
+CREATE PERFETTO MACRO _cut_to_window(
+  -- Rows with ts and dur.
+  t TableOrSubquery,
+  -- When the window begins.
+  window_ts Expr,
+  -- How long it lasts.
+  window_dur Expr
+) RETURNS TableOrSubquery AS (
+  SELECT
+    *,
+    max(ts, $window_ts) AS cut_ts,
+    min(ts + dur, $window_ts + $window_dur) - max(ts, $window_ts) AS cut_dur
+  FROM $t
+  WHERE ts < $window_ts + max($window_dur, 1) AND ts + max(dur, 1) > $window_ts
+);
