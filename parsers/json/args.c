@@ -9,7 +9,10 @@ enum {
     MAX_KEY_SIZE = 2048
 };
 
-#define ROOT_KEY "args"
+struct stencils {
+    struct string_pool texts;
+    struct bytes root_key;
+};
 
 struct path {
     size_t size;
@@ -117,30 +120,32 @@ static bool decode_value(struct decoding *decoding) {
     }
 }
 
-static void decode(const void *stencils, struct bytes record, const struct arg_visitor *visitor) {
+static void decode(const void *state, struct bytes record, const struct arg_visitor *visitor) {
+    const struct stencils *stencils = state;
     const char *numbers = record.data;
     string_id stencil = (string_id)varint_take(&numbers);
     struct decoding decoding; /* not zeroed: the paths are large */
-    decoding.stencil = json_open(string_pool_get(stencils, stencil));
+    decoding.stencil = json_open(string_pool_get(&stencils->texts, stencil));
     decoding.numbers = json_open(bytes_after(record, (size_t)(numbers - record.data)));
     decoding.key.size = decoding.flat_key.size = 0;
     decoding.scratch = (struct buffer){0};
     decoding.visitor = visitor;
-    path_append(&decoding.key, BYTES(ROOT_KEY));
-    path_append(&decoding.flat_key, BYTES(ROOT_KEY));
+    path_append(&decoding.key, stencils->root_key);
+    path_append(&decoding.flat_key, stencils->root_key);
     decode_object(&decoding);
     buffer_free(&decoding.scratch);
 }
 
 static void destroy_stencils(void *stencils) {
-    string_pool_free(stencils);
+    string_pool_free(&((struct stencils *)stencils)->texts);
     mem_free(stencils);
 }
 
-void json_args_init(struct json_args *packer, struct trace *trace) {
+void json_args_init(struct json_args *packer, struct trace *trace, const char *root_key) {
     packer->stencils = mem_zalloc(1, sizeof *packer->stencils);
     if (!packer->stencils)
         return;
+    packer->stencils->root_key = bytes_of(root_key);
     packer->decoder = arg_store_add_decoder(
         &trace->args, (struct arg_decoder){decode, packer->stencils, destroy_stencils});
     if (packer->decoder == UINT32_MAX)
@@ -171,7 +176,7 @@ static bool holds_value(struct json *json) {
 
 /* NULL_STRING if it holds no value. */
 static string_id intern_stencil(struct json_args *packer, struct bytes stencil) {
-    string_id id = string_pool_intern(packer->stencils, stencil);
+    string_id id = string_pool_intern(&packer->stencils->texts, stencil);
     if (UNLIKELY(id >= packer->has_values.count)) {
         if (!VEC_EXTEND(&packer->has_values, (size_t)id + 1))
             return NULL_STRING;

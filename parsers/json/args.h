@@ -12,14 +12,15 @@
 
 /* A zeroed one is ready for json_args_init. */
 struct json_args {
-    struct string_pool *stencils; /* the trace owns it */
+    struct stencils *stencils; /* the trace owns them */
     uint32_t decoder;
     VEC(bool) has_values; /* by stencil id */
     struct buffer stencil;
     struct buffer record;
 };
 
-void json_args_init(struct json_args *packer, struct trace *trace);
+/* Every key will start with `root_key`, which must outlive the trace. */
+void json_args_init(struct json_args *packer, struct trace *trace, const char *root_key);
 void json_args_free(struct json_args *packer);
 
 /* What to give args_add_deferred for an object that json_skip_marking took. It lasts until the

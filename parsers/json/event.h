@@ -81,6 +81,7 @@ struct json_events {
     struct map made_up_ids;  /* from a string_id */
 
     string_id unnamed;
+    string_id whole_profile; /* the name of an event that carries all of a V8 profile */
     struct args args;
     struct buffer scratch;
     struct buffer text;

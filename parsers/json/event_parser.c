@@ -47,8 +47,7 @@ static void log_fault(const struct placing *placing, const struct stat_def *stat
     args_add_string(args, trace_intern_text(trace, "event_name"), event->name);
     args_add_string(args, trace_intern_text(trace, "event_phase"),
                     trace_intern(trace, (struct bytes){&event->phase, 1}));
-    stats_count(placing->importer->host, stat);
-    args_clear(args);
+    stats_log(placing->importer->host, stat, event->ts, args);
 }
 
 static ALWAYS_INLINE row_id thread_track(const struct placing *placing) {

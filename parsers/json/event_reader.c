@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "parsers/json/event.h"
+#include "parsers/v8/cpu_profile.h"
 #include "store/hash.h"
 #include "store/varint.h"
 
@@ -206,7 +207,7 @@ static void resolve_ids(struct json_events *events, struct draft *draft) {
 /* False if memory runs out. */
 static bool resolve_task(struct json_events *events, struct draft *draft) {
     int64_t pid = draft->pid.number;
-    int64_t tid = draft->tid.number ? draft->tid.number : pid;
+    int64_t tid = draft->tid.number;
     bool added = false;
     uint64_t key = hash_pair((uint64_t)pid, (uint64_t)tid);
     struct map_entry *entry = map_find(&events->task_numbers, key);
@@ -273,6 +274,11 @@ static void dequeue(void *events, int64_t ts, struct bytes payload) {
     json_event_parse(events, &event);
 }
 
+static void read_profile(struct json_events *events, const struct draft *draft, int64_t id) {
+    v8_profile_event(events->importer, draft->pid.number, draft->tid.number, (uint64_t)id,
+                     draft->event.ts, draft->event.args);
+}
+
 static void accept_draft(struct json_events *events, struct draft *draft) {
     struct json_event *event = &draft->event;
     if (event->phase == PHASE_METADATA && event->ts == NULL_INT)
@@ -281,9 +287,17 @@ static void accept_draft(struct json_events *events, struct draft *draft) {
         stats_count(events->importer->host, &stat_json_tokenizer_failure);
         return;
     }
+    resolve_ids(events, draft);
+    if (!draft->tid.number)
+        draft->tid.number = draft->pid.number;
+    if (UNLIKELY(event->phase == PHASE_SAMPLE && event->fields[EVENT_ID] != NULL_INT)) {
+        read_profile(events, draft, event->fields[EVENT_ID]);
+        return;
+    }
+    if (UNLIKELY(event->name == events->whole_profile))
+        read_profile(events, draft, event->ts);
     if (!resolve_task(events, draft))
         return;
-    resolve_ids(events, draft);
     /* A file of begins and ends alone has them in the order that they happened. */
     if (event->phase == PHASE_COMPLETE)
         sorter_use_ranks(events->stream);
@@ -314,7 +328,8 @@ static void init(void *state, struct machine *machine) {
     events->stream = sorter_add_stream(machine->importer->sorter);
     events->sink = sorter_add_sink(machine->importer->sorter, dequeue, events);
     events->unnamed = trace_intern_text(machine->trace, "[No name]");
-    json_args_init(&events->packer, machine->trace);
+    events->whole_profile = trace_intern_text(machine->trace, "CpuProfile");
+    json_args_init(&events->packer, machine->trace, "args");
 }
 
 static void destroy(void *state) {

@@ -9,6 +9,7 @@
 
 #include "parsers/common/metadata.h"
 #include "parsers/format.h"
+#include "parsers/ftrace/text.h"
 #include "parsers/json/event.h"
 #include "store/schema/json.h"
 
@@ -146,6 +147,7 @@ static void read_system_events(struct file *file, struct json *json) {
     file->is_trace = true;
     if (text.size) {
         file->has_data = file->events->has_system_events = true;
+        ftrace_text_read_embedded(file->importer, text);
     }
     buffer_free(&unescaped);
 }

@@ -16,6 +16,7 @@
 DECLARE_TABLE(json_other_event, JSON_OTHER_EVENT_COLUMNS);
 
 #define KINETO_DEVICE_COLUMNS(COLUMN)                                 \
+    COLUMN(id, ID, "The entry.")                                      \
     COLUMN(gpu, INT, "The number that events know it by.")            \
     COLUMN(name, TEXT, "Its product name.")                           \
     COLUMN(compute_major, INT, "The major part of its architecture.") \
