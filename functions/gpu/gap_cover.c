@@ -81,7 +81,8 @@ static void find_covers(struct table_call *call, const struct intervals *inputs,
     const struct timeline *slices = &inputs[SLICES].timeline;
     struct sweep sweep = {0};
     size_t pairs = 0;
-    VEC_FOR_EACH (&gaps->lanes, lane) {
+    for (size_t i = 0; i < gaps->lanes.count; i++) {
+        const struct lane *lane = &gaps->lanes.items[i];
         struct value machine = gaps->key_count ? timeline_key(gaps, lane, 0) : NULL_VALUE;
         const struct lane *host = timeline_find(slices, &machine);
         if (!host)
