@@ -14,6 +14,10 @@ struct stencils {
     struct bytes root_key;
 };
 
+struct root {
+    struct bytes key, flat;
+};
+
 struct path {
     size_t size;
     char text[MAX_KEY_SIZE];
@@ -120,20 +124,32 @@ static bool decode_value(struct decoding *decoding) {
     }
 }
 
+static void visit_text(struct root root, struct bytes stencil, struct bytes numbers,
+                       const struct arg_visitor *visitor) {
+    struct decoding decoding; /* not zeroed: the paths are large */
+    decoding.stencil = json_open(stencil);
+    decoding.numbers = json_open(numbers);
+    decoding.key.size = decoding.flat_key.size = 0;
+    decoding.scratch = (struct buffer){0};
+    decoding.visitor = visitor;
+    path_append(&decoding.key, root.key);
+    path_append(&decoding.flat_key, root.flat);
+    decode_value(&decoding);
+    buffer_free(&decoding.scratch);
+}
+
+void json_args_visit(struct bytes key, struct bytes flat_key, struct bytes text,
+                     const struct arg_visitor *visitor) {
+    visit_text((struct root){key, flat_key.data ? flat_key : key}, text, NO_BYTES, visitor);
+}
+
 static void decode(const void *state, struct bytes record, const struct arg_visitor *visitor) {
     const struct stencils *stencils = state;
     const char *numbers = record.data;
     string_id stencil = (string_id)varint_take(&numbers);
-    struct decoding decoding; /* not zeroed: the paths are large */
-    decoding.stencil = json_open(string_pool_get(&stencils->texts, stencil));
-    decoding.numbers = json_open(bytes_after(record, (size_t)(numbers - record.data)));
-    decoding.key.size = decoding.flat_key.size = 0;
-    decoding.scratch = (struct buffer){0};
-    decoding.visitor = visitor;
-    path_append(&decoding.key, stencils->root_key);
-    path_append(&decoding.flat_key, stencils->root_key);
-    decode_object(&decoding);
-    buffer_free(&decoding.scratch);
+    visit_text((struct root){stencils->root_key, stencils->root_key},
+               string_pool_get(&stencils->texts, stencil),
+               bytes_after(record, (size_t)(numbers - record.data)), visitor);
 }
 
 static void destroy_stencils(void *stencils) {

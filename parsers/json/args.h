@@ -28,4 +28,8 @@ void json_args_free(struct json_args *packer);
 struct bytes json_args_pack(struct json_args *packer, struct bytes object,
                             const struct json_marks *digits);
 
+/* Visits any JSON value as args under `key`, whose flat form is `flat_key` if that is present. */
+void json_args_visit(struct bytes key, struct bytes flat_key, struct bytes text,
+                     const struct arg_visitor *visitor);
+
 #endif
