@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "functions/function.h"
+#include "store/column_order.h"
 #include "store/sort.h"
 
 #define HUNDRED 100.0
@@ -42,19 +43,13 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **argum
         VEC_PUSH(&sample->values, value);
 }
 
-static uint64_t sort_key_of_real(double real) {
-    uint64_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    return bits & COLUMN_SIGN_BIT ? ~bits : bits | COLUMN_SIGN_BIT;
-}
-
 static void interpolate(sqlite3_context *context, const struct sample *sample) {
     const double *values = sample->values.items;
     size_t count = sample->values.count;
     row_id *order = sort_identity(count);
     uint64_t *keys = mem_alloc(count, sizeof *keys);
     for (size_t i = 0; keys && i < count; i++)
-        keys[i] = sort_key_of_real(values[i]);
+        keys[i] = key_of_real(values[i]);
     if (order && keys && sort_rows_by_keys(order, keys, count)) {
         double rank = sample->percent / HUNDRED * (double)(count - 1);
         size_t below = (size_t)rank;

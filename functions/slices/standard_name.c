@@ -33,9 +33,9 @@ static bool is_word_char(char c) {
     return char_is_digit(c) || char_is_letter(c);
 }
 
-/* A number is two or more hex digits. It starts a word, or with a decimal digit, or after 0x; and
+/* A number is a run of hex digits. It starts a word, or with a decimal digit, or after 0x; and
  * unless it follows 0x it has a decimal digit in it. */
-static void hide_numbers(struct bytes name, struct buffer *out) {
+static void mask_numbers(struct bytes name, size_t min_digits, struct buffer *out) {
     const char *text = name.data;
     size_t copied = 0;
     for (size_t at = 0; at < name.size;) {
@@ -44,7 +44,7 @@ static void hide_numbers(struct bytes name, struct buffer *out) {
         if (is_number || char_is_digit(text[at]) || !at || !is_word_char(text[at - 1]))
             for (; end < name.size && is_hex_digit(text[end]); end++)
                 is_number |= char_is_digit(text[end]);
-        if (is_number && end - at >= 2) {
+        if (is_number && end - at >= max_size(min_digits, 1)) {
             buffer_append(out, (struct bytes){text + copied, at - copied});
             buffer_append_text(out, "<num>");
             copied = end;
@@ -52,6 +52,10 @@ static void hide_numbers(struct bytes name, struct buffer *out) {
         at = max_size(end, at + 1);
     }
     buffer_append(out, bytes_after(name, copied));
+}
+
+static void hide_numbers(struct bytes name, struct buffer *out) {
+    mask_numbers(name, 2, out);
 }
 
 static struct bytes before(struct bytes name, char c) {
@@ -276,3 +280,19 @@ DEFINE_FUNCTION(android_standardize_slice_name, .module = "android.slices",
                                "like slices group together.",
                 .parameters = {{"name", "STRING", "The name as recorded."}}, .returns = "STRING",
                 .pure = true, .call = standardize);
+
+static void mask(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    struct bytes text = host_read_text(arguments[0]);
+    if (!text.data)
+        return;
+    struct buffer masked = {0};
+    mask_numbers(text, (size_t)sqlite3_value_int64(arguments[1]), &masked);
+    host_return_value(context, value_text(buffer_bytes(&masked)));
+    buffer_free(&masked);
+}
+
+DEFINE_FUNCTION(_mask_numbers, .description = "The text with <num> in place of each number.",
+                .parameters = {{"text", "STRING", "The text."},
+                               {"min_digits", "LONG", "Shorter numbers stay."}},
+                .returns = "STRING", .pure = true, .call = mask);
