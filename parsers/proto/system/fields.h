@@ -2,17 +2,9 @@
 #ifndef PARSERS_PROTO_SYSTEM_FIELDS_H
 #define PARSERS_PROTO_SYSTEM_FIELDS_H
 
+#include "parsers/common/names.h"
 #include "parsers/common/stats.h"
 #include "parsers/proto/packet.h"
-
-/* names[number], or `fallback` if the array has no such entry. */
-#define NAME_OR(names, number, fallback) \
-    name_or((names), ARRAY_COUNT(names), (uint64_t)(number), (fallback))
-
-static inline const char *name_or(const char *const *names, size_t count, uint64_t number,
-                                  const char *fallback) {
-    return number < count && names[number] ? names[number] : fallback;
-}
 
 /* A list of these ends with a zeroed one. */
 struct field_arg {
