@@ -131,20 +131,21 @@ void arg_store_load(const struct arg_store *store, row_id set, struct args *args
     buffer_append(&args->packed, record_of(store, set));
 }
 
-static struct bytes take_text(const struct arg_store *store, const char **at) {
-    return string_pool_get(store->strings, (string_id)varint_take(at));
+static struct bytes take_text(const struct arg_store *store, const char **at, string_id *id) {
+    *id = (string_id)varint_take(at);
+    return string_pool_get(store->strings, *id);
 }
 
-static struct value take_value(const struct arg_store *store, enum arg_type type, const char **at) {
+static struct value take_value(const struct arg_store *store, struct arg *arg, const char **at) {
     double real;
-    switch (type) {
+    switch (arg->type) {
     case ARG_REAL:
         memcpy(&real, *at, sizeof real);
         *at += sizeof real;
         return value_real(real);
     case ARG_STRING:
     case ARG_JSON:
-        return value_text(take_text(store, at));
+        return value_text(take_text(store, at, &arg->text_id));
     case ARG_INT:
         return value_int(zigzag_decode(varint_take(at)));
     case ARG_NULL:
@@ -172,10 +173,11 @@ static void visit_record(const struct arg_store *store, struct bytes record,
             continue;
         }
         struct arg arg;
+        arg.flat_key_id = arg.text_id = NULL_STRING;
         arg.type = (enum arg_type)(tag & TYPE_MASK);
-        arg.key = take_text(store, &at);
-        arg.flat_key = tag & HAS_FLAT ? take_text(store, &at) : NO_BYTES;
-        arg.value = take_value(store, arg.type, &at);
+        arg.key = take_text(store, &at, &arg.key_id);
+        arg.flat_key = tag & HAS_FLAT ? take_text(store, &at, &arg.flat_key_id) : NO_BYTES;
+        arg.value = take_value(store, &arg, &at);
         if (!visitor->only_key.data || bytes_equal(arg.key, visitor->only_key))
             visitor->visit(visitor->context, &arg);
     }

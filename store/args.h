@@ -85,6 +85,8 @@ struct arg {
     struct bytes flat_key; /* absent if the same as `key` */
     enum arg_type type;
     struct value value; /* VALUE_INT for the integer-like types */
+    /* The same texts in the trace's pool, to save interning them; NULL_STRING where not known. */
+    string_id key_id, flat_key_id, text_id;
 };
 
 struct arg_visitor {

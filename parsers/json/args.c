@@ -1,163 +1,93 @@
 /* A record is the stencil's id as a varint, and then each number's text followed by a space.
- * Numbers beyond those that the scan marked stay in the stencil. */
+ * Numbers beyond those that the scan marked stay in the stencil.
+ *
+ * A stencil that proves common is also flattened, once, so that reading its args parses nothing
+ * but the numbers. */
 #include "parsers/json/args.h"
 
 #include "store/varint.h"
 
-/* Longer keys are cut, so that a long key over a long array cannot take quadratic time. */
 enum {
-    MAX_KEY_SIZE = 2048
+    USES_WORTH_FLATTENING = 8,
+    /* Flattened args take more memory than their text, so a large object stays text. */
+    MAX_FLATTENED_ARGS = 256,
+    MAX_FLATTENED_KEY_SIZE = 256,
+};
+
+struct stencil {
+    uint32_t first_arg; /* in stencils.args */
+    uint16_t arg_count; /* 0 unless it has been flattened */
+    uint8_t uses;       /* counted up to USES_WORTH_FLATTENING */
+    bool has_values;
 };
 
 struct stencils {
-    struct string_pool texts;
     struct bytes root_key;
+    struct string_pool texts;
+    VEC(struct stencil) by_id;
+    VEC(struct arg) args; /* their texts are in the trace's pool */
 };
 
-struct root {
-    struct bytes key, flat;
-};
+/* Reading. */
 
-struct path {
-    size_t size;
-    char text[MAX_KEY_SIZE];
-};
-
-struct decoding {
-    struct json stencil;
-    struct json numbers;
-    struct path key;
-    struct path flat_key;
-    struct buffer scratch;
+/* Puts a record's numbers back into the args of its stencil. */
+struct filling {
+    struct bytes numbers; /* those not yet used */
     const struct arg_visitor *visitor;
 };
 
-static ALWAYS_INLINE void path_append(struct path *path, struct bytes part) {
-    part = bytes_first(part, MAX_KEY_SIZE - path->size);
-    memcpy(path->text + path->size, part.data, part.size);
-    path->size += part.size;
-}
-
-static void path_append_index(struct path *path, size_t index) {
-    char text[sizeof "[18446744073709551615]"];
-    char *at = text + sizeof text;
-    *--at = ']';
-    do
-        *--at = (char)('0' + index % 10);
-    while (index /= 10);
-    *--at = '[';
-    path_append(path, (struct bytes){at, (size_t)(text + sizeof text - at)});
-}
-
-static void emit(struct decoding *decoding, enum arg_type type, struct value value) {
-    const struct arg_visitor *visitor = decoding->visitor;
-    struct arg arg = {
-        .key = {decoding->key.text, decoding->key.size}, .type = type, .value = value};
-    if (decoding->stencil.fault ||
-        (visitor->only_key.data && !bytes_equal(arg.key, visitor->only_key)))
+static ALWAYS_INLINE void fill(void *context, const struct arg *arg) {
+    struct filling *filling = context;
+    const struct arg_visitor *visitor = filling->visitor;
+    bool wanted = !visitor->only_key.data || bytes_equal(arg->key, visitor->only_key);
+    if (arg->type != ARG_INT || !filling->numbers.size) {
+        if (wanted)
+            visitor->visit(visitor->context, arg);
         return;
-    if (decoding->flat_key.size != decoding->key.size)
-        arg.flat_key = (struct bytes){decoding->flat_key.text, decoding->flat_key.size};
-    visitor->visit(visitor->context, &arg);
-}
-
-static void decode_number(struct decoding *decoding) {
-    struct json *source = &decoding->stencil;
-    if (*source->at == '0' && decoding->numbers.end - decoding->numbers.at > 1) {
-        source->at++;
-        source = &decoding->numbers;
     }
-    struct value number = json_number(source);
-    if (number.type != VALUE_NULL)
-        emit(decoding, number.type == VALUE_INT ? ARG_INT : ARG_REAL, number);
+    size_t size = 0;
+    while (filling->numbers.data[size] != ' ')
+        size++;
+    struct json number = json_open(filling->numbers);
+    filling->numbers = bytes_after(filling->numbers, size + 1);
+    if (!wanted)
+        return;
+    struct arg filled = *arg;
+    filled.value = json_number(&number);
+    filled.type = filled.value.type == VALUE_INT ? ARG_INT : ARG_REAL;
+    if (filled.value.type != VALUE_NULL)
+        visitor->visit(visitor->context, &filled);
 }
 
-static bool decode_value(struct decoding *decoding);
-
-static void decode_object(struct decoding *decoding) {
-    size_t key_size = decoding->key.size;
-    size_t flat_size = decoding->flat_key.size;
-    JSON_FOR_EACH_MEMBER (&decoding->stencil, key) {
-        struct bytes name = json_unescape(key, &decoding->scratch);
-        path_append(&decoding->key, BYTES("."));
-        path_append(&decoding->key, name);
-        path_append(&decoding->flat_key, BYTES("."));
-        path_append(&decoding->flat_key, name);
-        decode_value(decoding);
-        decoding->key.size = key_size;
-        decoding->flat_key.size = flat_size;
-    }
-}
-
-static void decode_array(struct decoding *decoding) {
-    size_t key_size = decoding->key.size;
-    size_t index = 0;
-    JSON_FOR_EACH_ITEM (&decoding->stencil) {
-        path_append_index(&decoding->key, index);
-        index += decode_value(decoding);
-        decoding->key.size = key_size;
-    }
-}
-
-/* False for a null, which makes no arg and takes no place in an array. */
-static bool decode_value(struct decoding *decoding) {
-    struct json *json = &decoding->stencil;
-    switch (json_peek(json)) {
-    case JSON_OBJECT:
-        decode_object(decoding);
-        return true;
-    case JSON_ARRAY:
-        decode_array(decoding);
-        return true;
-    case JSON_STRING:
-        emit(decoding, ARG_STRING, value_text(json_string(json, &decoding->scratch)));
-        return true;
-    case JSON_NUMBER:
-        decode_number(decoding);
-        return true;
-    case JSON_BOOL:
-        emit(decoding, ARG_BOOL, json_number(json));
-        return true;
-    default:
-        json_skip(json);
-        return false;
-    }
-}
-
-static void visit_text(struct root root, struct bytes stencil, struct bytes numbers,
-                       const struct arg_visitor *visitor) {
-    struct decoding decoding; /* not zeroed: the paths are large */
-    decoding.stencil = json_open(stencil);
-    decoding.numbers = json_open(numbers);
-    decoding.key.size = decoding.flat_key.size = 0;
-    decoding.scratch = (struct buffer){0};
-    decoding.visitor = visitor;
-    path_append(&decoding.key, root.key);
-    path_append(&decoding.flat_key, root.flat);
-    decode_value(&decoding);
-    buffer_free(&decoding.scratch);
-}
-
-void json_args_visit(struct bytes key, struct bytes flat_key, struct bytes text,
-                     const struct arg_visitor *visitor) {
-    visit_text((struct root){key, flat_key.data ? flat_key : key}, text, NO_BYTES, visitor);
+static void visit_stencil(const struct stencils *stencils, string_id id,
+                          const struct arg_visitor *visitor) {
+    json_args_visit(stencils->root_key, NO_BYTES, string_pool_get(&stencils->texts, id), visitor);
 }
 
 static void decode(const void *state, struct bytes record, const struct arg_visitor *visitor) {
     const struct stencils *stencils = state;
     const char *numbers = record.data;
-    string_id stencil = (string_id)varint_take(&numbers);
-    visit_text((struct root){stencils->root_key, stencils->root_key},
-               string_pool_get(&stencils->texts, stencil),
-               bytes_after(record, (size_t)(numbers - record.data)), visitor);
+    string_id id = (string_id)varint_take(&numbers);
+    struct filling filling = {bytes_after(record, (size_t)(numbers - record.data)), visitor};
+    struct stencil stencil = stencils->by_id.items[id];
+    if (!stencil.arg_count)
+        visit_stencil(stencils, id, &(struct arg_visitor){fill, &filling});
+    for (size_t i = 0; i < stencil.arg_count; i++)
+        fill(&filling, &stencils->args.items[stencil.first_arg + i]);
 }
 
-static void destroy_stencils(void *stencils) {
-    string_pool_free(&((struct stencils *)stencils)->texts);
+/* Writing. */
+
+static void destroy_stencils(void *state) {
+    struct stencils *stencils = state;
+    string_pool_free(&stencils->texts);
+    VEC_FREE(&stencils->by_id);
+    VEC_FREE(&stencils->args);
     mem_free(stencils);
 }
 
 void json_args_init(struct json_args *packer, struct trace *trace, const char *root_key) {
+    packer->trace = trace;
     packer->stencils = mem_zalloc(1, sizeof *packer->stencils);
     if (!packer->stencils)
         return;
@@ -169,9 +99,46 @@ void json_args_init(struct json_args *packer, struct trace *trace, const char *r
 }
 
 void json_args_free(struct json_args *packer) {
-    VEC_FREE(&packer->has_values);
     buffer_free(&packer->stencil);
     buffer_free(&packer->record);
+}
+
+struct flattening {
+    struct json_args *packer;
+    size_t count;
+    bool too_large;
+};
+
+static string_id move_to_pool(struct trace *trace, struct bytes *text) {
+    string_id id = trace_intern(trace, *text);
+    *text = trace_text(trace, id);
+    return id;
+}
+
+static void keep_arg(void *context, const struct arg *arg) {
+    struct flattening *flattening = context;
+    struct trace *trace = flattening->packer->trace;
+    flattening->too_large |=
+        ++flattening->count > MAX_FLATTENED_ARGS || arg->key.size > MAX_FLATTENED_KEY_SIZE;
+    if (flattening->too_large)
+        return;
+    struct arg kept = *arg;
+    kept.key_id = move_to_pool(trace, &kept.key);
+    kept.flat_key_id = move_to_pool(trace, &kept.flat_key);
+    if (kept.value.type == VALUE_TEXT)
+        kept.text_id = move_to_pool(trace, &kept.value.bytes);
+    VEC_PUSH(&flattening->packer->stencils->args, kept);
+}
+
+static void flatten(struct json_args *packer, string_id id) {
+    struct stencils *stencils = packer->stencils;
+    size_t first = stencils->args.count;
+    struct flattening flattening = {packer};
+    visit_stencil(stencils, id, &(struct arg_visitor){keep_arg, &flattening});
+    if (flattening.too_large || first > UINT32_MAX)
+        stencils->args.count = first;
+    stencils->by_id.items[id].first_arg = (uint32_t)first;
+    stencils->by_id.items[id].arg_count = (uint16_t)(stencils->args.count - first);
 }
 
 static bool holds_value(struct json *json) {
@@ -191,19 +158,25 @@ static bool holds_value(struct json *json) {
 }
 
 /* NULL_STRING if it holds no value. */
-static string_id intern_stencil(struct json_args *packer, struct bytes stencil) {
-    string_id id = string_pool_intern(&packer->stencils->texts, stencil);
-    if (UNLIKELY(id >= packer->has_values.count)) {
-        if (!VEC_EXTEND(&packer->has_values, (size_t)id + 1))
-            return NULL_STRING;
-        struct json json = json_open(stencil);
-        packer->has_values.items[id] = holds_value(&json);
+static string_id intern_stencil(struct json_args *packer, struct bytes text) {
+    struct stencils *stencils = packer->stencils;
+    string_id id = string_pool_intern(&stencils->texts, text);
+    if (!id || !VEC_EXTEND(&stencils->by_id, (size_t)id + 1))
+        return NULL_STRING;
+    struct stencil *stencil = &stencils->by_id.items[id];
+    if (UNLIKELY(stencil->uses < USES_WORTH_FLATTENING)) {
+        struct json json = json_open(text);
+        if (++stencil->uses == 1)
+            stencil->has_values = holds_value(&json);
+        else if (stencil->uses == USES_WORTH_FLATTENING)
+            flatten(packer, id);
     }
-    return packer->has_values.items[id] ? id : NULL_STRING;
+    return stencil->has_values ? id : NULL_STRING;
 }
 
 static ALWAYS_INLINE bool is_number_char(char c) {
-    return char_is_digit(c) || c == '.' || c == '-' || c == '+' || char_to_lower(c) == 'e';
+    return char_is_digit(c) ||
+           (c != ',' && (c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E'));
 }
 
 struct bytes json_args_pack(struct json_args *packer, struct bytes object,

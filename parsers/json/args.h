@@ -12,9 +12,9 @@
 
 /* A zeroed one is ready for json_args_init. */
 struct json_args {
+    struct trace *trace;
     struct stencils *stencils; /* the trace owns them */
     uint32_t decoder;
-    VEC(bool) has_values; /* by stencil id */
     struct buffer stencil;
     struct buffer record;
 };

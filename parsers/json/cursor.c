@@ -159,7 +159,7 @@ static ALWAYS_INLINE int64_t decimal_to_int(struct decimal decimal) {
     return decimal.negative ? -(int64_t)size : (int64_t)size;
 }
 
-struct value json_number(struct json *json) {
+struct value json_any_number(struct json *json) {
     json_peek_char(json);
     if (UNLIKELY(!at_digits(json))) {
         enum json_type type = json_peek(json);
@@ -293,16 +293,6 @@ struct bytes json_unescape(struct bytes raw, struct buffer *scratch) {
     to = mempcpy(to, raw.data, raw.size);
     scratch->size = (size_t)(to - scratch->data);
     return buffer_bytes(scratch);
-}
-
-struct bytes json_string(struct json *json, struct buffer *scratch) {
-    if (UNLIKELY(json_peek_char(json) != '"')) {
-        json_skip(json);
-        return NO_BYTES;
-    }
-    bool has_escapes = false;
-    struct bytes raw = json_take_quoted(json, &has_escapes);
-    return UNLIKELY(has_escapes) ? json_unescape(raw, scratch) : raw;
 }
 
 /* Values of any type. */

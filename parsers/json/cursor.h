@@ -158,11 +158,30 @@ bool json_find_member(struct json *json, const char *key);
 struct bytes json_unescape(struct bytes raw, struct buffer *scratch);
 
 /* A string, as json_unescape gives it; absent for any other value. */
-struct bytes json_string(struct json *json, struct buffer *scratch);
+static ALWAYS_INLINE struct bytes json_string(struct json *json, struct buffer *scratch) {
+    if (UNLIKELY(json_peek_char(json) != '"')) {
+        json_skip(json);
+        return NO_BYTES;
+    }
+    bool has_escapes = false;
+    struct bytes raw = json_take_quoted(json, &has_escapes);
+    return UNLIKELY(has_escapes) ? json_unescape(raw, scratch) : raw;
+}
+
+/* The slow path of json_number. */
+struct value json_any_number(struct json *json);
 
 /* A number: an integer if it is written as one and fits, or else a real. True and false are 1 and
  * 0. Any other value, and NaN, is NULL. */
-struct value json_number(struct json *json);
+static ALWAYS_INLINE struct value json_number(struct json *json) {
+    json_peek_char(json);
+    uint64_t integer;
+    const char *after = json_scan_integer(json->at, json->end, &integer);
+    if (UNLIKELY(!after))
+        return json_any_number(json);
+    json->at = after;
+    return value_int((int64_t)integer);
+}
 
 /* The same as an integer, without any fraction; NULL_INT if there is none. */
 int64_t json_int(struct json *json);

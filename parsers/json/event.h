@@ -74,7 +74,8 @@ struct json_events {
     struct sorter_stream *stream;
     sorter_sink sink;
     struct json_args packer;
-    bool has_system_events; /* so a tid may come to mean another thread */
+    struct json_marks digits; /* of the args of the event being read */
+    bool has_system_events;   /* so a tid may come to mean another thread */
 
     VEC(struct json_task) tasks;
     struct map task_numbers; /* from a hash of pid and tid */

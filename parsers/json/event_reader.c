@@ -29,7 +29,6 @@ struct draft {
     struct task_id pid, tid;
     struct bytes id, id2, bind_id;
     bool bad_time;
-    struct json_marks digits; /* of the args */
 };
 
 /* Members. */
@@ -47,7 +46,8 @@ static ALWAYS_INLINE int64_t to_nanoseconds(struct value microseconds) {
     return llround(microseconds.real * NS_PER_US);
 }
 
-static int64_t read_time(struct json_events *events, struct json *json, struct draft *draft) {
+static ALWAYS_INLINE int64_t read_time(struct json_events *events, struct json *json,
+                                       struct draft *draft) {
     char first = json_peek_char(json);
     int64_t ns;
     if (LIKELY(first != '"')) {
@@ -72,7 +72,8 @@ static struct task_id make_up_id(struct json_events *events, struct bytes text) 
 }
 
 /* False if the value is neither text nor a number. */
-static bool read_task_id(struct json_events *events, struct json *json, struct task_id *id) {
+static ALWAYS_INLINE bool read_task_id(struct json_events *events, struct json *json,
+                                       struct task_id *id) {
     if (json_peek_char(json) == '"') {
         struct bytes text = json_string(json, &events->scratch);
         if (text.data)
@@ -146,9 +147,9 @@ static ALWAYS_INLINE void read_member(struct json_events *events, struct json *j
     } else if (bytes_is(key, "name")) {
         event->name = read_name(events, json);
     } else if (bytes_is(key, "args")) {
-        draft->digits.count = 0;
+        events->digits.count = 0;
         bool is_object = json_peek_char(json) == '{';
-        struct bytes text = json_skip_marking(json, &draft->digits);
+        struct bytes text = json_skip_marking(json, &events->digits);
         event->args = is_object ? text : NO_BYTES;
     } else {
         read_rare_member(events, json, key, draft);
@@ -302,16 +303,18 @@ static void accept_draft(struct json_events *events, struct draft *draft) {
     if (event->phase == PHASE_COMPLETE)
         sorter_use_ranks(events->stream);
     if (event->args.size && !json_event_needs_values(event))
-        event->args = json_args_pack(&events->packer, event->args, &draft->digits);
+        event->args = json_args_pack(&events->packer, event->args, &events->digits);
     enqueue(events, event);
 }
 
 void json_event_read(struct json_events *events, struct json *json) {
-    struct draft draft; /* its marks are not zeroed: they are large */
-    memset(&draft, 0, offsetof(struct draft, digits.at));
-    draft.event.ts = NULL_INT;
+    struct draft draft; /* set part by part: zeroing it whole compiles to a slow instruction */
+    draft.event = (struct json_event){.ts = NULL_INT};
     for (int i = 0; i < EVENT_FIELD_COUNT; i++)
         draft.event.fields[i] = NULL_INT;
+    draft.pid = draft.tid = (struct task_id){0};
+    draft.id = draft.id2 = draft.bind_id = NO_BYTES;
+    draft.bad_time = false;
     /* Some writers end the array with {}, so as not to track the last comma. */
     bool empty = true;
     JSON_FOR_EACH_MEMBER (json, key) {

@@ -3,7 +3,7 @@
 #ifndef PARSERS_JSON_SCAN_H
 #define PARSERS_JSON_SCAN_H
 
-#include "store/base.h"
+#include "store/bytes.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -36,6 +36,40 @@ static ALWAYS_INLINE const char *json_scan_string(const char *at, const char *en
             return NULL;
         *has_escapes = true;
     }
+}
+
+/* Whether the eight bytes at `at` are all digits, and if so their value. */
+static ALWAYS_INLINE bool json_scan_eight_digits(const char *at, uint64_t *number) {
+    const uint64_t each_byte = UINT64_MAX / UINT8_MAX;
+    uint64_t word;
+    memcpy(&word, at, sizeof word); /* little-endian, as are all supported hosts */
+    word ^= each_byte * '0';
+    if ((word | (word + each_byte * (0x80 - 10))) & each_byte * 0x80)
+        return false;
+    /* Neighbours are joined into pairs, then fours, then all eight. */
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+    *number = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return true;
+}
+
+/* What follows the commonest kind of number: at most 18 digits, with no sign, point or exponent,
+ * that end before the text does. NULL for anything else. */
+static ALWAYS_INLINE const char *json_scan_integer(const char *start, const char *end,
+                                                   uint64_t *number) {
+    enum {
+        SAFE_DIGITS = 18
+    };
+    const char *at = start;
+    uint64_t sum = 0;
+    for (uint64_t eight; end - at >= 8 && json_scan_eight_digits(at, &eight); at += 8)
+        sum = sum * 100000000 + eight;
+    for (; at < end && char_is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *number = sum;
+    bool plain =
+        at > start && at - start <= SAFE_DIGITS && at < end && *at != '.' && (*at | ' ') != 'e';
+    return plain ? at : NULL;
 }
 
 enum {

@@ -19,10 +19,14 @@ struct unpacker {
     VEC(struct key_use) uses; /* by key */
 };
 
+static ALWAYS_INLINE string_id id_of(struct args_table *table, struct bytes text, string_id known) {
+    return known ? known : string_pool_intern(table->base.pool, text);
+}
+
 static void add_arg(void *context, const struct arg *arg) {
     struct unpacker *unpacker = context;
     struct args_table *table = unpacker->table;
-    string_id key = string_pool_intern(table->base.pool, arg->key);
+    string_id key = id_of(table, arg->key, arg->key_id);
     if (!VEC_EXTEND(&unpacker->uses, (size_t)key + 1))
         return;
     struct key_use *use = &unpacker->uses.items[key];
@@ -37,15 +41,18 @@ static void add_arg(void *context, const struct arg *arg) {
     column_set_row(&table->arg_set_id, row, unpacker->set);
     column_set_string(&table->key, row, key);
     column_set_string(&table->flat_key, row,
-                      arg->flat_key.data ? string_pool_intern(table->base.pool, arg->flat_key)
-                                         : key);
+                      arg->flat_key.data ? id_of(table, arg->flat_key, arg->flat_key_id) : key);
     column_set_string(&table->value_type, row, unpacker->types[arg->type]);
-    if (arg->value.type == VALUE_INT)
+    /* The smallest integer is a column's NULL_INT, and turns it to mixed storage. */
+    if (arg->value.type == VALUE_INT && arg->value.integer != NULL_INT &&
+        table->int_value.storage == STORAGE_INT)
+        column_set_int(&table->int_value, row, arg->value.integer);
+    else if (arg->value.type == VALUE_INT)
         column_set_value(&table->int_value, row, arg->value);
     else if (arg->value.type == VALUE_REAL)
         column_set_real(&table->real_value, row, arg->value.real);
     else if (arg->value.type == VALUE_TEXT)
-        column_set_text(&table->string_value, row, arg->value.bytes);
+        column_set_string(&table->string_value, row, id_of(table, arg->value.bytes, arg->text_id));
 }
 
 static void derive_args(struct trace *trace, struct table *table) {
