@@ -3,10 +3,6 @@
 --   monitor contention with owner THREAD (TID) at void a.B.held(int)(B.java:10) waiters=0
 --   blocking from void a.B.wanted()(B.java:20)
 
--- From `text`, what lies after the first `opening` and before the next `closing`.
-CREATE PERFETTO MACRO _text_between(text Expr, opening Expr, closing Expr) RETURNS Expr AS
-str_split(str_split($text, $opening, 1), $closing, 0);
-
 -- The method that follows `lead` in a slice's name: up to its second opening parenthesis.
 CREATE PERFETTO MACRO _monitor_method(name Expr, lead Expr) RETURNS Expr AS
 _text_between!($name, $lead, '(') || '(' || str_split(str_split($name, $lead, 1), '(', 1);

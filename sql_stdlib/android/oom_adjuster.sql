@@ -54,15 +54,8 @@ SELECT coalesce(
 
 -- The stretches with one score.
 CREATE PERFETTO TABLE _oom_scores(upid LONG, ts TIMESTAMP, dur DURATION, score LONG) AS
-WITH
-  reading AS (
-    SELECT counter.id, counter.ts, counter.track_id, counter.value
-    FROM process_counter_track AS track
-    JOIN counter ON counter.track_id = track.id
-    WHERE track.name = 'oom_score_adj'
-  )
 SELECT track.upid, stretch.ts, stretch.dur, CAST(stretch.value AS INT)
-FROM counter_leading_intervals!(reading) AS stretch
+FROM _counter_stretches!(name = 'oom_score_adj') AS stretch
 JOIN process_counter_track AS track ON track.id = stretch.track_id
 ORDER BY track.upid, stretch.ts;
 

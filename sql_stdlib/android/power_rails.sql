@@ -50,14 +50,8 @@ CREATE PERFETTO TABLE android_power_rails_counters(
   -- The same as energy_since_boot.
   value DOUBLE
 ) AS
-WITH
-  reading AS (
-    SELECT id, ts, track_id, value
-    FROM counter
-    WHERE track_id IN (SELECT track_id FROM android_power_rails_metadata)
-  )
 SELECT
   id, ts, dur, power_rail_name, raw_power_rail_name, value, next_value,
   (next_value - value) / dur * 1e6, delta_value, track_id, value
-FROM counter_leading_intervals!(reading)
+FROM _counter_stretches!(type = 'power_rails')
 JOIN android_power_rails_metadata USING (track_id);
