@@ -27,7 +27,8 @@ static row_id add_row(struct machine *machine, enum metadata_scope scope, struct
     column_set_text(&table->name, row, name);
     column_set_text(&table->key_type, row, bytes_of(key_type));
     column_set_row(&table->machine_id, row, machine_of(machine, scope));
-    column_set_int(&table->trace_id, row, scope == METADATA_OF_MACHINE || scope == METADATA_OF_ALL ? NULL_INT : 0);
+    column_set_int(&table->trace_id, row,
+                   scope == METADATA_OF_MACHINE || scope == METADATA_OF_ALL ? NULL_INT : 0);
     return row;
 }
 

@@ -18,7 +18,7 @@ enum {
     MAX_NAMED_COUNTS = 4096
 };
 
-static const char *const severities[] = {"info", "data_loss", "error"};
+static const char *const severities[] = {"info", "notice", "data_loss", "error"};
 
 struct count {
     const struct stat_def *stat;
@@ -43,7 +43,8 @@ static const struct component counts_component = {sizeof(struct counts), .destro
 
 static uint64_t key_of(const struct machine *machine, const struct stat_def *stat, int64_t index,
                        string_id kind) {
-    return hash_pair(hash_pair((uintptr_t)stat, (uint64_t)index), (uint64_t)machine->id << 32 | kind);
+    return hash_pair(hash_pair((uintptr_t)stat, (uint64_t)index),
+                     (uint64_t)machine->id << 32 | kind);
 }
 
 static struct count *find_count(struct machine *machine, const struct stat_def *stat, int64_t index,
@@ -52,7 +53,8 @@ static struct count *find_count(struct machine *machine, const struct stat_def *
     struct counts *counts = host ? machine_component(host, &counts_component) : NULL;
     if (!counts)
         return NULL;
-    if (kind && counts->all.count >= MAX_NAMED_COUNTS && !map_find(&counts->positions, key_of(machine, stat, index, kind)))
+    if (kind && counts->all.count >= MAX_NAMED_COUNTS &&
+        !map_find(&counts->positions, key_of(machine, stat, index, kind)))
         kind = NULL_STRING;
     uint64_t key = key_of(machine, stat, index, kind);
     row_id at = map_get_row(&counts->positions, key);
@@ -79,11 +81,13 @@ void stats_set(struct machine *machine, const struct stat_def *stat, int64_t ind
 
 int64_t stats_get(struct machine *machine, const struct stat_def *stat, int64_t index) {
     const struct counts *counts = machine_component(machine->importer->host, &counts_component);
-    row_id at = counts ? map_get_row(&counts->positions, key_of(machine, stat, index, NULL_STRING)) : NO_ROW;
+    row_id at = counts ? map_get_row(&counts->positions, key_of(machine, stat, index, NULL_STRING))
+                       : NO_ROW;
     return at == NO_ROW ? NULL_INT : counts->all.items[at].value;
 }
 
-void stats_log(struct machine *machine, const struct stat_def *stat, int64_t ts, struct args *args) {
+void stats_log(struct machine *machine, const struct stat_def *stat, int64_t ts,
+               struct args *args) {
     struct _trace_import_logs_table *logs = _trace_import_logs_table(machine->trace);
     row_id row = table_add_row(&logs->base);
     column_set_int(&logs->trace_id, row, 0);
@@ -112,23 +116,36 @@ static int compare_counts(const void *left, const void *right) {
     return (a->kind > b->kind) - (a->kind < b->kind);
 }
 
+/* NULL if the stat calls for no warning. */
+static const char *advice_for(const struct stat_def *stat) {
+    if (stat->advice || stat->harmless || stat->severity < STAT_DATA_LOSS)
+        return stat->advice;
+    return stat->from_trace ? "The recorder reported this: see its log, and record again."
+                            : "Either earlier data was lost, and a larger buffer helps, or the "
+                              "program that wrote these events has a fault.";
+}
+
 static void add_row(struct trace *trace, const struct count *count, int64_t key) {
     const struct stat_def *stat = count->stat;
     struct stats_table *table = stats_table(trace);
     row_id row = table_add_row(&table->base);
-    column_set_string(&table->name, row,
-                      count->kind ? trace_intern_printf(trace, "%s:%s", stat->name,
-                                                        trace_text(trace, count->kind).data)
-                                  : trace_intern_text(trace, stat->name));
+    string_id name = trace_intern_text(trace, stat->name);
+    string_id description = trace_intern_text(trace, stat->description);
+    if (count->kind) {
+        const char *kind = trace_text(trace, count->kind).data;
+        name = trace_intern_printf(trace, "%s:%s", stat->name, kind);
+        description = trace_intern_printf(trace, "%s These are: %s.", stat->description, kind);
+    }
+    column_set_string(&table->name, row, name);
     column_set_int(&table->key, row, key);
     column_set_int(&table->idx, row, count->index);
     column_set_text(&table->severity, row, bytes_of(severities[stat->severity]));
     column_set_text(&table->source, row, bytes_of(stat->from_trace ? "trace" : "analysis"));
     column_set_int(&table->value, row, count->value);
-    column_set_text(&table->description, row, bytes_of(stat->description));
-    column_set_row(&table->machine_id, row, count->machine);
-    column_set_int(&table->trace_id, row, 0);
-    column_set_text(&table->_advice, row, bytes_of(stat->advice));
+    column_set_string(&table->description, row, description);
+    column_set_row(&table->machine_id, row, stat->of_load ? NO_ROW : count->machine);
+    column_set_int(&table->trace_id, row, stat->of_load ? NULL_INT : 0);
+    column_set_text(&table->_advice, row, bytes_of(advice_for(stat)));
 }
 
 void stats_finish(struct importer *importer) {

@@ -1,5 +1,5 @@
-/* Named counts of what was lost, skipped or odd. They become the `stats` table, and those with
- * advice become `trace_warnings` when they are not 0.
+/* Named counts of what was lost, skipped or odd. They become the `stats` table. Losses, errors
+ * and those with advice also become `trace_warnings` when they are not 0.
  *
  * Define each beside the code that counts it:
  *
@@ -13,6 +13,7 @@
 
 enum stat_severity {
     STAT_INFO,
+    STAT_NOTICE,
     STAT_DATA_LOSS,
     STAT_ERROR
 };
@@ -24,6 +25,8 @@ struct stat_def {
     const char *advice; /* what to change in the recording, if it makes answers incomplete */
     bool from_trace;    /* the recorder reported it */
     bool indexed;       /* counted per CPU, buffer or name; it has no row until it is counted */
+    bool of_load;       /* about the load, rather than one machine or file */
+    bool harmless;      /* though a loss or an error by name, it leaves every answer whole */
 };
 
 REGISTRY_DECLARE(stat_defs, struct stat_def);

@@ -19,7 +19,7 @@ DECLARE_TABLE(metadata, METADATA_COLUMNS);
     COLUMN(name, TEXT, "What was counted.")                                                  \
     COLUMN(key, INT, "A number for the name, within this release.")                          \
     COLUMN(idx, INT, "The CPU, buffer or process that it was counted for.")                  \
-    COLUMN(severity, TEXT, "info, data_loss or error.")                                      \
+    COLUMN(severity, TEXT, "info, notice, data_loss or error.")                              \
     COLUMN(source, TEXT, "trace if the recorder reported it, analysis if loading found it.") \
     COLUMN(value, INT, "The count.")                                                         \
     COLUMN(description, TEXT, "What it means.")                                              \
@@ -28,13 +28,13 @@ DECLARE_TABLE(metadata, METADATA_COLUMNS);
     COLUMN(_advice, TEXT, "What to change, where it makes answers incomplete.", .hidden = true)
 DECLARE_TABLE(stats, STATS_COLUMNS);
 
-#define IMPORT_LOGS_COLUMNS(COLUMN) \
-    COLUMN(id, ID, "The entry.") \
-    COLUMN(trace_id, INT, "The file that it is about: 0.") \
+#define IMPORT_LOGS_COLUMNS(COLUMN)                                   \
+    COLUMN(id, ID, "The entry.")                                      \
+    COLUMN(trace_id, INT, "The file that it is about: 0.")            \
     COLUMN(ts, INT, "The time of the event at fault, if it has one.") \
-    COLUMN(byte_offset, INT, "Always NULL.") \
-    COLUMN(severity, TEXT, "As in stats.") \
-    COLUMN(name, TEXT, "The stat that counts it.") \
+    COLUMN(byte_offset, INT, "Always NULL.")                          \
+    COLUMN(severity, TEXT, "As in stats.")                            \
+    COLUMN(name, TEXT, "The stat that counts it.")                    \
     COLUMN(arg_set_id, ARG_SET, "The details.")
 DECLARE_TABLE(_trace_import_logs, IMPORT_LOGS_COLUMNS);
 

@@ -68,10 +68,10 @@ DEFINE_CONVERSION(tcp_state) {
 /* clang-format off */
 static const struct ftrace_rule rules[] = {
     {"netif_receive_skb", RULE_TOTAL,
-     COUNTER_TRACK("net_receive", {{"net_interface", true}}, "{net_interface} Received KB"),
+     COUNTER_TRACK("net_receive", {{"network_interface", true}}, "{network_interface} Received KB"),
      {"{name}"}, .value = "{len}", .unit = KB, .args = "cpu={:cpu}, len"},
     {"net_dev_xmit", RULE_TOTAL,
-     COUNTER_TRACK("net_transmit", {{"net_interface", true}}, "{net_interface} Transmitted KB"),
+     COUNTER_TRACK("net_transmit", {{"network_interface", true}}, "{network_interface} Transmitted KB"),
      {"{name}"}, .value = "{len}", .unit = KB, .args = "cpu={:cpu}, len", .when = "{rc} == 0"},
     {"kfree_skb", RULE_TOTAL, COUNTER_TRACK("net_kfree_skb", .name = "Kfree Skb IP Prot"),
      .args = "protocol={protocol:ip_version}", .when = "{protocol:ip_version} != 0"},

@@ -1,24 +1,34 @@
-/* Android's lesser sources of slices: the wakelocks of apps, Bluetooth traffic and statsd atoms. */
-#include <inttypes.h>
-
+/* Android's lesser sources of slices: the wakelocks of apps, and Bluetooth traffic. */
 #include "parsers/common/slice_tracker.h"
 #include "parsers/common/track_lanes.h"
 #include "parsers/proto/system/fields.h"
 #include "store/hash.h"
 
-enum { PACKET_STATSD = 84, PACKET_BLUETOOTH = 114, PACKET_APP_WAKELOCKS = 116 };
-enum { INTERNED_WAKELOCK = 42 };
-enum { WAKELOCKS_IDS = 1, WAKELOCKS_CHANGES = 2 };
-enum { WAKELOCK_TAG = 2 };
-enum { BLUETOOTH_DURATION = 4 };
-enum { STATSD_ATOM = 1, STATSD_TIMES = 2 };
+enum {
+    PACKET_BLUETOOTH = 114,
+    PACKET_APP_WAKELOCKS = 116
+};
+enum {
+    INTERNED_WAKELOCK = 42
+};
+enum {
+    WAKELOCKS_IDS = 1,
+    WAKELOCKS_CHANGES = 2
+};
+enum {
+    WAKELOCK_TAG = 2
+};
+enum {
+    BLUETOOTH_DURATION = 4
+};
 
-DEFINE_STAT(app_wakelock_unknown_id, STAT_ERROR, "Changes to an app's wakelock that the trace never describes.");
-DEFINE_STAT(atom_timestamp_missing, STAT_ERROR, "Statsd atoms that had no time, and got their packet's.", .from_trace = true);
+DEFINE_STAT(app_wakelock_unknown_id, STAT_ERROR,
+            "Changes to an app's wakelock that the trace never describes.");
 
-static const struct track_kind wakelock_kind = {"app_wakelock_events", .name = "app_wakelock_events"};
-static const struct track_kind bluetooth_kind = {"bluetooth_trace_event", .name = "BluetoothTraceEvent"};
-static const struct track_kind statsd_kind = {"statsd_atoms", .name = "Statsd Atoms"};
+static const struct track_kind wakelock_kind = {"app_wakelock_events",
+                                                .name = "app_wakelock_events"};
+static const struct track_kind bluetooth_kind = {"bluetooth_trace_event",
+                                                 .name = "BluetoothTraceEvent"};
 
 struct wakelock_change {
     struct bytes wakelock; /* interned, so it outlasts the sorter */
@@ -36,13 +46,17 @@ static void read_wakelocks(const struct packet *packet) {
             continue;
         }
         struct wakelock_change change = {wakelock->message, code & 1};
-        packet_enqueue(packet, saturating_add(packet->ts, (int64_t)(code >> 1)), BYTES_OF_STRUCT(change));
+        packet_enqueue(packet, saturating_add(packet->ts, (int64_t)(code >> 1)),
+                       BYTES_OF_STRUCT(change));
     }
 }
 
 static void parse_wakelock_change(const struct packet *packet) {
-    static const struct field_arg wakelock_args[] = {
-        {3, "flags"}, {4, "owner_pid", .optional = true}, {5, "owner_uid", .optional = true}, {6, "work_uid", .optional = true}, {0}};
+    static const struct field_arg wakelock_args[] = {{3, "flags"},
+                                                     {4, "owner_pid", .optional = true},
+                                                     {5, "owner_uid", .optional = true},
+                                                     {6, "work_uid", .optional = true},
+                                                     {0}};
     struct wakelock_change change;
     memcpy(&change, packet->payload.data, sizeof change);
     struct args args = {0};
@@ -52,16 +66,23 @@ static void parse_wakelock_change(const struct packet *packet) {
     int64_t cookie = (int64_t)hash_pair(tag, hash_bytes(buffer_bytes(&args.packed)));
     struct track_spec spec = {&wakelock_kind};
     if (change.acquired)
-        slice_begin(packet->importer, &(struct slice_event){packet->ts, lane_begin(packet->machine, &spec, cookie, true), .name = tag, .args = &args});
+        slice_begin(packet->importer,
+                    &(struct slice_event){packet->ts,
+                                          lane_begin(packet->machine, &spec, cookie, true),
+                                          .name = tag, .args = &args});
     else
-        slice_end(packet->importer, &(struct slice_event){packet->ts, lane_end(packet->machine, &spec, cookie)});
+        slice_end(packet->importer,
+                  &(struct slice_event){packet->ts, lane_end(packet->machine, &spec, cookie)});
     args_free(&args);
 }
 
-DEFINE_PACKET_HANDLER(app_wakelocks, .field = PACKET_APP_WAKELOCKS, .read = read_wakelocks, .parse = parse_wakelock_change);
+DEFINE_PACKET_HANDLER(app_wakelocks, .field = PACKET_APP_WAKELOCKS, .read = read_wakelocks,
+                      .parse = parse_wakelock_change);
 
 static void parse_bluetooth(const struct packet *packet) {
-    static const char *const types[] = {"UNKNOWN", "HCI_CMD", "HCI_EVT", "HCI_ACL_RX", "HCI_ACL_TX", "HCI_SCO_RX", "HCI_SCO_TX", "HCI_ISO_RX", "HCI_ISO_TX"};
+    static const char *const types[] = {"UNKNOWN",    "HCI_CMD",    "HCI_EVT",
+                                        "HCI_ACL_RX", "HCI_ACL_TX", "HCI_SCO_RX",
+                                        "HCI_SCO_TX", "HCI_ISO_RX", "HCI_ISO_TX"};
     static const struct field_arg bluetooth_args[] = {
         {1, "TracePacketType", ARG_STRING, .optional = true, FIELD_NAMES(types)},
         {2, "Count", ARG_UINT, .optional = true},
@@ -74,50 +95,12 @@ static void parse_bluetooth(const struct packet *packet) {
     };
     struct args args = {0};
     field_args_add(packet->trace, &args, bluetooth_args, packet->payload);
-    struct slice_event slice = {packet->ts, track_get(packet->machine, &(struct track_spec){&bluetooth_kind}),
-                                .name = trace_intern_text(packet->trace, bluetooth_kind.name), .args = &args};
-    slice_complete(packet->importer, &slice, wire_uint32(wire_find(packet->payload, BLUETOOTH_DURATION)));
+    struct slice_event slice = {
+        packet->ts, track_get(packet->machine, &(struct track_spec){&bluetooth_kind}),
+        .name = trace_intern_text(packet->trace, bluetooth_kind.name), .args = &args};
+    slice_complete(packet->importer, &slice,
+                   wire_uint32(wire_find(packet->payload, BLUETOOTH_DURATION)));
     args_free(&args);
 }
 
 DEFINE_PACKET_HANDLER(bluetooth, .field = PACKET_BLUETOOTH, .parse = parse_bluetooth);
-
-static void read_atoms(const struct packet *packet) {
-    struct wire_numbers times = {packet->payload, STATSD_TIMES};
-    WIRE_FOR_EACH (atom, packet->payload) {
-        if (atom.number != STATSD_ATOM)
-            continue;
-        uint64_t ts;
-        if (!wire_next_number(&times, &ts)) {
-            stats_count(packet->machine, &stat_atom_timestamp_missing);
-            ts = (uint64_t)packet->ts;
-        }
-        packet_enqueue(packet, (int64_t)ts, atom.bytes);
-    }
-}
-
-/* An atom is a message with one field, whose number is the atom's id. The names of atoms and of
- * their fields are not in the trace, so both go by number. */
-static void parse_atom(const struct packet *packet) {
-    struct trace *trace = packet->trace;
-    struct bytes rest = packet->payload;
-    struct wire_field atom = {0};
-    wire_next(&rest, &atom);
-    struct args args = {0};
-    WIRE_FOR_EACH (field, atom.bytes) {
-        static const char *const guesses[] = {[WIRE_FIXED32] = "_assuming_float", [WIRE_FIXED64] = "_assuming_double"};
-        string_id key = trace_intern_printf(trace, "field_%" PRIu32 "%s", field.number, NAME_OR(guesses, field.type, ""));
-        if (field.type == WIRE_BYTES)
-            args_add_string(&args, key, trace_intern(trace, field.bytes));
-        else if (field.type == WIRE_VARINT)
-            args_add_int(&args, key, wire_int64(field));
-        else
-            args_add_real(&args, key, wire_real(field));
-    }
-    struct slice_event slice = {packet->ts, track_get(packet->machine, &(struct track_spec){&statsd_kind}),
-                                .name = trace_intern_printf(trace, "atom_%" PRIu32, atom.number), .args = &args};
-    slice_complete(packet->importer, &slice, 0);
-    args_free(&args);
-}
-
-DEFINE_PACKET_HANDLER(statsd_atoms, .field = PACKET_STATSD, .read = read_atoms, .parse = parse_atom);

@@ -6,7 +6,12 @@
 #include "parsers/proto/system/fields.h"
 #include "store/schema/system.h"
 
-enum { PACKET_PACKAGES = 47, PACKET_GAMES = 83, PACKET_USERS = 123, PACKET_FLAGS = 127 };
+enum {
+    PACKET_PACKAGES = 47,
+    PACKET_GAMES = 83,
+    PACKET_USERS = 123,
+    PACKET_FLAGS = 127
+};
 
 DEFINE_STAT(packages_list_has_parse_errors, STAT_ERROR,
             "1 if the recorder could not make sense of the list of packages.", .from_trace = true);
@@ -16,12 +21,14 @@ DEFINE_STAT(game_intervention_has_parse_errors, STAT_ERROR,
             "1 if the recorder could not make sense of the list of games.", .from_trace = true);
 DEFINE_STAT(game_intervention_has_read_errors, STAT_ERROR,
             "1 if the recorder could not read the list of games.", .from_trace = true);
-DEFINE_STAT(user_list_errors, STAT_ERROR, "Times that the recorder could not list the users.", .from_trace = true);
-DEFINE_STAT(android_aflags_errors, STAT_ERROR, "Times that the recorder could not read the feature flags.", .from_trace = true);
+DEFINE_STAT(user_list_errors, STAT_ERROR, "Times that the recorder could not list the users.",
+            .from_trace = true);
+DEFINE_STAT(android_aflags_errors, STAT_ERROR,
+            "Times that the recorder could not read the feature flags.", .from_trace = true);
 
 struct android_lists {
-    struct map packages;      /* the names that have a row */
-    struct map uid_packages;  /* from a uid to the name of its first package */
+    struct map packages;     /* the names that have a row */
+    struct map uid_packages; /* from a uid to the name of its first package */
     struct map user_rows;
 };
 
@@ -36,7 +43,9 @@ static const struct component component = {sizeof(struct android_lists), .destro
 
 string_id android_package_of_uid(struct machine *machine, uint32_t uid) {
     const struct android_lists *lists = machine_component(machine, &component);
-    return lists ? (string_id)map_get(&lists->uid_packages, uid % ANDROID_UIDS_PER_USER, NULL_STRING) : NULL_STRING;
+    return lists
+               ? (string_id)map_get(&lists->uid_packages, uid % ANDROID_UIDS_PER_USER, NULL_STRING)
+               : NULL_STRING;
 }
 
 static void read_packages(const struct packet *packet, const Probe__PackageList *list) {
@@ -83,10 +92,15 @@ DEFINE_MESSAGE_HANDLER(user_list, PACKET_USERS, read, probe__user_list, read_use
 
 static void add_game(struct android_game_intervention_list_table *games, const Probe__Game *game) {
     /* By the mode's id, from 1. */
-    const struct { struct column *supported, *scale, *angle, *fps; } modes[] = {
-        {&games->standard_mode_supported, &games->standard_mode_downscale, &games->standard_mode_use_angle, &games->standard_mode_fps},
-        {&games->perf_mode_supported, &games->perf_mode_downscale, &games->perf_mode_use_angle, &games->perf_mode_fps},
-        {&games->battery_mode_supported, &games->battery_mode_downscale, &games->battery_mode_use_angle, &games->battery_mode_fps},
+    const struct {
+        struct column *supported, *scale, *angle, *fps;
+    } modes[] = {
+        {&games->standard_mode_supported, &games->standard_mode_downscale,
+         &games->standard_mode_use_angle, &games->standard_mode_fps},
+        {&games->perf_mode_supported, &games->perf_mode_downscale, &games->perf_mode_use_angle,
+         &games->perf_mode_fps},
+        {&games->battery_mode_supported, &games->battery_mode_downscale,
+         &games->battery_mode_use_angle, &games->battery_mode_fps},
     };
     row_id row = table_add_row(&games->base);
     column_set_text(&games->package_name, row, bytes_of(game->id));
@@ -106,8 +120,10 @@ static void add_game(struct android_game_intervention_list_table *games, const P
 }
 
 static void read_games(const struct packet *packet, const Probe__GameList *list) {
-    stats_set(packet->machine, &stat_game_intervention_has_parse_errors, NULL_INT, list->parse_failed);
-    stats_set(packet->machine, &stat_game_intervention_has_read_errors, NULL_INT, list->read_failed);
+    stats_set(packet->machine, &stat_game_intervention_has_parse_errors, NULL_INT,
+              list->parse_failed);
+    stats_set(packet->machine, &stat_game_intervention_has_read_errors, NULL_INT,
+              list->read_failed);
     for (size_t i = 0; i < list->n_items; i++)
         add_game(android_game_intervention_list_table(packet->trace), list->items[i]);
 }
@@ -129,8 +145,10 @@ static void add_flag(struct _android_aflags_table *flags, int64_t ts, const Prob
     column_set_text(&flags->value, row, bytes_of(flag->now));
     column_set_text(&flags->staged_value, row, bytes_of(flag->after_reboot));
     column_set_text(&flags->permission, row, bytes_of(NAME_OR(accesses, flag->access, other)));
-    column_set_text(&flags->value_picked_from, row, bytes_of(NAME_OR(origins, flag->origin, other)));
-    column_set_text(&flags->storage_backend, row, bytes_of(NAME_OR(backends, flag->backend, other)));
+    column_set_text(&flags->value_picked_from, row,
+                    bytes_of(NAME_OR(origins, flag->origin, other)));
+    column_set_text(&flags->storage_backend, row,
+                    bytes_of(NAME_OR(backends, flag->backend, other)));
     column_set_text(&flags->type, row, bytes_of(NAME_OR(types, flag->value_type, other)));
 }
 

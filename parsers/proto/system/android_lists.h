@@ -5,7 +5,9 @@
 #include "parsers/importer.h"
 
 /* An Android uid is user * ANDROID_UIDS_PER_USER + app id. */
-enum { ANDROID_UIDS_PER_USER = 100000 };
+enum {
+    ANDROID_UIDS_PER_USER = 100000
+};
 
 /* The first package listed with that uid's app id, or NULL_STRING. */
 string_id android_package_of_uid(struct machine *machine, uint32_t uid);

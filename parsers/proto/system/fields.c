@@ -2,7 +2,9 @@
 #include "parsers/proto/system/fields.h"
 
 /* No table names a field with a higher number. */
-enum { FIELD_LIMIT = 24 };
+enum {
+    FIELD_LIMIT = 24
+};
 
 static uint64_t payload_of(struct trace *trace, const struct field_arg *arg,
                            struct wire_field field) {

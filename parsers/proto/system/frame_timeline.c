@@ -13,10 +13,25 @@
 #include "parsers/proto/system/fields.h"
 #include "store/hash.h"
 
-enum { PACKET_FRAME_TIMELINE = 76 };
-enum { EXPECTED_DISPLAY = 1, ACTUAL_DISPLAY, EXPECTED_SURFACE, ACTUAL_SURFACE, FRAME_END };
-enum { FRAME_COOKIE = 1, FRAME_TOKEN = 2, SURFACE_DISPLAY_TOKEN = 3, FRAME_FIELD_LIMIT = 21 };
-enum { PRESENT_DROPPED = 4 };
+enum {
+    PACKET_FRAME_TIMELINE = 76
+};
+enum {
+    EXPECTED_DISPLAY = 1,
+    ACTUAL_DISPLAY,
+    EXPECTED_SURFACE,
+    ACTUAL_SURFACE,
+    FRAME_END
+};
+enum {
+    FRAME_COOKIE = 1,
+    FRAME_TOKEN = 2,
+    SURFACE_DISPLAY_TOKEN = 3,
+    FRAME_FIELD_LIMIT = 21
+};
+enum {
+    PRESENT_DROPPED = 4
+};
 
 enum jank {
     JANK_NONE = 1 << 0,
@@ -37,22 +52,30 @@ enum jank {
     JANK_POWER_CHANGE = 1 << 15,
 
     JANK_OF_APP = JANK_APP_DEADLINE | JANK_APP_JITTER | JANK_UNKNOWN,
-    JANK_OF_DISPLAY = JANK_SF_SCHEDULING | JANK_PREDICTION | JANK_DISPLAY_HAL | JANK_SF_CPU | JANK_SF_GPU,
+    JANK_OF_DISPLAY =
+        JANK_SF_SCHEDULING | JANK_PREDICTION | JANK_DISPLAY_HAL | JANK_SF_CPU | JANK_SF_GPU,
 };
 
 /* A frame whose time SurfaceFlinger never learned is stamped near the end of the range. */
 #define LATEST_FRAME_TS (INT64_MAX - 10000000000)
 
-DEFINE_STAT(frame_timeline_event_parser_errors, STAT_INFO, "Frame timeline events that lacked a time, a token or a process.");
-DEFINE_STAT(frame_timeline_unpaired_end_event, STAT_INFO, "Ends of frames whose start is not in the trace.");
+DEFINE_STAT(frame_timeline_event_parser_errors, STAT_INFO,
+            "Frame timeline events that lacked a time, a token or a process.");
+DEFINE_STAT(frame_timeline_unpaired_end_event, STAT_INFO,
+            "Ends of frames whose start is not in the trace.");
 
-static const struct track_kind expected_kind = {"android_expected_frame_timeline", .dimensions = {{"upid"}}, .name = "Expected Timeline"};
-static const struct track_kind actual_kind = {"android_actual_frame_timeline", .dimensions = {{"upid"}}, .name = "Actual Timeline"};
+static const struct track_kind expected_kind = {
+    "android_expected_frame_timeline", .dimensions = {{"upid"}}, .name = "Expected Timeline"};
+static const struct track_kind actual_kind = {"android_actual_frame_timeline",
+                                              .dimensions = {{"upid"}}, .name = "Actual Timeline"};
 
-static const char *const presents[] = {"Unspecified Present", "On-time Present", "Late Present", "Early Present", "Dropped Frame", "Unknown Present"};
-static const char *const predictions[] = {"Unspecified Prediction", "Valid Prediction", "Expired Prediction", "Unknown Prediction"};
+static const char *const presents[] = {"Unspecified Present", "On-time Present", "Late Present",
+                                       "Early Present",       "Dropped Frame",   "Unknown Present"};
+static const char *const predictions[] = {"Unspecified Prediction", "Valid Prediction",
+                                          "Expired Prediction", "Unknown Prediction"};
 static const char *const severities[] = {"Unknown", "None", "Partial", "Full"};
-static const char *const fence_states[] = {"Unknown", "Latched Signaled", "Latched Unsignaled", "Delayed Latch Fence Unsignaled"};
+static const char *const fence_states[] = {"Unknown", "Latched Signaled", "Latched Unsignaled",
+                                           "Delayed Latch Fence Unsignaled"};
 static const char *const answers[] = {"No", "Yes"};
 
 static const struct field_arg expected_display_args[] = {{2, "Display frame token"}, {0}};
@@ -100,8 +123,10 @@ static const struct frame_layout {
 } layouts[FRAME_END] = {
     [EXPECTED_DISPLAY] = {&expected_kind, false, expected_display_args, .pid = 3},
     [EXPECTED_SURFACE] = {&expected_kind, true, expected_surface_args, .pid = 4},
-    [ACTUAL_DISPLAY] = {&actual_kind, false, actual_display_args, .pid = 3, .jank = 7, .present = 4, .severity = 9, .trial_jank = 12, .trial_present = 13},
-    [ACTUAL_SURFACE] = {&actual_kind, true, actual_surface_args, .pid = 4, .jank = 9, .present = 6, .severity = 12, .trial_jank = 16, .trial_present = 17, .is_buffer = 11},
+    [ACTUAL_DISPLAY] = {&actual_kind, false, actual_display_args, .pid = 3, .jank = 7, .present = 4,
+                        .severity = 9, .trial_jank = 12, .trial_present = 13},
+    [ACTUAL_SURFACE] = {&actual_kind, true, actual_surface_args, .pid = 4, .jank = 9, .present = 6,
+                        .severity = 12, .trial_jank = 16, .trial_present = 17, .is_buffer = 11},
 };
 
 /* An app's frame, on a list of those that one display frame composes. */
@@ -132,7 +157,10 @@ static void destroy(void *state) {
 static const struct component component = {sizeof(struct frame_timeline), .destroy = destroy};
 
 static struct bytes describe_jank(struct buffer *text, uint32_t jank) {
-    static const struct { enum jank bit; const char *name; } causes[] = {
+    static const struct {
+        enum jank bit;
+        const char *name;
+    } causes[] = {
         {JANK_SF_SCHEDULING, "SurfaceFlinger Scheduling"},
         {JANK_PREDICTION, "Prediction Error"},
         {JANK_DISPLAY_HAL, "Display HAL"},
@@ -183,15 +211,20 @@ static void add_verdicts(struct frame_timeline *frames, struct trace *trace,
     uint32_t jank = wire_uint32(fields[layout->jank]);
     uint32_t trial = wire_uint32(fields[layout->trial_jank]);
     /* Before severities were reported, only the lack of jank tells one. */
-    uint64_t severity = fields[layout->severity].number ? fields[layout->severity].value : jank == JANK_NONE;
+    uint64_t severity =
+        fields[layout->severity].number ? fields[layout->severity].value : jank == JANK_NONE;
     args_add_text(trace, args, "Jank type", describe_jank(&frames->text, jank));
     args_add_text(trace, args, "Jank type (experimental)", describe_jank(&frames->text, trial));
-    args_add_text(trace, args, "Jank severity type", bytes_of(NAME_OR(severities, severity, severities[0])));
-    args_add_text(trace, args, "Jank tag", tag_jank(layout->of_surface, jank, fields[layout->present].value));
-    args_add_text(trace, args, "Jank tag (experimental)", tag_jank(layout->of_surface, trial, fields[layout->trial_present].value));
+    args_add_text(trace, args, "Jank severity type",
+                  bytes_of(NAME_OR(severities, severity, severities[0])));
+    args_add_text(trace, args, "Jank tag",
+                  tag_jank(layout->of_surface, jank, fields[layout->present].value));
+    args_add_text(trace, args, "Jank tag (experimental)",
+                  tag_jank(layout->of_surface, trial, fields[layout->trial_present].value));
     if (layout->of_surface) {
         struct wire_field is_buffer = fields[layout->is_buffer];
-        args_add_text(trace, args, "Is Buffer?", bytes_of(is_buffer.number ? answers[is_buffer.value != 0] : "Unspecified"));
+        args_add_text(trace, args, "Is Buffer?",
+                      bytes_of(is_buffer.number ? answers[is_buffer.value != 0] : "Unspecified"));
     }
 }
 
@@ -206,7 +239,8 @@ static void await_display(struct frame_timeline *frames, uint64_t display_token,
     map_put(&frames->waiting, display_token, added);
 }
 
-static void link_display(struct frame_timeline *frames, struct importer *importer, uint64_t token, row_id slice) {
+static void link_display(struct frame_timeline *frames, struct importer *importer, uint64_t token,
+                         row_id slice) {
     row_id last = map_get_row(&frames->waiting, token);
     if (last == NO_ROW)
         return;
@@ -222,7 +256,8 @@ static bool begin_frame(struct frame_timeline *frames, const struct packet *pack
                         const struct frame_layout *layout, struct bytes message) {
     struct wire_field fields[FRAME_FIELD_LIMIT];
     wire_index(message, fields, ARRAY_COUNT(fields));
-    if (!fields[FRAME_COOKIE].number || !fields[FRAME_TOKEN].number || !fields[layout->pid].number ||
+    if (!fields[FRAME_COOKIE].number || !fields[FRAME_TOKEN].number ||
+        !fields[layout->pid].number ||
         (layout->of_surface && !fields[SURFACE_DISPLAY_TOKEN].number))
         return false;
     uint64_t token = fields[FRAME_TOKEN].value;
@@ -231,7 +266,8 @@ static bool begin_frame(struct frame_timeline *frames, const struct packet *pack
     map_put(&frames->open, fields[FRAME_COOKIE].value, (int64_t)upid * 2 + actual);
     /* Each of an app's layers reports the same expectation. */
     bool first = true;
-    if (layout->of_surface && !actual && (!map_insert(&frames->expected, hash_pair(upid, token), &first) || !first))
+    if (layout->of_surface && !actual &&
+        (!map_insert(&frames->expected, hash_pair(upid, token), &first) || !first))
         return true;
 
     field_args_add(packet->trace, &frames->args, layout->args, message);
@@ -240,7 +276,9 @@ static bool begin_frame(struct frame_timeline *frames, const struct packet *pack
     struct track_spec timeline = {layout->timeline, {upid}};
     row_id track = lane_begin(packet->machine, &timeline, wire_int64(fields[FRAME_COOKIE]), true);
     string_id name = trace_intern_printf(packet->trace, "%" PRId64, (int64_t)token);
-    row_id slice = slice_begin(packet->importer, &(struct slice_event){packet->ts, track, .name = name, .args = &frames->args});
+    row_id slice =
+        slice_begin(packet->importer,
+                    &(struct slice_event){packet->ts, track, .name = name, .args = &frames->args});
     if (actual && slice != NO_ROW && layout->of_surface)
         await_display(frames, fields[SURFACE_DISPLAY_TOKEN].value, slice);
     else if (actual && slice != NO_ROW)
@@ -248,7 +286,8 @@ static bool begin_frame(struct frame_timeline *frames, const struct packet *pack
     return true;
 }
 
-static bool end_frame(struct frame_timeline *frames, const struct packet *packet, struct bytes message) {
+static bool end_frame(struct frame_timeline *frames, const struct packet *packet,
+                      struct bytes message) {
     struct wire_field cookie = wire_find(message, FRAME_COOKIE);
     if (!cookie.number)
         return false;

@@ -1,8 +1,8 @@
 /* The life of SurfaceFlinger's graphics buffers.
  *
  * Each event is a slice on its buffer's track. The spans between events are slices too, named by
- * frame number, on a track for each phase: APP from dequeue to queue, GPU until the buffer is ready,
- * SF from latch to present, and Display until the layer's next present.
+ * frame number, on a track for each phase: APP from dequeue to queue, GPU until the buffer is
+ * ready, SF from latch to present, and Display until the layer's next present.
  */
 #include <inttypes.h>
 
@@ -11,14 +11,34 @@
 #include "parsers/proto/system/fields.h"
 #include "store/hash.h"
 
-enum { PACKET_GRAPHICS_FRAME = 57 };
-enum { FRAME_BUFFER_EVENT = 1 };
-enum { EVENT_FRAME = 1, EVENT_TYPE = 2, EVENT_LAYER = 3, EVENT_DURATION = 4, EVENT_BUFFER = 5, EVENT_FIELD_LIMIT };
-enum event_type { NO_EVENT = 0, DEQUEUE = 1, QUEUE = 2, ACQUIRE = 4, LATCH = 5, PRESENT = 8 };
+enum {
+    PACKET_GRAPHICS_FRAME = 57
+};
+enum {
+    FRAME_BUFFER_EVENT = 1
+};
+enum {
+    EVENT_FRAME = 1,
+    EVENT_TYPE = 2,
+    EVENT_LAYER = 3,
+    EVENT_DURATION = 4,
+    EVENT_BUFFER = 5,
+    EVENT_FIELD_LIMIT
+};
+enum event_type {
+    NO_EVENT = 0,
+    DEQUEUE = 1,
+    QUEUE = 2,
+    ACQUIRE = 4,
+    LATCH = 5,
+    PRESENT = 8
+};
 
-DEFINE_STAT(graphics_frame_event_parser_errors, STAT_INFO, "Events of a graphics buffer that named no buffer.");
+DEFINE_STAT(graphics_frame_event_parser_errors, STAT_INFO,
+            "Events of a graphics buffer that named no buffer.");
 
-static const struct track_kind frame_kind = {"graphics_frame_event", .dimensions = {{"name", true}}, .name = "{name}"};
+static const struct track_kind frame_kind = {"graphics_frame_event", .dimensions = {{"name", true}},
+                                             .name = "{name}"};
 
 struct graphics_buffer {
     int64_t queue_ts, acquire_ts, latch_ts; /* of the latest such events */
@@ -54,7 +74,9 @@ static row_id track_named(const struct buffer_event *event, string_id name) {
 }
 
 static row_id buffer_track(const struct buffer_event *event, const char *prefix) {
-    return track_named(event, trace_intern_printf(event->packet->trace, "%s%" PRIu32 " %.*s", prefix, event->buffer_id, BYTES_FORMAT(event->layer)));
+    return track_named(event,
+                       trace_intern_printf(event->packet->trace, "%s%" PRIu32 " %.*s", prefix,
+                                           event->buffer_id, BYTES_FORMAT(event->layer)));
 }
 
 static void add_number(const struct buffer_event *event, const char *key, int64_t value) {
@@ -63,13 +85,25 @@ static void add_number(const struct buffer_event *event, const char *key, int64_
 
 static void add_frame_and_layer(const struct buffer_event *event) {
     add_number(event, "frame_number", event->frame);
-    args_add_text(event->packet->trace, event->args, "layer_name", event->layer.data ? event->layer : BYTES("no_layer_name"));
+    args_add_text(event->packet->trace, event->args, "layer_name",
+                  event->layer.data ? event->layer : BYTES("no_layer_name"));
 }
 
 static void add_event_slice(const struct buffer_event *event, struct wire_field type, int64_t dur) {
-    static const char *const names[] = {
-        "unspecified_event", "Dequeue", "Queue", "Post", "AcquireFenceSignaled", "Latch", "HWCCompositionQueued",
-        "FallbackComposition", "PresentFenceSignaled", "ReleaseFenceSignaled", "Modify", "Detach", "Attach", "Cancel"};
+    static const char *const names[] = {"unspecified_event",
+                                        "Dequeue",
+                                        "Queue",
+                                        "Post",
+                                        "AcquireFenceSignaled",
+                                        "Latch",
+                                        "HWCCompositionQueued",
+                                        "FallbackComposition",
+                                        "PresentFenceSignaled",
+                                        "ReleaseFenceSignaled",
+                                        "Modify",
+                                        "Detach",
+                                        "Attach",
+                                        "Cancel"};
     const struct packet *packet = event->packet;
     struct graphics_buffer *buffer = event->buffer;
     struct slice_event slice = {packet->ts, buffer_track(event, "Buffer: "), .args = event->args};
@@ -79,18 +113,23 @@ static void add_event_slice(const struct buffer_event *event, struct wire_field 
         slice_add_args(packet->importer, &slice);
     }
     add_frame_and_layer(event);
-    add_number(event, "queue_to_acquire_time", max_int(saturating_sub(buffer->acquire_ts, buffer->queue_ts), 0));
-    add_number(event, "acquire_to_latch_time", saturating_sub(buffer->latch_ts, buffer->acquire_ts));
+    add_number(event, "queue_to_acquire_time",
+               max_int(saturating_sub(buffer->acquire_ts, buffer->queue_ts), 0));
+    add_number(event, "acquire_to_latch_time",
+               saturating_sub(buffer->latch_ts, buffer->acquire_ts));
     add_number(event, "latch_to_present_time", saturating_sub(packet->ts, buffer->latch_ts));
-    slice.name = trace_intern_text(packet->trace, type.number ? NAME_OR(names, type.value, "unknown_event") : "unknown_event");
+    slice.name = trace_intern_text(
+        packet->trace, type.number ? NAME_OR(names, type.value, "unknown_event") : "unknown_event");
     slice_complete(packet->importer, &slice, dur);
 }
 
 static row_id begin_frame_slice(const struct buffer_event *event, row_id track) {
     const struct packet *packet = event->packet;
     add_frame_and_layer(event);
-    string_id name = trace_intern_printf(packet->trace, "%" PRId64, event->frame ? event->frame : packet->ts);
-    return slice_begin(packet->importer, &(struct slice_event){packet->ts, track, .name = name, .args = event->args});
+    string_id name =
+        trace_intern_printf(packet->trace, "%" PRId64, event->frame ? event->frame : packet->ts);
+    return slice_begin(packet->importer,
+                       &(struct slice_event){packet->ts, track, .name = name, .args = event->args});
 }
 
 static void begin_phase(const struct buffer_event *event, const char *prefix) {
@@ -106,7 +145,8 @@ static void end_phase(const struct buffer_event *event, enum event_type begun_by
     if (event->buffer->phase != begun_by)
         return;
     event->buffer->phase = NO_EVENT;
-    slice_end(event->packet->importer, &(struct slice_event){event->packet->ts, event->buffer->phase_track});
+    slice_end(event->packet->importer,
+              &(struct slice_event){event->packet->ts, event->buffer->phase_track});
 }
 
 /* Tells an open APP phase which frame it was for: 0 if the buffer was never queued. */
@@ -116,8 +156,10 @@ static void number_app_phase(const struct buffer_event *event, uint32_t frame) {
     if (buffer->phase != DEQUEUE)
         return;
     add_number(event, "frame_number", frame);
-    slice_add_args(packet->importer, &(struct slice_event){packet->ts, buffer->phase_track, .args = event->args});
-    column_set_string(&slice_table(packet->trace)->name, buffer->phase_slice, trace_intern_printf(packet->trace, "%" PRIu32, frame));
+    slice_add_args(packet->importer,
+                   &(struct slice_event){packet->ts, buffer->phase_track, .args = event->args});
+    column_set_string(&slice_table(packet->trace)->name, buffer->phase_slice,
+                      trace_intern_printf(packet->trace, "%" PRIu32, frame));
 }
 
 static void follow_phases(const struct buffer_event *event) {
@@ -126,7 +168,8 @@ static void follow_phases(const struct buffer_event *event) {
         number_app_phase(event, 0);
         begin_phase(event, event->type == DEQUEUE ? "APP_" : "SF_");
     } else if (event->type == QUEUE) {
-        bool ready_already = event->buffer->phase == DEQUEUE && event->buffer->acquire_ts > event->buffer->phase_ts;
+        bool ready_already =
+            event->buffer->phase == DEQUEUE && event->buffer->acquire_ts > event->buffer->phase_ts;
         number_app_phase(event, event->frame);
         end_phase(event, DEQUEUE);
         if (!ready_already)
@@ -135,7 +178,8 @@ static void follow_phases(const struct buffer_event *event) {
         end_phase(event, QUEUE);
     } else if (event->type == PRESENT) {
         end_phase(event, LATCH);
-        row_id display = track_named(event, trace_intern_printf(packet->trace, "Display_%.*s", BYTES_FORMAT(event->layer)));
+        row_id display = track_named(
+            event, trace_intern_printf(packet->trace, "Display_%.*s", BYTES_FORMAT(event->layer)));
         slice_end(packet->importer, &(struct slice_event){packet->ts, display});
         begin_frame_slice(event, display);
     }
@@ -149,12 +193,19 @@ static void parse(const struct packet *packet) {
         return;
     }
     struct graphics_frames *frames = machine_component(packet->machine, &component);
-    uint64_t key = hash_pair(hash_bytes(wire_text(fields[EVENT_LAYER])), fields[EVENT_BUFFER].value);
-    struct graphics_buffer *buffer = frames ? keyed_state(packet->importer, &frames->buffers, key, sizeof *buffer) : NULL;
+    uint64_t key =
+        hash_pair(hash_bytes(wire_text(fields[EVENT_LAYER])), fields[EVENT_BUFFER].value);
+    struct graphics_buffer *buffer =
+        frames ? keyed_state(packet->importer, &frames->buffers, key, sizeof *buffer) : NULL;
     if (!buffer)
         return;
-    struct buffer_event event = {packet, buffer, &frames->args, wire_uint32(fields[EVENT_TYPE]), wire_uint32(fields[EVENT_FRAME]),
-                                 wire_uint32(fields[EVENT_BUFFER]), fields[EVENT_LAYER].bytes};
+    struct buffer_event event = {packet,
+                                 buffer,
+                                 &frames->args,
+                                 wire_uint32(fields[EVENT_TYPE]),
+                                 wire_uint32(fields[EVENT_FRAME]),
+                                 wire_uint32(fields[EVENT_BUFFER]),
+                                 fields[EVENT_LAYER].bytes};
     if (event.type == QUEUE)
         buffer->queue_ts = packet->ts;
     else if (event.type == ACQUIRE)

@@ -5,19 +5,60 @@
 #include "parsers/proto/system/fields.h"
 #include "store/schema/system.h"
 
-enum { PACKET_LOGCAT = 39, PACKET_JOURNAL = 132 };
-enum { LOGCAT_EVENT = 1, LOGCAT_COUNTS = 2 };
-enum { COUNT_TOTAL = 1, COUNT_FAILED = 2, COUNT_SKIPPED = 3 };
-enum { EVENT_PID = 2, EVENT_TID = 3, EVENT_WALL_TIME = 5, EVENT_TAG = 6, EVENT_PRIORITY = 7, EVENT_TEXT = 8, EVENT_ARG = 9, EVENT_FIELD_LIMIT };
-enum { EVENT_ARG_NAME = 1, EVENT_ARG_INT = 2, EVENT_ARG_FLOAT = 3, EVENT_ARG_TEXT = 4, EVENT_ARG_FIELD_LIMIT };
-enum { JOURNAL_PID = 1, JOURNAL_TID = 2, JOURNAL_PRIORITY = 5, JOURNAL_TAG = 6, JOURNAL_TEXT = 7, JOURNAL_TOTAL = 20, JOURNAL_FAILED = 21, JOURNAL_FIELD_LIMIT };
-enum { LOGCAT_PRIORITY_INFO = 4 };
+enum {
+    PACKET_LOGCAT = 39,
+    PACKET_JOURNAL = 132
+};
+enum {
+    LOGCAT_EVENT = 1,
+    LOGCAT_COUNTS = 2
+};
+enum {
+    COUNT_TOTAL = 1,
+    COUNT_FAILED = 2,
+    COUNT_SKIPPED = 3
+};
+enum {
+    EVENT_PID = 2,
+    EVENT_TID = 3,
+    EVENT_WALL_TIME = 5,
+    EVENT_TAG = 6,
+    EVENT_PRIORITY = 7,
+    EVENT_TEXT = 8,
+    EVENT_ARG = 9,
+    EVENT_FIELD_LIMIT
+};
+enum {
+    EVENT_ARG_NAME = 1,
+    EVENT_ARG_INT = 2,
+    EVENT_ARG_FLOAT = 3,
+    EVENT_ARG_TEXT = 4,
+    EVENT_ARG_FIELD_LIMIT
+};
+enum {
+    JOURNAL_PID = 1,
+    JOURNAL_TID = 2,
+    JOURNAL_PRIORITY = 5,
+    JOURNAL_TAG = 6,
+    JOURNAL_TEXT = 7,
+    JOURNAL_TOTAL = 20,
+    JOURNAL_FAILED = 21,
+    JOURNAL_FIELD_LIMIT
+};
+enum {
+    LOGCAT_PRIORITY_INFO = 4
+};
 
-DEFINE_STAT(android_log_num_total, STAT_INFO, "Logcat messages that the recorder saw.", .from_trace = true);
-DEFINE_STAT(android_log_num_skipped, STAT_INFO, "Logcat messages that the recording's filters left out.", .from_trace = true);
-DEFINE_STAT(android_log_num_failed, STAT_ERROR, "Logcat messages that the recorder could not decode.", .from_trace = true);
-DEFINE_STAT(systemd_journal_num_total, STAT_INFO, "Journal entries that the recorder saw.", .from_trace = true);
-DEFINE_STAT(systemd_journal_num_failed, STAT_ERROR, "Journal entries that the recorder could not read.", .from_trace = true);
+DEFINE_STAT(android_log_num_total, STAT_INFO, "Logcat messages that the recorder saw.",
+            .from_trace = true);
+DEFINE_STAT(android_log_num_skipped, STAT_INFO,
+            "Logcat messages that the recording's filters left out.", .from_trace = true);
+DEFINE_STAT(android_log_num_failed, STAT_ERROR,
+            "Logcat messages that the recorder could not decode.", .from_trace = true);
+DEFINE_STAT(systemd_journal_num_total, STAT_INFO, "Journal entries that the recorder saw.",
+            .from_trace = true);
+DEFINE_STAT(systemd_journal_num_failed, STAT_ERROR,
+            "Journal entries that the recorder could not read.", .from_trace = true);
 
 struct log_message {
     const char *source;
@@ -38,7 +79,8 @@ static row_id add_message(const struct packet *packet, const struct log_message 
     return row;
 }
 
-static void set_count(const struct packet *packet, const struct stat_def *stat, struct wire_field count) {
+static void set_count(const struct packet *packet, const struct stat_def *stat,
+                      struct wire_field count) {
     if (count.number)
         stats_set(packet->machine, stat, NULL_INT, wire_int64(count));
 }
@@ -52,7 +94,8 @@ static void read_logcat(const struct packet *packet) {
             set_count(packet, &stat_android_log_num_failed, wire_find(field.bytes, COUNT_FAILED));
             set_count(packet, &stat_android_log_num_skipped, wire_find(field.bytes, COUNT_SKIPPED));
         } else if (field.number == LOGCAT_EVENT &&
-                   clock_to_trace_time(packet->machine, (struct clock){CLOCK_ID_REALTIME}, wire_int64(wire_find(field.bytes, EVENT_WALL_TIME)), &ts)) {
+                   clock_to_trace_time(packet->machine, (struct clock){CLOCK_ID_REALTIME},
+                                       wire_int64(wire_find(field.bytes, EVENT_WALL_TIME)), &ts)) {
             packet_enqueue(packet, ts, field.bytes);
         }
     }
@@ -77,7 +120,8 @@ static void parse_logcat(const struct packet *packet) {
     uint8_t priority = (uint8_t)fields[EVENT_PRIORITY].value;
     struct log_message message = {
         .source = "android_logcat",
-        .utid = thread_get_in_process(packet->machine, wire_uint32(fields[EVENT_TID]), wire_uint32(fields[EVENT_PID])),
+        .utid = thread_get_in_process(packet->machine, wire_uint32(fields[EVENT_TID]),
+                                      wire_uint32(fields[EVENT_PID])),
         .priority = priority ? priority : LOGCAT_PRIORITY_INFO,
         .tag = wire_text(fields[EVENT_TAG]),
         .text = wire_text(fields[EVENT_TEXT]),
@@ -94,7 +138,8 @@ static void parse_logcat(const struct packet *packet) {
     buffer_free(&text);
 }
 
-DEFINE_PACKET_HANDLER(android_log, .field = PACKET_LOGCAT, .read = read_logcat, .parse = parse_logcat);
+DEFINE_PACKET_HANDLER(android_log, .field = PACKET_LOGCAT, .read = read_logcat,
+                      .parse = parse_logcat);
 
 static void parse_journal(const struct packet *packet) {
     static const struct field_arg journal_args[] = {
@@ -123,7 +168,8 @@ static void parse_journal(const struct packet *packet) {
     };
     struct args args = {0};
     field_args_add(packet->trace, &args, journal_args, packet->payload);
-    column_set_row(&logs_table(packet->trace)->arg_set_id, add_message(packet, &message), arg_store_commit(&packet->trace->args, &args));
+    column_set_row(&logs_table(packet->trace)->arg_set_id, add_message(packet, &message),
+                   arg_store_commit(&packet->trace->args, &args));
     args_free(&args);
 }
 

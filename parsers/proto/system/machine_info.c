@@ -12,8 +12,15 @@
 #include "store/schema/system.h"
 #include "store/sort.h"
 
-enum { PACKET_SYSTEM_INFO = 45, PACKET_CPU_INFO = 67, PACKET_INTERRUPT_INFO = 130 };
-enum { DEFAULT_PAGE_SIZE = 4096, BYTES_PER_GB = 1000000000 };
+enum {
+    PACKET_SYSTEM_INFO = 45,
+    PACKET_CPU_INFO = 67,
+    PACKET_INTERRUPT_INFO = 130
+};
+enum {
+    DEFAULT_PAGE_SIZE = 4096,
+    BYTES_PER_GB = 1000000000
+};
 
 DEFINE_STAT(cpu_info_empty, STAT_ERROR, "Lists of CPUs with nothing in them.");
 DEFINE_STAT(cpu_info_unknown_cpu_features, STAT_INFO, "CPUs with a feature that has no name here.");
@@ -44,10 +51,12 @@ static struct value number_value(int64_t number) {
 
 /* The API level of an Android release, for recorders too old to report it. */
 static int64_t api_level_of(struct bytes release) {
-    static const struct { const char *release; int level; } levels[] = {
-        {"5.0", 21}, {"5.0.1", 21}, {"5.0.2", 21}, {"5.1", 22}, {"5.1.1", 22}, {"6.0", 23},
-        {"7.0", 24}, {"7.1", 25}, {"8.0", 26}, {"8.1", 27}, {"9", 28}, {"10", 29}, {"11", 30},
-        {"12", 31}};
+    static const struct {
+        const char *release;
+        int level;
+    } levels[] = {{"5.0", 21}, {"5.0.1", 21}, {"5.0.2", 21}, {"5.1", 22}, {"5.1.1", 22},
+                  {"6.0", 23}, {"7.0", 24},   {"7.1", 25},   {"8.0", 26}, {"8.1", 27},
+                  {"9", 28},   {"10", 29},    {"11", 30},    {"12", 31}};
     /* Previews go by a code name. Those that did not report a level were still on that of 12. */
     if (bytes_starts_with(release, "S") || bytes_starts_with(release, "T"))
         release = BYTES("12");
@@ -58,7 +67,9 @@ static int64_t api_level_of(struct bytes release) {
 }
 
 /* Two parts of brand/product/device:release/id/incremental:type/tags. */
-struct android_build { struct bytes release, incremental; };
+struct android_build {
+    struct bytes release, incremental;
+};
 
 static struct android_build split_fingerprint(const char *fingerprint) {
     struct bytes rest = bytes_of(fingerprint);
@@ -75,7 +86,8 @@ static void read_system(const struct packet *packet, const Probe__SystemInfo *sy
     const Probe__Uname *uname = system->uname ? system->uname : &(Probe__Uname){0};
     struct android_build build = split_fingerprint(system->fingerprint);
     int64_t api_level = system->has_api_level ? system->api_level : api_level_of(build.release);
-    int64_t ram_gb = system->has_ram_bytes ? llround((double)system->ram_bytes / BYTES_PER_GB) : NULL_INT;
+    int64_t ram_gb =
+        system->has_ram_bytes ? llround((double)system->ram_bytes / BYTES_PER_GB) : NULL_INT;
     const struct {
         struct value value;
         const char *metadata;
@@ -87,9 +99,11 @@ static void read_system(const struct packet *packet, const Probe__SystemInfo *sy
         {text_value(uname->release), "system_release", &machines->release},
         {text_value(uname->architecture), "system_machine", &machines->arch},
         {number_value(MESSAGE_OPTIONAL(system, utc_offset_minutes)), "timezone_off_mins"},
-        {text_value(system->fingerprint), "android_build_fingerprint", &machines->android_build_fingerprint},
+        {text_value(system->fingerprint), "android_build_fingerprint",
+         &machines->android_build_fingerprint},
         {value_text(build.incremental), "android_incremental_build"},
-        {text_value(system->manufacturer), "android_device_manufacturer", &machines->android_device_manufacturer},
+        {text_value(system->manufacturer), "android_device_manufacturer",
+         &machines->android_device_manufacturer},
         {number_value(api_level), "android_sdk_version", &machines->android_sdk_version},
         {text_value(system->recorder_version), "tracing_service_version"},
         {text_value(system->soc), "android_soc_model"},
@@ -99,7 +113,8 @@ static void read_system(const struct packet *packet, const Probe__SystemInfo *sy
         {text_value(system->ram), "android_ram_model"},
         {text_value(system->serial_console), "android_serial_console"},
         {number_value(MESSAGE_OPTIONAL(system, cpu_count)), NULL, &machines->num_cpus},
-        {number_value(MESSAGE_OPTIONAL(system, ram_bytes)), "system_ram_bytes", &machines->system_ram_bytes},
+        {number_value(MESSAGE_OPTIONAL(system, ram_bytes)), "system_ram_bytes",
+         &machines->system_ram_bytes},
         {number_value(ram_gb), "system_ram_gb", &machines->system_ram_gb},
     };
     for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
@@ -120,8 +135,8 @@ DEFINE_MESSAGE_HANDLER(system_info, PACKET_SYSTEM_INFO, read, probe__system_info
 static row_id cpu_args(struct machine *machine, const Probe__Cpu *cpu) {
     static const struct field_arg arm_args[] = {
         {1, "arm_cpu_implementer", ARG_UINT}, {2, "arm_cpu_architecture", ARG_UINT},
-        {3, "arm_cpu_variant", ARG_UINT}, {4, "arm_cpu_part", ARG_UINT},
-        {5, "arm_cpu_revision", ARG_UINT}, {0}};
+        {3, "arm_cpu_variant", ARG_UINT},     {4, "arm_cpu_part", ARG_UINT},
+        {5, "arm_cpu_revision", ARG_UINT},    {0}};
     static const char *const features[] = {"cpu_features.mte", "cpu_features.mte3"}; /* by bit */
     struct trace *trace = machine->trace;
     struct args args = {0};
@@ -132,7 +147,8 @@ static row_id cpu_args(struct machine *machine, const Probe__Cpu *cpu) {
         if (cpu->feature_bits >> bit & 1)
             args_add_bool(&args, trace_intern_text(trace, features[bit]), true);
     if (cpu->feature_bits)
-        args_add_uint(&args, trace_intern_text(trace, "cpu_features.raw_bitmap"), cpu->feature_bits);
+        args_add_uint(&args, trace_intern_text(trace, "cpu_features.raw_bitmap"),
+                      cpu->feature_bits);
     if (cpu->feature_bits >> ARRAY_COUNT(features))
         stats_count(machine, &stat_cpu_info_unknown_cpu_features);
     row_id set = arg_store_commit(&trace->args, &args);
@@ -140,7 +156,8 @@ static row_id cpu_args(struct machine *machine, const Probe__Cpu *cpu) {
     return set;
 }
 
-static void add_cpu(struct machine *machine, const Probe__Cpu *cpu, row_id number, int64_t cluster) {
+static void add_cpu(struct machine *machine, const Probe__Cpu *cpu, row_id number,
+                    int64_t cluster) {
     struct cpu_table *cpus = cpu_table(machine->trace);
     row_id row = machine_cpu_row(machine, number);
     if (cpu->model && *cpu->model)
@@ -158,7 +175,11 @@ static void add_cpu(struct machine *machine, const Probe__Cpu *cpu, row_id numbe
 }
 
 /* What tells clusters apart: capacity if every CPU has one, or else the top frequency likewise. */
-enum cluster_measure { BY_NOTHING, BY_FREQUENCY, BY_CAPACITY };
+enum cluster_measure {
+    BY_NOTHING,
+    BY_FREQUENCY,
+    BY_CAPACITY
+};
 
 static enum cluster_measure choose_measure(const Probe__CpuList *cpus) {
     bool capacities = true;
@@ -212,7 +233,8 @@ static void read_interrupts(const struct packet *packet, const Probe__InterruptL
     struct _interrupt_mapping_table *names = _interrupt_mapping_table(packet->trace);
     for (size_t i = 0; info && i < list->n_items; i++) {
         const Probe__Interrupt *interrupt = list->items[i];
-        if (!interrupt->has_number || !interrupt->label || map_find(&info->interrupts, interrupt->number))
+        if (!interrupt->has_number || !interrupt->label ||
+            map_find(&info->interrupts, interrupt->number))
             continue;
         row_id row = table_add_row(&names->base);
         map_put(&info->interrupts, interrupt->number, row);
@@ -222,4 +244,5 @@ static void read_interrupts(const struct packet *packet, const Probe__InterruptL
     }
 }
 
-DEFINE_MESSAGE_HANDLER(interrupt_info, PACKET_INTERRUPT_INFO, read, probe__interrupt_list, read_interrupts);
+DEFINE_MESSAGE_HANDLER(interrupt_info, PACKET_INTERRUPT_INFO, read, probe__interrupt_list,
+                       read_interrupts);

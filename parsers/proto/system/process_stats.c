@@ -5,18 +5,40 @@
 #include "parsers/proto/packet.h"
 #include "store/schema/system.h"
 
-enum { PACKET_PROCESS_STATS = 9 };
-enum { STATS_PROCESS = 1 };
-enum { PROCESS_PID = 1, PROCESS_THREAD = 11, PROCESS_PEAK_RESETS = 12, PROCESS_FILE = 15 };
-enum { THREAD_TID = 1 };
-enum { FILE_NUMBER = 1, FILE_PATH = 2 };
-enum { KB = 1024 };
+enum {
+    PACKET_PROCESS_STATS = 9
+};
+enum {
+    STATS_PROCESS = 1
+};
+enum {
+    PROCESS_PID = 1,
+    PROCESS_THREAD = 11,
+    PROCESS_PEAK_RESETS = 12,
+    PROCESS_FILE = 15
+};
+enum {
+    THREAD_TID = 1
+};
+enum {
+    FILE_NUMBER = 1,
+    FILE_PATH = 2
+};
+enum {
+    KB = 1024
+};
 
-DEFINE_STAT(proc_stat_unknown_counters, STAT_ERROR, "Polled values of a process, of a kind that is not known.");
+DEFINE_STAT(proc_stat_unknown_counters, STAT_ERROR,
+            "Polled values of a process, of a kind that is not known.");
 
-static const struct track_kind smaps_kind = {"smaps", TRACK_OF_COUNTERS, {{"upid"}, {"smaps_key", true}}, "mem.smaps.{smaps_key}"};
-static const struct track_kind runtime_kind = {"proc_stat_runtime", TRACK_OF_COUNTERS, {{"upid"}, {"proc_stat_runtime_key", true}}, "runtime.{proc_stat_runtime_key}"};
-static const struct track_kind chrome_kind = {"chrome_process_stats", TRACK_OF_COUNTERS, {{"upid"}, {"key", true}}, "chrome.{key}"};
+static const struct track_kind smaps_kind = {
+    "smaps", TRACK_OF_COUNTERS, {{"upid"}, {"smaps_key", true}}, "mem.smaps.{smaps_key}"};
+static const struct track_kind runtime_kind = {"proc_stat_runtime",
+                                               TRACK_OF_COUNTERS,
+                                               {{"upid"}, {"proc_stat_runtime_key", true}},
+                                               "runtime.{proc_stat_runtime_key}"};
+static const struct track_kind chrome_kind = {
+    "chrome_process_stats", TRACK_OF_COUNTERS, {{"upid"}, {"key", true}}, "chrome.{key}"};
 
 /* By field number. */
 static const struct process_counter {
@@ -68,7 +90,8 @@ static void add_file(const struct packet *packet, row_id upid, struct bytes file
     column_set_text(&files->path, row, wire_find(file, FILE_PATH).bytes);
 }
 
-static void parse_process(const struct packet *packet, const struct process_stats *stats, struct bytes process) {
+static void parse_process(const struct packet *packet, const struct process_stats *stats,
+                          struct bytes process) {
     struct machine *machine = packet->machine;
     uint32_t pid = wire_uint32(wire_find(process, PROCESS_PID));
     row_id upid = NO_ROW;
@@ -90,7 +113,8 @@ static void parse_process(const struct packet *packet, const struct process_stat
         } else if (field.number == PROCESS_PEAK_RESETS) {
             struct args *args = process_args(machine, upid);
             if (args)
-                args_add_bool(args, trace_intern_text(packet->trace, "is_peak_rss_resettable"), field.value);
+                args_add_bool(args, trace_intern_text(packet->trace, "is_peak_rss_resettable"),
+                              field.value);
         } else {
             stats_count(machine, &stat_proc_stat_unknown_counters);
         }

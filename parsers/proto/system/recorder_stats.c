@@ -2,18 +2,47 @@
  * where a trace tells of the data that it lost. */
 #include "parsers/proto/system/fields.h"
 
-enum { PACKET_FTRACE_STATS = 34, PACKET_SERVICE_STATS = 35 };
-enum { SERVICE_BUFFER = 1, SERVICE_FILTER = 11, SERVICE_FINAL_FLUSH = 15, FILTER_BYTES_BY_BUFFER = 20 };
-enum { FLUSH_SUCCEEDED = 1, FLUSH_FAILED = 2 };
-enum { FTRACE_PHASE = 1, FTRACE_CPU = 2, FTRACE_PARSE_STATUS = 9, FTRACE_KPROBES = 10 };
-enum { PHASE_START = 1, PHASE_END = 2 };
-enum { CPU_NUMBER = 1 };
-enum { STATUS_EMPTY_RECORD = 12 };
-enum { STATS_FIELD_LIMIT = 21, NS_PER_SECOND = 1000000000 };
+enum {
+    PACKET_FTRACE_STATS = 34,
+    PACKET_SERVICE_STATS = 35
+};
+enum {
+    SERVICE_BUFFER = 1,
+    SERVICE_FILTER = 11,
+    SERVICE_FINAL_FLUSH = 15,
+    FILTER_BYTES_BY_BUFFER = 20
+};
+enum {
+    FLUSH_SUCCEEDED = 1,
+    FLUSH_FAILED = 2
+};
+enum {
+    FTRACE_PHASE = 1,
+    FTRACE_CPU = 2,
+    FTRACE_PARSE_STATUS = 9,
+    FTRACE_KPROBES = 10
+};
+enum {
+    PHASE_START = 1,
+    PHASE_END = 2
+};
+enum {
+    CPU_NUMBER = 1
+};
+enum {
+    STATUS_EMPTY_RECORD = 12
+};
+enum {
+    STATS_FIELD_LIMIT = 21,
+    NS_PER_SECOND = 1000000000
+};
 
-#define ENLARGE_BUFFER "Raise the buffer's size_kb, record fewer events, or stream with write_into_file."
-#define ENLARGE_KERNEL_BUFFER "Raise buffer_size_kb or lower drain_period_ms in ftrace_config, or record fewer events."
-#define ALLOW_FLUSH "Raise flush_timeout_ms, and keep the traced processes running until the recording ends."
+#define ENLARGE_BUFFER \
+    "Raise the buffer's size_kb, record fewer events, or stream with write_into_file."
+#define ENLARGE_KERNEL_BUFFER \
+    "Raise buffer_size_kb or lower drain_period_ms in ftrace_config, or record fewer events."
+#define ALLOW_FLUSH \
+    "Raise flush_timeout_ms, and keep the traced processes running until the recording ends."
 
 /* Each list is of STAT(field, name, severity, description, options...). */
 /* clang-format off */
@@ -89,13 +118,15 @@ enum { STATS_FIELD_LIMIT = 21, NS_PER_SECOND = 1000000000 };
          "Probe fewer functions, or ones that are called less often.")
 /* clang-format on */
 
-#define DEFINE_SINGLE(field, name, level, ...) DEFINE_STAT(name, STAT_##level, __VA_ARGS__, .from_trace = true);
-#define DEFINE_INDEXED(field, name, level, ...) DEFINE_SINGLE(field, name, level, __VA_ARGS__, .indexed = true)
-#define DEFINE_ENDS(DEFINE, name, what)                                                            \
-    DEFINE(0, name##_begin, INFO, what ", when recording started.")                                \
+#define DEFINE_SINGLE(field, name, level, ...) \
+    DEFINE_STAT(name, STAT_##level, __VA_ARGS__, .from_trace = true);
+#define DEFINE_INDEXED(field, name, level, ...) \
+    DEFINE_SINGLE(field, name, level, __VA_ARGS__, .indexed = true)
+#define DEFINE_ENDS(DEFINE, name, what)                             \
+    DEFINE(0, name##_begin, INFO, what ", when recording started.") \
     DEFINE(0, name##_end, INFO, what ", when recording ended.")
-#define DEFINE_PHASES(DEFINE, name, what, level, remedy)                                           \
-    DEFINE_ENDS(DEFINE, name, what)                                                                \
+#define DEFINE_PHASES(DEFINE, name, what, level, remedy) \
+    DEFINE_ENDS(DEFINE, name, what)                      \
     DEFINE(0, name##_delta, level, what ", during the recording.", .advice = (remedy))
 #define DEFINE_PER_CPU(field, ...) DEFINE_PHASES(DEFINE_INDEXED, __VA_ARGS__)
 #define DEFINE_PER_KERNEL(field, ...) DEFINE_PHASES(DEFINE_SINGLE, __VA_ARGS__)
@@ -108,13 +139,24 @@ KPROBE_STATS(DEFINE_PER_KERNEL)
 DEFINE_ENDS(DEFINE_INDEXED, ftrace_cpu_oldest_event_ts, "The time of the buffer's oldest event")
 DEFINE_ENDS(DEFINE_INDEXED, ftrace_cpu_now_ts, "The time by the kernel's trace clock")
 
-DEFINE_STAT(traced_buf_bytes_filtered_out, STAT_INFO, "Bytes of the buffer that the field filter removed.", .from_trace = true, .indexed = true);
-DEFINE_STAT(traced_final_flush_succeeded, STAT_INFO, "Recordings whose writers all handed over their last events.", .from_trace = true);
-DEFINE_STAT(traced_final_flush_failed, STAT_DATA_LOSS, "Recordings that ended before a writer handed over its last events.", .from_trace = true, .advice = ALLOW_FLUSH);
-DEFINE_STAT(ftrace_setup_errors, STAT_INFO, "Kernel events or atrace categories that were asked for and could not be recorded.", .from_trace = true,
-            .advice = "Check their names against this device: the args of _trace_import_logs list them.");
-DEFINE_STAT(ftrace_abi_errors_skipped_zero_data_length, STAT_INFO, "Empty records in the kernel's buffer, which the recorder skipped.");
-DEFINE_STAT(ftrace_parse_errors, STAT_DATA_LOSS, "Kinds of fault that made the recorder drop pages of the kernel's buffer.", .from_trace = true,
+DEFINE_STAT(traced_buf_bytes_filtered_out, STAT_INFO,
+            "Bytes of the buffer that the field filter removed.", .from_trace = true,
+            .indexed = true);
+DEFINE_STAT(traced_final_flush_succeeded, STAT_INFO,
+            "Recordings whose writers all handed over their last events.", .from_trace = true);
+DEFINE_STAT(traced_final_flush_failed, STAT_DATA_LOSS,
+            "Recordings that ended before a writer handed over its last events.",
+            .from_trace = true, .advice = ALLOW_FLUSH);
+DEFINE_STAT(
+    ftrace_setup_errors, STAT_NOTICE,
+    "Kernel events or atrace categories that were asked for and could not be recorded.",
+    .from_trace = true,
+    .advice = "Check their names against this device: the args of _trace_import_logs list them.");
+DEFINE_STAT(ftrace_abi_errors_skipped_zero_data_length, STAT_INFO,
+            "Empty records in the kernel's buffer, which the recorder skipped.");
+DEFINE_STAT(ftrace_parse_errors, STAT_DATA_LOSS,
+            "Kinds of fault that made the recorder drop pages of the kernel's buffer.",
+            .from_trace = true,
             .advice = "The recorder does not understand this kernel: record with a newer one.");
 
 /* A list of these ends with a zeroed one. */
@@ -125,7 +167,8 @@ struct field_stat {
 };
 
 #define LIST_PLAIN(field, name, ...) {field, &stat_##name},
-#define LIST_PHASED(field, name, ...) {field, &stat_##name##_begin, &stat_##name##_end, &stat_##name##_delta},
+#define LIST_PHASED(field, name, ...) \
+    {field, &stat_##name##_begin, &stat_##name##_end, &stat_##name##_delta},
 
 static const struct field_stat service_stats[] = {SERVICE_STATS(LIST_PLAIN){0}};
 static const struct field_stat filter_stats[] = {FILTER_STATS(LIST_PLAIN){0}};
@@ -137,13 +180,16 @@ static const struct field_stat kernel_buffer_stats[] = {
     KERNEL_BUFFER_STATS(LIST_PHASED){0},
 };
 
-static void set_stats(struct machine *machine, const struct field_stat *list, struct bytes message, int64_t index, bool at_end) {
+static void set_stats(struct machine *machine, const struct field_stat *list, struct bytes message,
+                      int64_t index, bool at_end) {
     struct wire_field fields[STATS_FIELD_LIMIT];
     wire_index(message, fields, STATS_FIELD_LIMIT);
     for (const struct field_stat *entry = list; entry->stat; entry++) {
         struct wire_field field = fields[entry->number];
         /* The only reals are times in seconds. */
-        int64_t value = field.type == WIRE_FIXED64 ? saturating_from_real(wire_real(field) * NS_PER_SECOND) : wire_int64(field);
+        int64_t value = field.type == WIRE_FIXED64
+                            ? saturating_from_real(wire_real(field) * NS_PER_SECOND)
+                            : wire_int64(field);
         stats_set(machine, at_end ? entry->end : entry->stat, index, value);
         int64_t start = at_end && entry->change ? stats_get(machine, entry->stat, index) : NULL_INT;
         if (start != NULL_INT)
@@ -179,17 +225,22 @@ static void destroy_complaints(void *complaints) {
     map_free(complaints);
 }
 
-static const struct component complaints_component = {sizeof(struct map), .destroy = destroy_complaints};
+static const struct component complaints_component = {sizeof(struct map),
+                                                      .destroy = destroy_complaints};
 
 static void log_setup_errors(const struct packet *packet) {
-    static const char *const faults[] = {[5] = "Atrace failures", [6] = "Ftrace event unknown", [7] = "Ftrace event failed", [13] = "Ftrace exclusive feature error"};
+    static const char *const faults[] = {[5] = "Atrace failures",
+                                         [6] = "Ftrace event unknown",
+                                         [7] = "Ftrace event failed",
+                                         [13] = "Ftrace exclusive feature error"};
     struct map *seen = machine_component(packet->machine, &complaints_component);
     struct args args = {0};
     WIRE_FOR_EACH (field, packet->payload) {
         const char *fault = NAME_OR(faults, field.number, NULL);
         if (!seen || !fault || !field.bytes.size)
             continue;
-        string_id message = trace_intern_printf(packet->trace, "%s: %.*s", fault, BYTES_FORMAT(field.bytes));
+        string_id message =
+            trace_intern_printf(packet->trace, "%s: %.*s", fault, BYTES_FORMAT(field.bytes));
         if (map_find(seen, message))
             continue;
         map_put(seen, message, 0);
@@ -206,13 +257,18 @@ static void read_ftrace_stats(const struct packet *packet) {
         return;
     WIRE_FOR_EACH (cpu, packet->payload)
         if (cpu.number == FTRACE_CPU && importer_running(packet->importer))
-            set_stats(machine, kernel_buffer_stats, cpu.bytes, wire_uint32(wire_find(cpu.bytes, CPU_NUMBER)), phase == PHASE_END);
-    set_stats(machine, kprobe_stats, wire_find(packet->payload, FTRACE_KPROBES).bytes, NULL_INT, phase == PHASE_END);
+            set_stats(machine, kernel_buffer_stats, cpu.bytes,
+                      wire_uint32(wire_find(cpu.bytes, CPU_NUMBER)), phase == PHASE_END);
+    set_stats(machine, kprobe_stats, wire_find(packet->payload, FTRACE_KPROBES).bytes, NULL_INT,
+              phase == PHASE_END);
     if (phase == PHASE_START)
         log_setup_errors(packet);
     uint64_t status;
-    for (struct wire_numbers faults = {packet->payload, FTRACE_PARSE_STATUS}; wire_next_number(&faults, &status);)
-        stats_count(machine, status == STATUS_EMPTY_RECORD ? &stat_ftrace_abi_errors_skipped_zero_data_length : &stat_ftrace_parse_errors);
+    for (struct wire_numbers faults = {packet->payload, FTRACE_PARSE_STATUS};
+         wire_next_number(&faults, &status);)
+        stats_count(machine, status == STATUS_EMPTY_RECORD
+                                 ? &stat_ftrace_abi_errors_skipped_zero_data_length
+                                 : &stat_ftrace_parse_errors);
 }
 
 DEFINE_PACKET_HANDLER(ftrace_stats, .field = PACKET_FTRACE_STATS, .read = read_ftrace_stats);

@@ -10,23 +10,62 @@
 #include "store/hash.h"
 #include "store/schema/system.h"
 
-enum { PACKET_KERNEL_WAKELOCKS = 115, PACKET_CPU_PER_UID = 119 };
-enum { WAKELOCKS_DESCRIPTION = 1, WAKELOCKS_IDS = 2, WAKELOCKS_HELD_MS = 3, WAKELOCKS_FAULTS = 4 };
-enum { WAKELOCK_ID = 1, WAKELOCK_NAME = 2, WAKELOCK_TYPE = 3 };
-enum { CPU_CLUSTER_COUNT = 1, CPU_UIDS = 2, CPU_TIMES_MS = 3 };
+enum {
+    PACKET_KERNEL_WAKELOCKS = 115,
+    PACKET_CPU_PER_UID = 119
+};
+enum {
+    WAKELOCKS_DESCRIPTION = 1,
+    WAKELOCKS_IDS = 2,
+    WAKELOCKS_HELD_MS = 3,
+    WAKELOCKS_FAULTS = 4
+};
+enum {
+    WAKELOCK_ID = 1,
+    WAKELOCK_NAME = 2,
+    WAKELOCK_TYPE = 3
+};
+enum {
+    CPU_CLUSTER_COUNT = 1,
+    CPU_UIDS = 2,
+    CPU_TIMES_MS = 3
+};
 /* App ids come in ranges of this size: the system's first, and two that count as one uid each. */
-enum { APP_ID_RANGE = 10000, SHARED_RANGE = 5, ISOLATED_RANGE = 9 };
-enum { NS_PER_MS = 1000000 };
+enum {
+    APP_ID_RANGE = 10000,
+    SHARED_RANGE = 5,
+    ISOLATED_RANGE = 9
+};
+enum {
+    NS_PER_MS = 1000000
+};
 
-DEFINE_STAT(kernel_wakelock_reused_id, STAT_ERROR, "Kernel wakelocks described under an id that was taken.");
-DEFINE_STAT(kernel_wakelock_unknown_id, STAT_ERROR, "Readings of a kernel wakelock that the trace never describes.");
-DEFINE_STAT(kernel_wakelock_zero_value_reported, STAT_INFO, "Polls in which a wakelock's total fell to 0.", .from_trace = true);
-DEFINE_STAT(kernel_wakelock_non_monotonic_value_reported, STAT_INFO, "Polls in which a wakelock's total fell.", .from_trace = true);
-DEFINE_STAT(kernel_wakelock_implausibly_large_value_reported, STAT_INFO, "Polls in which a wakelock's total was too large to be true.", .from_trace = true);
+DEFINE_STAT(kernel_wakelock_reused_id, STAT_ERROR,
+            "Kernel wakelocks described under an id that was taken.");
+DEFINE_STAT(kernel_wakelock_unknown_id, STAT_ERROR,
+            "Readings of a kernel wakelock that the trace never describes.");
+DEFINE_STAT(kernel_wakelock_zero_value_reported, STAT_INFO,
+            "Polls in which a wakelock's total fell to 0.", .from_trace = true);
+DEFINE_STAT(kernel_wakelock_non_monotonic_value_reported, STAT_INFO,
+            "Polls in which a wakelock's total fell.", .from_trace = true);
+DEFINE_STAT(kernel_wakelock_implausibly_large_value_reported, STAT_INFO,
+            "Polls in which a wakelock's total was too large to be true.", .from_trace = true);
 
-static const struct track_kind wakelock_kind = {"android_kernel_wakelock", TRACK_OF_COUNTERS, {{"wakelock_name", true}, {"wakelock_type", true}}, "{wakelock_name}", "ms"};
-static const struct track_kind uid_kind = {"android_cpu_per_uid", TRACK_OF_COUNTERS, {{"uid"}, {"cluster"}}, "CPU for UID {uid} CL{cluster}", "ms"};
-static const struct track_kind uid_sum_kind = {"android_cpu_per_uid_totals", TRACK_OF_COUNTERS, {{"type", true}, {"cluster"}}, "CPU for {type} CL{cluster}", "ms"};
+static const struct track_kind wakelock_kind = {"android_kernel_wakelock",
+                                                TRACK_OF_COUNTERS,
+                                                {{"wakelock_name", true}, {"wakelock_type", true}},
+                                                "{wakelock_name}",
+                                                "ms"};
+static const struct track_kind uid_kind = {"android_cpu_per_uid",
+                                           TRACK_OF_COUNTERS,
+                                           {{"uid"}, {"cluster"}},
+                                           "CPU for UID {uid} CL{cluster}",
+                                           "ms"};
+static const struct track_kind uid_sum_kind = {"android_cpu_per_uid_totals",
+                                               TRACK_OF_COUNTERS,
+                                               {{"type", true}, {"cluster"}},
+                                               "CPU for {type} CL{cluster}",
+                                               "ms"};
 
 struct total {
     row_id track;
@@ -41,7 +80,7 @@ struct total {
 
 /* The totals of one source. */
 struct totals {
-    struct map all; /* from a track to a struct total, in the arena */
+    struct map all;                       /* from a track to a struct total, in the arena */
     struct total *touched, *last_touched; /* by the poll being read */
     int64_t previous_poll_ts;
     struct map uid_times; /* from a uid and a cluster to its time since boot */
@@ -58,7 +97,7 @@ static const struct component uid_totals = {sizeof(struct totals), .destroy = de
 
 /* What a writer has sent since it last cleared its state. */
 struct sent {
-    struct map sums; /* by a wakelock's name, or by a uid and a cluster */
+    struct map sums;      /* by a wakelock's name, or by a uid and a cluster */
     struct map wakelocks; /* from an id to a struct track_spec, in the arena */
     uint32_t cluster_count;
 };
@@ -79,7 +118,8 @@ static int64_t add_to_sum(struct sent *sent, uint64_t key, uint64_t more) {
 }
 
 /* The total of that track, for the poll being read to change. NULL if memory runs out. */
-static struct total *touch(struct totals *totals, const struct packet *packet, const struct track_spec *spec) {
+static struct total *touch(struct totals *totals, const struct packet *packet,
+                           const struct track_spec *spec) {
     row_id track = track_get(packet->machine, spec);
     struct total *total = keyed_state(packet->importer, &totals->all, track, sizeof *total);
     if (!total || total->touched)
@@ -121,20 +161,27 @@ static void parse_value(const struct packet *packet) {
     counter_push(packet->importer, packet->ts, (row_id)counter.track, counter.value);
 }
 
-static void describe_wakelock(struct sent *sent, const struct packet *packet, struct bytes message) {
+static void describe_wakelock(struct sent *sent, const struct packet *packet,
+                              struct bytes message) {
     static const char *const types[] = {NULL, "kernel", "native"};
-    struct track_spec *spec = keyed_state(packet->importer, &sent->wakelocks, wire_find(message, WAKELOCK_ID).value, sizeof *spec);
+    struct track_spec *spec = keyed_state(packet->importer, &sent->wakelocks,
+                                          wire_find(message, WAKELOCK_ID).value, sizeof *spec);
     if (spec && spec->kind)
         stats_count(packet->machine, &stat_kernel_wakelock_reused_id);
     else if (spec)
-        *spec = (struct track_spec){&wakelock_kind,
+        *spec = (struct track_spec){
+            &wakelock_kind,
             {trace_intern(packet->trace, wire_text(wire_find(message, WAKELOCK_NAME))),
-             trace_intern_text(packet->trace, NAME_OR(types, wire_find(message, WAKELOCK_TYPE).value, "unknown"))}};
+             trace_intern_text(
+                 packet->trace,
+                 NAME_OR(types, wire_find(message, WAKELOCK_TYPE).value, "unknown"))}};
 }
 
 static void read_wakelocks(const struct packet *packet) {
-    static const struct stat_def *const faults[] = {/* by bit */
-        &stat_kernel_wakelock_zero_value_reported, &stat_kernel_wakelock_non_monotonic_value_reported,
+    static const struct stat_def *const faults[] = {
+        /* by bit */
+        &stat_kernel_wakelock_zero_value_reported,
+        &stat_kernel_wakelock_non_monotonic_value_reported,
         &stat_kernel_wakelock_implausibly_large_value_reported};
     struct totals *totals = machine_component(packet->machine, &wakelock_totals);
     struct sent *sent = sequence_component(packet->state, &wakelocks_sent);
@@ -159,9 +206,11 @@ static void read_wakelocks(const struct packet *packet) {
     end_poll(totals, packet);
 }
 
-DEFINE_PACKET_HANDLER(kernel_wakelocks, .field = PACKET_KERNEL_WAKELOCKS, .read = read_wakelocks, .parse = parse_value);
+DEFINE_PACKET_HANDLER(kernel_wakelocks, .field = PACKET_KERNEL_WAKELOCKS, .read = read_wakelocks,
+                      .parse = parse_value);
 
-static void summarize_uid(struct trace *trace, struct total *total, const struct track_spec *spec, int64_t growth) {
+static void summarize_uid(struct trace *trace, struct total *total, const struct track_spec *spec,
+                          int64_t growth) {
     struct _android_cpu_per_uid_track_table *table = _android_cpu_per_uid_track_table(trace);
     if (!total->summary)
         total->summary = table_add_row(&table->base) + 1;
@@ -169,19 +218,23 @@ static void summarize_uid(struct trace *trace, struct total *total, const struct
     column_set_row(&table->track_id, row, total->track);
     column_set_int(&table->uid, row, spec->dimensions[0]);
     column_set_int(&table->cluster, row, spec->dimensions[1]);
-    column_set_int(&table->total_cpu_millis, row, saturating_add(max_int(column_int(&table->total_cpu_millis, row), 0), growth));
+    column_set_int(&table->total_cpu_millis, row,
+                   saturating_add(max_int(column_int(&table->total_cpu_millis, row), 0), growth));
 }
 
 /* A uid's own counter is its time since boot. Those of groups start from 0. */
-static void count_uid_time(struct totals *totals, const struct packet *packet, uint32_t uid, uint32_t cluster, int64_t since_boot) {
+static void count_uid_time(struct totals *totals, const struct packet *packet, uint32_t uid,
+                           uint32_t cluster, int64_t since_boot) {
     uint64_t key = hash_pair(uid, cluster);
-    int64_t growth = max_int(saturating_sub(since_boot, map_get(&totals->uid_times, key, since_boot)), 0);
+    int64_t growth =
+        max_int(saturating_sub(since_boot, map_get(&totals->uid_times, key, since_boot)), 0);
     map_put(&totals->uid_times, key, since_boot);
 
     uint32_t range = uid % ANDROID_UIDS_PER_USER / APP_ID_RANGE;
     bool grouped = range == SHARED_RANGE || range == ISOLATED_RANGE;
     struct track_spec own_spec = {&uid_kind, {grouped ? uid - uid % APP_ID_RANGE : uid, cluster}};
-    struct track_spec sum_spec = {&uid_sum_kind, {trace_intern_text(packet->trace, range ? "Apps" : "System"), cluster}};
+    struct track_spec sum_spec = {
+        &uid_sum_kind, {trace_intern_text(packet->trace, range ? "Apps" : "System"), cluster}};
     struct total *sum = touch(totals, packet, &sum_spec);
     struct total *own = touch(totals, packet, &own_spec);
     if (!own || !sum)
@@ -203,9 +256,12 @@ static void read_uid_times(const struct packet *packet) {
     struct wire_numbers uids = {packet->payload, CPU_UIDS};
     struct wire_numbers times = {packet->payload, CPU_TIMES_MS};
     for (uint64_t uid, ms; wire_next_number(&uids, &uid);)
-        for (uint32_t cluster = 0; cluster < max_size(sent->cluster_count, 1) && wire_next_number(&times, &ms); cluster++)
-            count_uid_time(totals, packet, (uint32_t)uid, cluster, add_to_sum(sent, hash_pair(uid, cluster), ms));
+        for (uint32_t cluster = 0;
+             cluster < max_size(sent->cluster_count, 1) && wire_next_number(&times, &ms); cluster++)
+            count_uid_time(totals, packet, (uint32_t)uid, cluster,
+                           add_to_sum(sent, hash_pair(uid, cluster), ms));
     end_poll(totals, packet);
 }
 
-DEFINE_PACKET_HANDLER(cpu_per_uid, .field = PACKET_CPU_PER_UID, .read = read_uid_times, .parse = parse_value);
+DEFINE_PACKET_HANDLER(cpu_per_uid, .field = PACKET_CPU_PER_UID, .read = read_uid_times,
+                      .parse = parse_value);

@@ -1,4 +1,5 @@
 /* What the recorder polls of the whole system from /proc and /sys. All of it becomes counters. */
+#include "parsers/common/gpu_tracker.h"
 #include "parsers/common/system_tracks.h"
 #include "parsers/ftrace/cpu_power.h"
 #include "parsers/proto/system/fields.h"
@@ -9,7 +10,8 @@ enum {
     PACKET_SYS_STATS = 7
 };
 enum {
-    STATS_CPU_FREQUENCIES = 11
+    STATS_CPU_FREQUENCIES = 11,
+    STATS_GPU_FREQUENCIES = 17
 };
 /* Most entries are a key and a value. */
 enum {
@@ -278,6 +280,10 @@ static void parse(const struct packet *packet) {
     for (int64_t cpu = 0; wire_next_number(&cpus, &frequency); cpu++)
         counter_record(packet->machine, packet->ts,
                        &(struct track_spec){&cpu_frequency_kind, {cpu}}, (double)frequency);
+    for (struct wire_numbers gpus = {packet->payload, STATS_GPU_FREQUENCIES};
+         wire_next_number(&gpus, &frequency);)
+        counter_push(packet->importer, packet->ts, track_of_gpu_frequency(packet->machine, 0),
+                     (double)frequency);
 }
 
 DEFINE_PACKET_HANDLER(sys_stats, .field = PACKET_SYS_STATS, .parse = parse);
