@@ -22,7 +22,7 @@ string_id heap_name(const struct heap *heap, const char *name) {
 
 row_id heap_follow(const struct heap *heap, row_id object, string_id field) {
     row_id first = column_row(&heap->objects->reference_set_id, object);
-    HEAP_FOR_EACH_REFERENCE(heap, object, reference) {
+    HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
         if (heap_field_name(heap, reference) == field)
             return column_row(&heap->references->owned_id, reference);
         if (reference - first == MAX_FIELDS_SEARCHED)
@@ -32,9 +32,9 @@ row_id heap_follow(const struct heap *heap, row_id object, string_id field) {
 }
 
 int64_t heap_primitive(const struct heap *heap, row_id object, string_id field) {
-    HEAP_FOR_EACH_PRIMITIVE(heap, object, row)
-    if (column_string(&heap->primitives->field_name, row) == field)
-        return column_int(&heap->primitives->_value, row);
+    HEAP_FOR_EACH_PRIMITIVE (heap, object, row)
+        if (column_string(&heap->primitives->field_name, row) == field)
+            return column_int(&heap->primitives->_value, row);
     return NULL_INT;
 }
 
@@ -62,4 +62,26 @@ struct heap_type_name heap_split_type_name(struct bytes name) {
     while (bytes_ends_with(element, "[]"))
         element.size -= 2;
     return (struct heap_type_name){element, bytes_after(name, element.size), statics};
+}
+
+bool heap_is_library_class(struct bytes name) {
+    static const char *const prefixes[] = {"j$.",
+                                           "kotlinx.atomicfu.",
+                                           "kotlinx.coroutines.",
+                                           "boolean[",
+                                           "byte[",
+                                           "char[",
+                                           "double[",
+                                           "float[",
+                                           "int[",
+                                           "long[",
+                                           "short["};
+    if (bytes_starts_with(name, "java."))
+        return !heap_split_type_name(name).statics;
+    if (bytes_take_prefix(&name, "android.util."))
+        return bytes_contains(name, "Array");
+    for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
+        if (bytes_starts_with(name, prefixes[i]))
+            return true;
+    return false;
 }

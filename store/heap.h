@@ -46,10 +46,18 @@ static inline row_id heap_class_of(const struct heap *heap, row_id object) {
     return column_row(&heap->objects->type_id, object);
 }
 
-/* Both give the name in the source if it is known, and otherwise the one in the dump. */
+static inline row_id heap_dump_of(const struct heap *heap, row_id object) {
+    return column_row(&heap->objects->_dump, object);
+}
+
+/* These give the name in the source if it is known, and otherwise the one in the dump. */
 static inline string_id heap_class_name(const struct heap *heap, row_id class) {
     string_id name = column_string(&heap->classes->deobfuscated_name, class);
     return name ? name : column_string(&heap->classes->name, class);
+}
+
+static inline string_id heap_class_name_of(const struct heap *heap, row_id object) {
+    return heap_class_name(heap, heap_class_of(heap, object));
 }
 
 static inline string_id heap_field_name(const struct heap *heap, row_id reference) {
@@ -91,5 +99,9 @@ struct heap_type_name {
 };
 
 struct heap_type_name heap_split_type_name(struct bytes name);
+
+/* Whether a class is an array of primitives, or comes with Java, Android's collections or Kotlin's
+ * coroutines: such a class holds what leaks, but is seldom to blame. */
+bool heap_is_library_class(struct bytes name);
 
 #endif

@@ -49,7 +49,7 @@ struct art_type *art_graph_type(struct art_graph *graph, uint64_t id) {
 
 row_id art_graph_class(struct art_graph *graph, struct art_type *type) {
     if (UNLIKELY(type->class == NO_ROW)) {
-        type->class = table_add_row(&graph->dump.heap.classes->base);
+        type->class = heap_dump_add_class(&graph->dump);
         map_put(&graph->class_places, type->class, type - graph->types.items);
     }
     return type->class;
@@ -126,7 +126,7 @@ static bool name_references(struct art_graph *graph, row_id object, const struct
                                 type->kind != KIND_ARRAY);
     struct layout_walk walk = {.type = type};
     bool complete = true;
-    HEAP_FOR_EACH_REFERENCE(&graph->dump.heap, object, reference) {
+    HEAP_FOR_EACH_REFERENCE (&graph->dump.heap, object, reference) {
         uint64_t id = (uint64_t)column_int(field_ids, reference);
         bool implied = id == (uint64_t)NULL_INT;
         if (implied && (!has_fields || column_string(&references->field_name, reference)))

@@ -108,6 +108,12 @@ row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
     return row;
 }
 
+row_id heap_dump_add_class(struct heap_dump *dump) {
+    row_id row = table_add_row(&dump->heap.classes->base);
+    column_set_row(&dump->heap.classes->_dump, row, dump->id);
+    return row;
+}
+
 row_id heap_dump_data(struct heap_dump *dump, row_id object) {
     row_id row = column_row(&dump->heap.objects->object_data_id, object);
     if (row == NO_ROW) {
@@ -157,7 +163,7 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
     string_id registry_field =
         heap_name(heap, "libcore.util.NativeAllocationRegistry$CleanerThunk.this$0");
     VEC_FOR_EACH (&dump->objects, object) {
-        if (heap_class_name(heap, heap_class_of(heap, *object)) != cleaner_class)
+        if (heap_class_name_of(heap, *object) != cleaner_class)
             continue;
         if (!importer_running(dump->machine->importer))
             return;
@@ -189,7 +195,7 @@ void heap_dump_finish(struct heap_dump *dump) {
     for (size_t at = 0; at < queue->count && importer_running(dump->machine->importer); at++) {
         row_id object = queue->items[at];
         int64_t distance = column_int(&heap->objects->root_distance, object) + 1;
-        HEAP_FOR_EACH_REFERENCE(heap, object, reference) {
+        HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
             row_id target = heap_strong_target(heap, &strength, reference);
             if (column_int(&heap->objects->reachable, target) == 0 && VEC_PUSH(queue, target))
                 reach(heap, target, distance);

@@ -33,6 +33,9 @@ row_id heap_dump_find(const struct heap_dump *dump, uint64_t id);
 /* The same, added if it is new: unreachable, of class 0 and size -1. NO_ROW if memory runs out. */
 row_id heap_dump_object(struct heap_dump *dump, uint64_t id);
 
+/* A new row of heap_graph_class. */
+row_id heap_dump_add_class(struct heap_dump *dump);
+
 /* An object's references have to be added one after another, to a `set` that is the table's row
  * count before the first. `owned` may be NO_ROW. Returns the row, for the caller to name. */
 static inline row_id heap_dump_add_reference(struct heap_dump *dump, row_id set, row_id owner,

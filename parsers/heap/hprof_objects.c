@@ -148,7 +148,7 @@ static const char *kind_of(const struct writer *writer, const struct hprof_class
 static row_id add_class(struct writer *writer, string_id name, const char *kind,
                         uint64_t loader_id) {
     struct heap_graph_class_table *classes = writer->dump->heap.classes;
-    row_id row = table_add_row(&classes->base);
+    row_id row = heap_dump_add_class(writer->dump);
     column_set_string(&classes->name, row, name);
     column_set_text(&classes->kind, row, bytes_of(kind));
     column_set_row(&classes->classloader_id, row, heap_dump_find(writer->dump, loader_id));
@@ -361,7 +361,7 @@ static void write_strings(struct writer *writer) {
     for (int i = 0; i < ENCODING_COUNT; i++)
         decoder.converters[i] = iconv_open("UTF-8", encoding_names[i]);
     VEC_FOR_EACH (&writer->dump->objects, object)
-        if (heap_class_name(heap, heap_class_of(heap, *object)) == decoder.class &&
+        if (heap_class_name_of(heap, *object) == decoder.class &&
             importer_running(writer->dump->machine->importer))
             write_string(writer, &decoder, *object);
     for (int i = 0; i < ENCODING_COUNT; i++)

@@ -339,4 +339,4 @@ static enum format_match sniff_hprof(struct bytes head) {
     return bytes_starts_with(head, MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-DEFINE_FORMAT(hprof, .name = "Java .hprof", .sniff = sniff_hprof, .read = read_hprof);
+DEFINE_FORMAT(art_hprof, .name = "Java .hprof", .sniff = sniff_hprof, .read = read_hprof);

@@ -21,7 +21,8 @@ DECLARE_TABLE(heap_graph, HEAP_GRAPH_COLUMNS);
     COLUMN(location, TEXT, "The file that it was loaded from.")                                \
     COLUMN(superclass_id, INT, "The class that it extends.")                                   \
     COLUMN(classloader_id, INT, "The object that loaded it.")                                  \
-    COLUMN(kind, TEXT, "How the runtime treats it, such as 'KIND_WEAK_REFERENCE'.")
+    COLUMN(kind, TEXT, "How the runtime treats it, such as 'KIND_WEAK_REFERENCE'.")            \
+    COLUMN(_dump, INT, "Its row of heap_graph.", .hidden = true)
 DECLARE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS);
 
 #define HEAP_GRAPH_OBJECT_COLUMNS(COLUMN)                                                       \

@@ -1,0 +1,99 @@
+/* heap_retention_path: a shortest chain of strong references from a GC root to an object.
+ *
+ *     SELECT * FROM heap_retention_path(1234);
+ *     SELECT * FROM heap_retention_path('com.example.MainActivity');
+ */
+#include "functions/heap/retention.h"
+
+#define STEP_COLUMNS(COLUMN)                                                                  \
+    HEAP_DUMP_COLUMNS(COLUMN)                                                                 \
+    COLUMN(target_id, INT, "The object that the path leads to.")                              \
+    COLUMN(step, INT, "0 at the GC root, and one more for each reference from there.")        \
+    COLUMN(object_id, INT, "The object at this step.")                                        \
+    COLUMN(class_name, TEXT, "Its class.")                                                    \
+    COLUMN(field_name, TEXT, "The field of the step before that holds it; NULL at the root.") \
+    COLUMN(root_type, TEXT, "The kind of GC root that it is, at step 0.")                     \
+    COLUMN(self_size, INT, "Its own bytes.")                                                  \
+    COLUMN(retained_size, INT, "The Java and native bytes that would be freed with it.")
+TABLE_STRUCT(step, STEP_COLUMNS);
+
+struct tracer {
+    struct heap_query query;
+    const struct heap_paths *paths;
+    const struct heap_dominators *dominators;
+};
+
+static void write_step(struct tracer *tracer, row_id target, row_id object) {
+    const struct heap *heap = &tracer->query.heap;
+    struct step_table *result = (struct step_table *)tracer->query.call->result;
+    row_id row = heap_query_add_row(&tracer->query, heap_dump_of(heap, object));
+    column_set_row(&result->target_id, row, target);
+    column_set_int(&result->step, row, column_int(&heap->objects->root_distance, object));
+    column_set_row(&result->object_id, row, object);
+    column_set_string(&result->class_name, row, heap_class_name_of(heap, object));
+    column_set_string(&result->field_name, row, heap_field_name(heap, tracer->paths->via[object]));
+    column_set_string(&result->root_type, row, column_string(&heap->objects->root_type, object));
+    column_set_int(&result->self_size, row, column_int(&heap->objects->self_size, object));
+    column_set_int(&result->retained_size, row,
+                   heap_amount_bytes(tracer->dominators->retained[object]));
+}
+
+static void trace_object(struct tracer *tracer, int64_t target) {
+    const struct tree *tree = &tracer->paths->tree;
+    if (target < 0 || target >= tree->node_count || !tree_has(tree, (row_id)target))
+        return;
+    row_list upward = {0};
+    for (row_id object = (row_id)target; object != NO_ROW; object = tree->parent[object])
+        VEC_PUSH(&upward, object);
+    while (upward.count && pace_step(&tracer->query.pace))
+        write_step(tracer, (row_id)target, upward.items[--upward.count]);
+    VEC_FREE(&upward);
+}
+
+/* The whole paths to every node of a linked list would be quadratic, so only their ends are given.
+ */
+static void trace_class(struct tracer *tracer, struct bytes name) {
+    const struct heap *heap = &tracer->query.heap;
+    const struct tree *tree = &tracer->paths->tree;
+    string_id wanted = string_pool_find(&heap->trace->strings, name);
+    for (row_id object = 0; wanted && object < tree->node_count; object++) {
+        row_id class = heap_class_of(heap, object);
+        if (!tree_has(tree, object) || (heap_class_name(heap, class) != wanted &&
+                                        column_string(&heap->classes->name, class) != wanted))
+            continue;
+        struct heap_path_ends ends = heap_path_ends_of(tracer->paths, object);
+        for (size_t i = 0; i < ends.count; i++) {
+            if (!pace_step(&tracer->query.pace))
+                return;
+            write_step(tracer, object, ends.objects[i]);
+        }
+    }
+}
+
+static void run(struct table_call *call) {
+    struct tracer tracer = {heap_query_of(call)};
+    struct value target = host_read_value(call->arguments[0]);
+    if (target.type == VALUE_NULL)
+        return;
+    if (target.type != VALUE_INT && target.type != VALUE_TEXT) {
+        error_set(call->error, "give an id of heap_graph_object, or the name of a class");
+        return;
+    }
+    tracer.paths = heap_paths_of(&tracer.query);
+    tracer.dominators = tracer.paths ? heap_dominators_of(&tracer.query) : NULL;
+    if (tracer.dominators && target.type == VALUE_INT)
+        trace_object(&tracer, target.integer);
+    else if (tracer.dominators)
+        trace_class(&tracer, target.bytes);
+}
+
+DEFINE_TABLE_FUNCTION(
+    heap_retention_path,
+    .table = TABLE_DEF(heap_retention_path, STEP_COLUMNS,
+                       "A shortest path from a GC root to a Java object, a row for each step. An "
+                       "unreachable object has none."),
+    .module = "android.memory.heap_graph.leaks",
+    .parameters = {{"target", "ANY",
+                    "An object's id; or a class's name, for the paths to all its instances, with "
+                    "only the first and last 24 steps of each."}},
+    .needs_trace = true, .usual_rows = 10, .run = run);

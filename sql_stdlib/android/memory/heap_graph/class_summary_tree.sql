@@ -1,0 +1,1 @@
+-- A Java heap dump as a tree of classes, with the size of each branch.

@@ -1,0 +1,1 @@
+-- The shortest paths from GC roots in a Java heap dump, merged by class.

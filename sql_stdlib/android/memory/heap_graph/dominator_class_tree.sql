@@ -1,0 +1,1 @@
+-- The dominator tree of a Java heap dump, merged by class.

@@ -1,0 +1,1 @@
+-- What each Java object keeps alive: its retained size.

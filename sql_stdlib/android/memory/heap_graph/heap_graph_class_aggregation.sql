@@ -1,0 +1,1 @@
+-- Totals for each class of a Java heap dump.

@@ -1,0 +1,1 @@
+-- What leaks in a Java heap dump, what holds it, and what recurs across many dumps.

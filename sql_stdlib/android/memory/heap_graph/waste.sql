@@ -1,0 +1,1 @@
+-- Java objects that are copies of each other.

@@ -1,0 +1,1 @@
+-- The call stacks that hold or allocate the most memory.
