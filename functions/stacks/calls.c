@@ -1,5 +1,7 @@
 #include "functions/stacks/calls.h"
 
+#include "functions/text/demangle.h"
+
 #define KERNEL_SUFFIX "_[k]" /* as folded stacks mark kernel frames */
 
 enum {
@@ -48,8 +50,23 @@ static string_id label_of(struct builder *builder, const struct stack_call *call
     return string_pool_intern(&builder->calls->strings, buffer_bytes(label));
 }
 
+static string_id demangled(struct builder *builder, string_id name) {
+    struct bytes text = trace_text(builder->trace, name);
+    if (!bytes_starts_with(text, "_"))
+        return name;
+    string_id plain = (string_id)map_get(&builder->demangled, name, NULL_STRING);
+    if (plain)
+        return plain;
+    builder->scratch.size = 0;
+    plain = demangle_name(text, &builder->scratch)
+                ? string_pool_intern(&builder->calls->strings, buffer_bytes(&builder->scratch))
+                : name;
+    map_put(&builder->demangled, name, plain);
+    return plain;
+}
+
 static void add_call(struct builder *builder, struct stack_call call, string_id name) {
-    call.name = name;
+    call.name = demangled(builder, name);
     call.label = label_of(builder, &call);
     VEC_PUSH(&builder->calls->all, call);
 }

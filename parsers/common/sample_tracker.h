@@ -27,6 +27,10 @@ enum cpu_mode {
     CPU_MODE_COUNT
 };
 
+static inline bool cpu_mode_is_kernel(enum cpu_mode mode) {
+    return mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL;
+}
+
 /* A `cpu_dur` for sampling by time at a rate that the profile does not state. When the load ends it
  * becomes the median gap between samples on one CPU, or in one thread. */
 #define SAMPLE_USUAL_GAP (-1)

@@ -86,6 +86,11 @@ row_id stack_add_named_mapping(struct importer *importer, string_id name) {
     return stack_add_mapping(importer, &(struct stack_mapping){.name = name, .end = UINT64_MAX});
 }
 
+row_id stack_intern_named_mapping(struct importer *importer, struct bytes name) {
+    struct stack_mapping mapping = {.name = trace_intern(importer->trace, name), .end = UINT64_MAX};
+    return stack_intern_mapping(importer, &mapping);
+}
+
 row_id stack_add_symbol(struct importer *importer, row_id set, const struct stack_symbol *symbol) {
     struct stack_profile_symbol_table *table = stack_profile_symbol_table(importer->trace);
     row_id row = table_add_row(&table->base);
@@ -96,6 +101,25 @@ row_id stack_add_symbol(struct importer *importer, row_id set, const struct stac
     column_set_string(&table->source_file, row, symbol->source_file);
     column_set_int(&table->line_number, row, symbol->line);
     return set;
+}
+
+void stack_mark_inlined(struct importer *importer, row_id set) {
+    struct stack_profile_symbol_table *table = stack_profile_symbol_table(importer->trace);
+    for (row_id row = set; row < table->base.row_count; row++)
+        column_set_int(&table->inlined, row, row + 1 < table->base.row_count);
+}
+
+row_id stack_add_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name,
+                       row_id symbol_set) {
+    if (mapping == NO_ROW)
+        return NO_ROW;
+    struct stack_profile_frame_table *table = stack_profile_frame_table(importer->trace);
+    row_id row = table_add_row(&table->base);
+    column_set_string(&table->name, row, or_empty(importer, name));
+    column_set_row(&table->mapping, row, mapping);
+    column_set_int(&table->rel_pc, row, (int64_t)rel_pc);
+    column_set_row(&table->symbol_set_id, row, symbol_set);
+    return row;
 }
 
 /* `symbol` is NULL for a frame at an address. */
@@ -111,16 +135,10 @@ static row_id intern_frame(struct importer *importer, row_id mapping, uint64_t r
         map_insert(&tracker->frames, hash_pair((uint64_t)mapping << 32 | name, place), &added);
     if (!entry)
         return NO_ROW;
-    if (added) {
-        struct stack_profile_frame_table *table = stack_profile_frame_table(importer->trace);
-        row_id row = table_add_row(&table->base);
-        column_set_string(&table->name, row, name);
-        column_set_row(&table->mapping, row, mapping);
-        column_set_int(&table->rel_pc, row, (int64_t)rel_pc);
-        if (symbol)
-            column_set_row(&table->symbol_set_id, row, stack_add_symbol(importer, NO_ROW, symbol));
-        entry->number = row;
-    }
+    if (added)
+        entry->number =
+            stack_add_frame(importer, mapping, rel_pc, name,
+                            symbol ? stack_add_symbol(importer, NO_ROW, symbol) : NO_ROW);
     return (row_id)entry->number;
 }
 
@@ -131,6 +149,11 @@ row_id stack_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, s
 row_id stack_source_frame(struct importer *importer, row_id mapping,
                           const struct stack_symbol *symbol) {
     return intern_frame(importer, mapping, 0, symbol->name, symbol);
+}
+
+row_id stack_named_frame(struct importer *importer, row_id mapping, struct bytes name) {
+    struct stack_symbol symbol = {trace_intern(importer->trace, name), NULL_STRING, NULL_INT};
+    return stack_source_frame(importer, mapping, &symbol);
 }
 
 static uint64_t extend_path(uint64_t path, row_id frame) {

@@ -23,6 +23,8 @@ row_id stack_add_mapping(struct importer *importer, const struct stack_mapping *
 row_id stack_intern_mapping(struct importer *importer, const struct stack_mapping *mapping);
 /* A new mapping of all addresses, for frames that are known by name alone. */
 row_id stack_add_named_mapping(struct importer *importer, string_id name);
+/* The same, shared by all who ask for that name. */
+row_id stack_intern_named_mapping(struct importer *importer, struct bytes name);
 
 struct stack_symbol {
     string_id name;
@@ -33,11 +35,19 @@ struct stack_symbol {
 /* Adds a symbol to the newest set, or to a new one if `set` is NO_ROW. Returns the set. */
 row_id stack_add_symbol(struct importer *importer, row_id set, const struct stack_symbol *symbol);
 
+/* Records that in the newest set each symbol is inlined into the next. */
+void stack_mark_inlined(struct importer *importer, row_id set);
+
+/* Always a new frame. `symbol_set` may be NO_ROW. */
+row_id stack_add_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name,
+                       row_id symbol_set);
 /* The frame with that name at an address in a mapping, added if need be. */
 row_id stack_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name);
 /* The same for a frame that has no address, and is told from others by its symbol. */
 row_id stack_source_frame(struct importer *importer, row_id mapping,
                           const struct stack_symbol *symbol);
+/* The same where only the function's name is known. */
+row_id stack_named_frame(struct importer *importer, row_id mapping, struct bytes name);
 
 /* The call of `frame` from `parent`, which is NO_ROW for a root. Added if need be. */
 row_id stack_callsite(struct importer *importer, row_id parent, row_id frame);

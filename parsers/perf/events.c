@@ -15,12 +15,50 @@ DEFINE_STAT(profile_malformed_entry, STAT_ERROR,
             "Lines, records, stacks and samples of a CPU profile that could not be read.",
             .advice = "Samples may be missing. Check that the file is as the profiler wrote it.");
 
+/* By the number that Perfetto gives each. */
+static const char *const counter_names[] = {"unknown",
+                                            "cpu-clock",
+                                            "page-faults",
+                                            "task-clock",
+                                            "context-switches",
+                                            "cpu-migrations",
+                                            "minor-faults",
+                                            "major-faults",
+                                            "alignment-faults",
+                                            "emulation-faults",
+                                            "cpu-cycles",
+                                            "instructions",
+                                            "cache-references",
+                                            "cache-misses",
+                                            "branch-instructions",
+                                            "branch-misses",
+                                            "bus-cycles",
+                                            "stalled-cycles-frontend",
+                                            "stalled-cycles-backend",
+                                            "ref-cycles",
+                                            "dummy"};
+
 static const struct {
     const char *name, *unit;
 } units[] = {
     {"cpu-clock", PERF_UNIT_TIME}, {"task-clock", PERF_UNIT_TIME}, {"cpu-cycles", "cycles"},
     {"bus-cycles", "cycles"},      {"ref-cycles", "cycles"},       {"instructions", "instructions"},
 };
+
+struct bytes perf_counter_name(uint64_t number) {
+    return bytes_of(counter_names[number < ARRAY_COUNT(counter_names) ? number : 0]);
+}
+
+struct bytes perf_generic_name(uint32_t type, uint64_t config) {
+    static const uint8_t hardware[] = {10, 11, 12, 13, 14, 15, 16, 17, 18, 19};
+    static const uint8_t software[] = {1, 3, 2, 4, 5, 6, 7, 8, 9, 20};
+    uint32_t event = (uint32_t)config; /* the high half picks a kind of core */
+    if (type == PERF_HARDWARE_EVENT && event < sizeof hardware)
+        return perf_counter_name(hardware[event]);
+    if (type == PERF_SOFTWARE_EVENT && event < sizeof software)
+        return perf_counter_name(software[event]);
+    return perf_counter_name(0);
+}
 
 struct bytes perf_event_unit(struct bytes name) {
     for (size_t i = 0; i < ARRAY_COUNT(units); i++)

@@ -12,12 +12,17 @@ void json_keep_parts(struct json *json, const struct json_part *parts) {
         json_keep_part(json, key, parts);
 }
 
+struct json json_member(struct bytes object, const char *key) {
+    struct json json = json_open(object);
+    return json_find_member(&json, key) ? json : json_open(NO_BYTES);
+}
+
 bool json_head_has(struct bytes head, const char *key) {
     struct json json = json_open(head);
     return json_peek_char(&json) == '{' && json_find_member(&json, key);
 }
 
-bool json_file_is_whole(struct importer *importer, struct bytes text, const struct json *json) {
+bool json_file_check(struct importer *importer, struct bytes text, const struct json *json) {
     return !json->fault || error_set(importer->error, "%s at byte %td",
                                      json_fault_text(json->fault), json->at - text.data);
 }

@@ -18,11 +18,13 @@ void json_keep_part(struct json *json, struct bytes key, const struct json_part 
 /* Takes an object, and does that for each member. */
 void json_keep_parts(struct json *json, const struct json_part *parts);
 
+/* A cursor at the value of an object's member. If there is none, it reads as absent. */
+struct json json_member(struct bytes object, const char *key);
+
 /* Whether the start of a file is an object that has this member. */
 bool json_head_has(struct bytes head, const char *key);
 
 /* Whether `json` has read `text` without a fault. If not, it fails the load. */
-MUST_CHECK bool json_file_is_whole(struct importer *importer, struct bytes text,
-                                   const struct json *json);
+bool json_file_check(struct importer *importer, struct bytes text, const struct json *json);
 
 #endif

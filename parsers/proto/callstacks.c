@@ -260,7 +260,7 @@ row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *
 
 row_id callstack_inline(struct machine *machine, struct bytes message) {
     struct importer *importer = machine->importer;
-    row_id mapping = stack_intern_mapping(importer, &(struct stack_mapping){.end = UINT64_MAX});
+    row_id mapping = stack_intern_named_mapping(importer, NO_BYTES);
     row_id callsite = NO_ROW;
     WIRE_FOR_EACH (frame, message) {
         if (frame.number != INLINE_CALLSTACK_FRAMES)

@@ -63,37 +63,13 @@ struct event_fields {
 static const struct event_fields timebase_fields = {4, 3, 5, 10, 12};
 static const struct event_fields follower_fields = {1, 2, 3, 4, 5};
 
-/* By the number that Perfetto gives each. */
-static const char *const counter_names[] = {"unknown",
-                                            "cpu-clock",
-                                            "page-faults",
-                                            "task-clock",
-                                            "context-switches",
-                                            "cpu-migrations",
-                                            "minor-faults",
-                                            "major-faults",
-                                            "alignment-faults",
-                                            "emulation-faults",
-                                            "cpu-cycles",
-                                            "instructions",
-                                            "cache-references",
-                                            "cache-misses",
-                                            "branch-instructions",
-                                            "branch-misses",
-                                            "bus-cycles",
-                                            "stalled-cycles-frontend",
-                                            "stalled-cycles-backend",
-                                            "ref-cycles",
-                                            "dummy"};
+/* The first stands for any number beyond the last. */
 static const char *const unwind_errors[] = {
     "unknown",     "none",        "memory_invalid",      "unwind_info",
     "unsupported", "invalid_map", "max_frames_exceeded", "repeated_frame",
     "invalid_elf", "system_call", "thread_timeout",      "thread_does_not_exist",
     "bad_arch",    "maps_parse",  "invalid_parameter",   "ptrace_call"};
 static const char modifier_letters[] = {[1] = 'u', [2] = 'k', [3] = 'h'};
-
-/* In both lists the first name stands for any number beyond the last. */
-#define NAME_IN(list, number) bytes_of((list)[(number) < ARRAY_COUNT(list) ? (number) : 0])
 
 DEFINE_STAT(perf_samples_skipped, STAT_INFO,
             "Samples without a stack, because their process could not be read or unwound.");
@@ -145,7 +121,7 @@ static string_id event_name(struct trace *trace, struct bytes event,
             buffer_printf(&name, ".0x%" PRIx64, fields[i].value);
     } else {
         uint64_t counter = wire_find(event, numbers->counter).value;
-        buffer_append(&name, NAME_IN(counter_names, counter));
+        buffer_append(&name, perf_counter_name(counter));
     }
     size_t plain_size = name.size;
     uint64_t modifier;
@@ -166,7 +142,7 @@ static void read_timebase(struct importer *importer, struct session *session,
     struct wire_field counter = wire_find(timebase, timebase_fields.counter);
     if (!counter.number && !wire_find(timebase, timebase_fields.tracepoint).number)
         return;
-    struct bytes unit = perf_event_unit(NAME_IN(counter_names, counter.value));
+    struct bytes unit = perf_event_unit(perf_counter_name(counter.value));
     sample_set_unit(importer, session->id, unit);
     if (bytes_is(unit, PERF_UNIT_TIME))
         session->cpu_dur = perf_sample_dur(wire_find(timebase, TIMEBASE_PERIOD).value,
@@ -263,9 +239,10 @@ static void parse_perf_sample(const struct packet *packet) {
         sample.cpu = cpu;
     if (fields[SAMPLE_CPU_MODE].value < CPU_MODE_COUNT)
         sample.mode = (enum cpu_mode)fields[SAMPLE_CPU_MODE].value;
+    uint64_t error = fields[SAMPLE_UNWIND_ERROR].value;
     if (fields[SAMPLE_UNWIND_ERROR].number)
-        sample.unwind_error =
-            trace_intern(packet->trace, NAME_IN(unwind_errors, fields[SAMPLE_UNWIND_ERROR].value));
+        sample.unwind_error = trace_intern_text(
+            packet->trace, unwind_errors[error < ARRAY_COUNT(unwind_errors) ? error : 0]);
     if (fields[SAMPLE_TIMEBASE_COUNT].number)
         sample_add_counter(packet->importer, &sample, tracks[0],
                            (double)fields[SAMPLE_TIMEBASE_COUNT].value);

@@ -396,7 +396,7 @@ static void read_file(struct importer *importer, struct input *input) {
     struct bytes text = input_fill(input, SIZE_MAX);
     struct json json = json_open(text);
     struct parts parts = find_parts(&json);
-    if (!json_file_is_whole(importer, text, &json))
+    if (!json_file_check(importer, text, &json))
         return;
     const struct profile *profile =
         read_parts(importer->host, &(struct v8_event){FILE_PID, FILE_PID}, &parts, 0);
