@@ -33,14 +33,14 @@ static const struct event_template {
     {"sched_wakeup", "{=comm}{=pid}{=prio}{=target_cpu:cpu}"},
     {"sched_blocked_reason", "{=pid}{iowait=io_wait}{=caller:hex}"},
     {"print", " {buf:line}", true},
-    {"tracing_mark_write", " {trace_begin:phase}|{pid}|{trace_name}"},
-    {"dpu_tracing_mark_write", " {type:char}|{pid}|{name}|{value}", true},
-    {"g2d_tracing_mark_write", " {type:char}|{pid}|{name}|{value}", true},
-    {"panel_write_generic", " {type:char}|{pid}|{name}|{value}"},
-    {"samsung_tracing_mark_write", " {trace_type:char}|{pid}|{trace_name}|{value}"},
+    {"tracing_mark_write", "{trace_begin:phase}|{pid}|{trace_name}"},
+    {"dpu_tracing_mark_write", "{type:char}|{pid}|{name}|{value}", true},
+    {"g2d_tracing_mark_write", "{type:char}|{pid}|{name}|{value}", true},
+    {"panel_write_generic", "{type:char}|{pid}|{name}|{value}"},
+    {"samsung_tracing_mark_write", "{trace_type:char}|{pid}|{trace_name}|{value}"},
     {"clock_set_rate", " {name}{=state}{=cpu_id}"},
-    {"clock_enable", " {name}{=state}{=cpu_id}"},
-    {"clock_disable", " {name}{=state}{=cpu_id}"},
+    {"clock_enable", "{name}{=state}{=cpu_id}"},
+    {"clock_disable", "{name}{=state}{=cpu_id}"},
     {"clk_set_rate", " {name} {rate}"},
     {"binder_transaction", " transaction={debug_id} dest_node={target_node} dest_proc={to_proc} "
                            "dest_thread={to_thread} reply={reply} flags=0x{flags:hex} "
@@ -109,6 +109,8 @@ static void print_number(struct printer *printer, const struct arg *arg, struct 
                       number % (1U << DEVICE_MINOR_BITS));
     else if (bytes_is(style, "pages"))
         buffer_printf(line, "%" PRIu64, number << PAGE_BITS);
+    else if (bytes_is(arg->key, "gfp_flags"))
+        buffer_printf(line, "0x%" PRIx64, number);
     else if (arg->type == ARG_INT)
         buffer_printf(line, "%" PRId64, arg->value.integer);
     else
@@ -140,7 +142,9 @@ static void print_arg(void *context, const struct arg *arg) {
     if (place->name.data && !bytes_equal(arg->key, place->name))
         return;
     struct bytes key = place->key.size ? place->key : arg->key;
-    if (place->has_key)
+    if (place->has_key && bytes_is(key, FTRACE_DETAILS_KEY))
+        buffer_append_char(line, ' ');
+    else if (place->has_key)
         buffer_printf(line, " %.*s=", BYTES_FORMAT(key));
     if (arg->value.type == VALUE_INT)
         print_number(place->printer, arg, place->style);
@@ -186,6 +190,15 @@ static void print_task(struct buffer *line, const struct trace *trace, row_id ut
         buffer_printf(line, " (%5" PRId64 ")", pid);
 }
 
+/* A line of text may have been kept as it was printed. */
+static bool has_named_fields(struct printer *printer) {
+    struct buffer scratch = {0};
+    struct value details = arg_store_find(&printer->trace->args, printer->arg_set,
+                                          BYTES(FTRACE_DETAILS_KEY), &scratch);
+    buffer_free(&scratch);
+    return printer->arg_set != NO_ROW && details.type == VALUE_NULL;
+}
+
 static void print_event(struct printer *printer, row_id row) {
     enum {
         NS_PER_SECOND = 1000000000,
@@ -208,7 +221,7 @@ static void print_event(struct printer *printer, row_id row) {
     buffer_printf(&printer->line,
                   " [%03" PRId64 "] .... %" PRId64 ".%06" PRId64 ": %.*s:", ucpu % CPUS_PER_MACHINE,
                   ts / NS_PER_SECOND, ts % NS_PER_SECOND / NS_PER_MICROSECOND, BYTES_FORMAT(name));
-    if (template && printer->arg_set != NO_ROW)
+    if (template && has_named_fields(printer))
         print_template(printer, bytes_of(template->text));
     else
         print_placeholder(&(struct placeholder){printer, .has_key = true});

@@ -1,6 +1,7 @@
 /* The threads that have had a tid form a chain, newest first. A thread is dead once it or its
- * process has ended, or its process's pid has gone to another, and a lookup drops dead threads from
- * the head of the chain. Threads known to share a process that is not known yet form a ring. */
+ * process has ended, or its process's pid has gone to another. Dead threads leave the head of the
+ * chain at once, so that a lookup is one probe. Threads known to share a process that is not known
+ * yet form a ring. */
 #include "parsers/common/process_tracker.h"
 
 #include "parsers/common/stats.h"
@@ -22,13 +23,16 @@ struct thread_facts {
     row_id next_sibling; /* itself when alone */
     row_id leader;       /* union-find over the siblings */
     row_id first_child;  /* a process that waits to learn this thread's process as its parent */
+    row_id next_member;  /* of its process */
+    string_id name;
     uint8_t name_source;
-    bool ended;
+    bool dead;
     struct args *args;
 };
 
 struct process_facts {
     int64_t pid;
+    row_id first_member;
     row_id next_child; /* waiting on the same thread */
     bool awaits_parent;
     uint8_t name_source;
@@ -99,8 +103,8 @@ static row_id add_thread(struct machine *machine, int64_t ts, int64_t tid, row_i
     struct task_facts *facts = machine->processes->facts;
     struct thread_table *table = thread_table(machine->trace);
     row_id utid = table->base.row_count;
-    if (!facts ||
-        !VEC_PUSH(&facts->threads, (struct thread_facts){NO_ROW, older, utid, utid, NO_ROW}))
+    if (!facts || !VEC_PUSH(&facts->threads,
+                            (struct thread_facts){NO_ROW, older, utid, utid, NO_ROW, NO_ROW}))
         return NO_ROW;
     table_add_row(&table->base);
     column_set_int(&table->tid, utid, tid);
@@ -112,7 +116,7 @@ static row_id add_thread(struct machine *machine, int64_t ts, int64_t tid, row_i
 
 static row_id add_process(struct machine *machine, int64_t pid) {
     struct task_facts *facts = machine->processes->facts;
-    if (!facts || !VEC_PUSH(&facts->processes, (struct process_facts){pid, NO_ROW}))
+    if (!facts || !VEC_PUSH(&facts->processes, (struct process_facts){pid, NO_ROW, NO_ROW}))
         return NO_ROW;
     struct process_table *table = process_table(machine->trace);
     row_id upid = table_add_row(&table->base);
@@ -121,14 +125,27 @@ static row_id add_process(struct machine *machine, int64_t pid) {
     return upid;
 }
 
+static void bury_thread(struct machine *machine, row_id utid) {
+    thread_at(machine, utid)->dead = true;
+    int64_t tid = column_int(&thread_table(machine->trace)->tid, utid);
+    struct map_entry *newest = map_find(&machine->processes->newest_threads, (uint64_t)tid);
+    for (const struct thread_facts *thread;
+         newest && (thread = thread_at(machine, (row_id)newest->number)) && thread->dead;)
+        newest->number = thread->older;
+}
+
 /* Puts the thread and its siblings in the process. */
 static void join_process(struct machine *machine, row_id utid, row_id upid, bool may_be_main) {
-    const struct process_facts *process = process_at(machine, upid);
+    struct process_facts *process = process_at(machine, upid);
     struct thread_table *table = thread_table(machine->trace);
     for (struct thread_facts *thread;
          process && (thread = thread_at(machine, utid)) && thread->upid == NO_ROW;
          utid = thread->next_sibling) {
         thread->upid = upid;
+        thread->next_member = process->first_member;
+        process->first_member = utid;
+        if (process->ended)
+            bury_thread(machine, utid);
         map_put(&machine->processes->members,
                 hash_pair((uint64_t)column_int(&table->tid, utid), upid), utid);
         column_set_row(&table->upid, utid, upid);
@@ -172,20 +189,11 @@ void process_tracker_bind_idle_task(struct machine *machine) {
 
 bool thread_is_alive(struct machine *machine, row_id utid) {
     const struct thread_facts *thread = thread_at(machine, utid);
-    if (!thread || thread->ended)
-        return false;
-    const struct process_facts *process = process_at(machine, thread->upid);
-    return !process || !process->ended;
+    return thread && !thread->dead;
 }
 
 row_id thread_find(struct machine *machine, int64_t tid) {
-    struct map_entry *newest = map_find(&machine->processes->newest_threads, (uint64_t)tid);
-    if (!newest)
-        return NO_ROW;
-    row_id utid = (row_id)newest->number;
-    while (utid != NO_ROW && UNLIKELY(!thread_is_alive(machine, utid)))
-        newest->number = utid = thread_at(machine, utid)->older;
-    return utid;
+    return map_get_row(&machine->processes->newest_threads, (uint64_t)tid);
 }
 
 row_id thread_start(struct machine *machine, int64_t ts, int64_t tid) {
@@ -221,14 +229,24 @@ row_id thread_get_in_process(struct machine *machine, int64_t tid, int64_t pid) 
     return get_member(machine, tid, process_get(machine, pid), true);
 }
 
+bool thread_is_in_process(struct machine *machine, row_id utid, int64_t pid) {
+    const struct thread_facts *thread = thread_at(machine, utid);
+    const struct process_facts *process = thread ? process_at(machine, thread->upid) : NULL;
+    return process && process->pid == pid;
+}
+
 row_id thread_get_in_upid(struct machine *machine, int64_t tid, row_id upid) {
     return get_member(machine, tid, upid, false);
 }
 
 static void retire_process(struct machine *machine, int64_t pid) {
     struct process_facts *process = process_at(machine, process_find(machine, pid));
-    if (process)
-        process->ended = true;
+    if (!process)
+        return;
+    process->ended = true;
+    for (row_id utid = process->first_member; utid != NO_ROW;
+         utid = thread_at(machine, utid)->next_member)
+        bury_thread(machine, utid);
     map_remove(&machine->processes->processes, (uint64_t)pid);
 }
 
@@ -237,7 +255,7 @@ void thread_end(struct machine *machine, int64_t ts, int64_t tid) {
     struct thread_facts *thread = thread_at(machine, utid);
     if (!thread)
         return;
-    thread->ended = true;
+    bury_thread(machine, utid);
     column_set_int(&thread_table(machine->trace)->end_ts, utid, ts);
     const struct process_facts *process = process_at(machine, thread->upid);
     if (process && process->pid == tid) {
@@ -249,8 +267,11 @@ void thread_end(struct machine *machine, int64_t ts, int64_t tid) {
 void thread_set_name(struct machine *machine, row_id utid, string_id name,
                      enum thread_name_source source) {
     struct thread_facts *thread = thread_at(machine, utid);
-    if (thread && name && source >= thread->name_source) {
-        thread->name_source = (uint8_t)source;
+    if (!thread || !name || source < thread->name_source)
+        return;
+    thread->name_source = (uint8_t)source;
+    if (UNLIKELY(thread->name != name)) {
+        thread->name = name;
         column_set_string(&thread_table(machine->trace)->name, utid, name);
     }
 }
@@ -258,10 +279,8 @@ void thread_set_name(struct machine *machine, row_id utid, string_id name,
 void thread_rename(struct machine *machine, row_id utid, string_id name,
                    enum thread_name_source source) {
     thread_set_name(machine, utid, name, source);
-    const struct thread_facts *thread = thread_at(machine, utid);
-    const struct process_facts *process = thread ? process_at(machine, thread->upid) : NULL;
-    if (process && process->pid == column_int(&thread_table(machine->trace)->tid, utid))
-        process_set_name(machine, thread->upid, name, PROCESS_NAME_SYSTEM);
+    if (thread_is_in_process(machine, utid, column_int(&thread_table(machine->trace)->tid, utid)))
+        process_set_name(machine, thread_at(machine, utid)->upid, name, PROCESS_NAME_SYSTEM);
 }
 
 static struct thread_facts *leader_of(struct machine *machine, struct thread_facts *thread) {

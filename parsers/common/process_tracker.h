@@ -43,6 +43,7 @@ row_id thread_start(struct machine *machine, int64_t ts, int64_t tid);
 /* Ends the thread, and its process if it is the main one. */
 void thread_end(struct machine *machine, int64_t ts, int64_t tid);
 bool thread_is_alive(struct machine *machine, row_id utid);
+bool thread_is_in_process(struct machine *machine, row_id utid, int64_t pid);
 
 void thread_set_name(struct machine *machine, row_id utid, string_id name,
                      enum thread_name_source source);

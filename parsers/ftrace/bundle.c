@@ -95,7 +95,8 @@ struct bundle_reader {
     VEC(struct sorter_stream *) streams[QUEUE_COUNT]; /* by CPU */
     struct map sources;                               /* each CPU's latest */
     VEC(string_id) names;                             /* of the compact events being read */
-    struct args args;
+    struct ftrace_kinds *kinds;
+    struct ftrace_dispatcher *dispatcher;
     int64_t snapshot_ts; /* the ftrace clock's reading in the latest snapshot */
     bool keeps_early_events;
     int64_t data_start_ts; /* from when every CPU has data */
@@ -110,6 +111,7 @@ struct source {
     struct bundle_reader *reader;
     struct sequence_state *sequence;
     uint32_t cpu;
+    struct sorter_stream *streams[QUEUE_COUNT]; /* each set on first use */
     sorter_sink sinks[QUEUE_COUNT];
     sorter_sink retimed_sink;
     struct sched_cpu *sched; /* set on delivery */
@@ -120,7 +122,7 @@ struct source {
 struct bundle {
     struct source *source;
     struct machine *machine;
-    struct clock clock;
+    struct clock_domain *clock;
 };
 
 /* What precedes an event's message in the sorter. */
@@ -138,6 +140,8 @@ struct retimed_event {
 static void init(void *state, struct machine *machine) {
     struct bundle_reader *reader = state;
     reader->machine = machine;
+    reader->kinds = ftrace_kinds_of(machine->importer);
+    reader->dispatcher = ftrace_dispatcher_of(machine);
     reader->data_start_ts = NULL_INT;
     reader->snapshot_ts = NULL_INT;
 }
@@ -148,7 +152,6 @@ static void destroy(void *state) {
         VEC_FREE(&reader->streams[queue]);
     map_free(&reader->sources);
     VEC_FREE(&reader->names);
-    args_free(&reader->args);
 }
 
 static const struct component bundle_reader_component = {
@@ -207,7 +210,7 @@ static ALWAYS_INLINE struct ftrace_event event_from(const struct source *source,
         .utid = NO_ROW,
         .cpu = source->cpu,
         .kind = head.number < FTRACE_FIRST_DESCRIBED
-                    ? ftrace_kind_by_number(machine->importer, head.number)
+                    ? ftrace_kind_by_number(source->reader->kinds, head.number)
                     : ftrace_described_kind(machine, head.number),
         .payload = message,
         .sequence = source->sequence,
@@ -231,14 +234,8 @@ static void deliver_event(void *context, int64_t ts, struct bytes payload) {
         return;
     }
     event.utid = thread_get(event.machine, event.tid);
-    struct ftrace_row row = {ts, event.kind->name_id, event.utid, source->ucpu, &reader->args};
-    if (head.number == FTRACE_SELF_DESCRIBING)
-        row.name = ftrace_read_self_describing(&event, row.args);
-    else
-        ftrace_add_args(&event, row.args);
-    ftrace_add_row(event.trace, &row);
-    if (!row_only)
-        ftrace_run_handlers(&event);
+    trace_widen_bounds(event.trace, ts);
+    ftrace_dispatch(reader->dispatcher, &event, source->ucpu, row_only);
 }
 
 static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
@@ -258,24 +255,39 @@ static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
 }
 
 /* Lower CPUs get their streams first, which is the order in which events at one time go. */
-static struct sorter_stream *stream_of(const struct source *source, enum queue queue) {
-    struct bundle_reader *reader = source->reader;
-    while (UNLIKELY(reader->streams[queue].count <= source->cpu))
+static struct sorter_stream *find_stream(struct bundle_reader *reader, enum queue queue,
+                                         uint32_t cpu) {
+    while (reader->streams[queue].count <= cpu)
         if (!VEC_PUSH(&reader->streams[queue],
                       sorter_add_stream(reader->machine->importer->sorter)))
             return NULL;
-    return reader->streams[queue].items[source->cpu];
+    return reader->streams[queue].items[cpu];
 }
 
-static ALWAYS_INLINE void queue_event(const struct source *source, sorter_sink sink, int64_t ts,
+static ALWAYS_INLINE struct sorter_stream *stream_of(struct source *source, enum queue queue) {
+    if (UNLIKELY(!source->streams[queue]))
+        source->streams[queue] = find_stream(source->reader, queue, source->cpu);
+    return source->streams[queue];
+}
+
+static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t time, int64_t *ts) {
+    if (LIKELY(clock_convert(bundle->clock, clock_advance(bundle->clock, time), ts)))
+        return true;
+    clock_count_failure(bundle->clock);
+    return false;
+}
+
+static ALWAYS_INLINE void queue_event(struct source *source, sorter_sink sink, int64_t ts,
                                       struct bytes head, struct bytes message) {
     char *room =
         sorter_reserve(stream_of(source, QUEUE_EVENTS), sink, ts, 0, head.size + message.size);
-    if (room)
-        memcpy(mempcpy(room, head.data, head.size), message.data, message.size);
+    if (room) {
+        memcpy(room, head.data, head.size);
+        memcpy(room + head.size, message.data, message.size);
+    }
 }
 
-static void queue_retimed(const struct source *source, int64_t ts, struct queued_event head,
+static void queue_retimed(struct source *source, int64_t ts, struct queued_event head,
                           struct bytes message) {
     struct ftrace_event event = event_from(source, ts, head, message);
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
@@ -307,35 +319,80 @@ static bool needs_thread(const struct ftrace_kind *kind) {
     return true;
 }
 
-static void read_event(const struct bundle *bundle, struct bytes event) {
-    struct machine *machine = bundle->machine;
-    struct queued_event head = {0};
-    struct bytes message = NO_BYTES;
-    int64_t ts = NULL_INT;
-    bool has_tid = false;
-    WIRE_FOR_EACH (field, event) {
+/* varint_read for a message's length, which the recorder pads to four bytes. */
+static ALWAYS_INLINE const char *read_length(const char *at, const char *end, uint64_t *length) {
+    enum {
+        PADDING = 0x00808080,
+        ONE_BYTE = 0x7f
+    };
+    uint32_t padded = 0;
+    if (LIKELY(end - at >= (ptrdiff_t)sizeof padded))
+        memcpy(&padded, at, sizeof padded);
+    *length = padded - PADDING;
+    return LIKELY(*length <= ONE_BYTE) ? at + sizeof padded : varint_read(at, end, length);
+}
+
+/* An FtraceEvent. */
+struct recorded_event {
+    int64_t time; /* NULL_INT if it has none */
+    struct queued_event head;
+    bool has_tid;
+    struct bytes message;
+};
+
+/* The recorder writes the time, the thread and the message, in that order and nothing else. */
+static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_event *event) {
+    const char *end = bytes.data + bytes.size;
+    const char *at = bytes.data;
+    uint64_t time;
+    uint64_t tid;
+    uint64_t tag;
+    uint64_t size;
+    if (!bytes.size || *at != EVENT_TIMESTAMP << 3 || !(at = varint_read(at + 1, end, &time)) ||
+        at == end || *at != EVENT_TID << 3 || !(at = varint_read(at + 1, end, &tid)) ||
+        !(at = varint_read(at, end, &tag)) || !(at = read_length(at, end, &size)))
+        return false;
+    *event = (struct recorded_event){
+        (int64_t)time, {(uint32_t)(tag >> 3), (uint32_t)tid}, true, {at, (size_t)(end - at)}};
+    return (tag & 7) == WIRE_BYTES && tag <= UINT32_MAX && size == event->message.size;
+}
+
+static struct recorded_event split_any_event(struct bytes bytes) {
+    struct recorded_event event = {.time = NULL_INT};
+    WIRE_FOR_EACH (field, bytes) {
         if (field.number == EVENT_TIMESTAMP) {
-            ts = wire_int64(field);
+            event.time = wire_int64(field);
         } else if (field.number == EVENT_TID) {
-            head.tid = wire_uint32(field);
-            has_tid = true;
+            event.head.tid = wire_uint32(field);
+            event.has_tid = true;
         } else if (field.type == WIRE_BYTES) {
-            head.number = field.number;
-            message = field.bytes;
+            event.head.number = field.number;
+            event.message = field.bytes;
         }
     }
-    const struct ftrace_kind *kind = ftrace_kind_by_number(machine->importer, head.number);
-    if (UNLIKELY(ts != NULL_INT && !message.data)) {
+    return event;
+}
+
+static ALWAYS_INLINE void read_event(const struct bundle *bundle, struct bytes bytes) {
+    struct machine *machine = bundle->machine;
+    struct source *source = bundle->source;
+    struct recorded_event event;
+    if (UNLIKELY(!split_usual_event(bytes, &event)))
+        event = split_any_event(bytes);
+    struct queued_event head = event.head;
+    const struct ftrace_kind *kind = ftrace_kind_by_number(source->reader->kinds, head.number);
+    int64_t ts;
+    if (UNLIKELY(event.time != NULL_INT && !event.message.data)) {
         stats_count(machine, &stat_ftrace_missing_event_id);
-    } else if (UNLIKELY(ts == NULL_INT || (!has_tid && needs_thread(kind)))) {
+    } else if (UNLIKELY(event.time == NULL_INT || (!event.has_tid && needs_thread(kind)))) {
         stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
     } else if (UNLIKELY(!kind && head.number < FTRACE_FIRST_DESCRIBED)) {
         count_unknown_event(machine, head.number);
-    } else if (clock_to_trace_time(machine, bundle->clock, ts, &ts)) {
-        queue_event(bundle->source, bundle->source->sinks[QUEUE_EVENTS], ts,
-                    (struct bytes){(const char *)&head, sizeof head}, message);
+    } else if (to_trace_time(bundle, event.time, &ts)) {
+        queue_event(source, source->sinks[QUEUE_EVENTS], ts,
+                    (struct bytes){(const char *)&head, sizeof head}, event.message);
         if (UNLIKELY(kind && kind->retimed))
-            queue_retimed(bundle->source, ts, head, message);
+            queue_retimed(source, ts, head, event.message);
     }
 }
 
@@ -343,6 +400,7 @@ static void read_event(const struct bundle *bundle, struct bytes event) {
  * the same place in `values`. */
 static ALWAYS_INLINE bool next_compact(struct wire_field *arrays, uint64_t *values, int first,
                                        int last) {
+#pragma GCC unroll 8
     for (int i = first; i <= last; i++)
         if (!wire_next_packed(&arrays[i].bytes, &values[i]))
             return false;
@@ -352,7 +410,7 @@ static ALWAYS_INLINE bool next_compact(struct wire_field *arrays, uint64_t *valu
 static ALWAYS_INLINE void queue_compact(const struct bundle *bundle, enum queue queue,
                                         uint64_t time, const void *event, size_t size) {
     int64_t ts;
-    if (clock_to_trace_time(bundle->machine, bundle->clock, (int64_t)time, &ts))
+    if (to_trace_time(bundle, (int64_t)time, &ts))
         sorter_push(stream_of(bundle->source, queue), bundle->source->sinks[queue], ts,
                     (struct bytes){event, size});
 }
@@ -416,31 +474,35 @@ static void read_compact_sched(const struct bundle *bundle, struct bytes compact
         stats_count(bundle->machine, &stat_compact_sched_has_parse_errors);
 }
 
-/* Kernels without the boot clock trace by another, and their bundles tell how the two relate. */
-static bool read_clock(struct bundle *bundle, const struct wire_field *fields, uint32_t sequence) {
+/* Kernels without the boot clock trace by another, and their bundles tell how the two relate.
+ * NULL for a clock that is not known. */
+static struct clock_domain *read_clock(struct bundle_reader *reader,
+                                       const struct wire_field *fields, uint32_t sequence) {
     const struct clock boot = {CLOCK_ID_BOOTTIME};
-    uint64_t clock = fields[BUNDLE_CLOCK].value;
-    if (clock == FTRACE_CLOCK_BOOT) {
-        bundle->clock = boot;
-        return true;
+    struct clock clock = {CLOCK_ID_MONOTONIC_RAW};
+    switch (fields[BUNDLE_CLOCK].value) {
+    case FTRACE_CLOCK_BOOT:
+        return clock_domain(reader->machine, boot);
+    case FTRACE_CLOCK_MONO_RAW:
+        break;
+    case FTRACE_CLOCK_GLOBAL:
+    case FTRACE_CLOCK_LOCAL:
+        clock = (struct clock){SEQUENCE_CLOCK, sequence};
+        break;
+    default:
+        stats_count(reader->machine, &stat_ftrace_unknown_clock);
+        return NULL;
     }
-    if (clock == FTRACE_CLOCK_MONO_RAW)
-        bundle->clock = (struct clock){CLOCK_ID_MONOTONIC_RAW};
-    else if (clock == FTRACE_CLOCK_GLOBAL || clock == FTRACE_CLOCK_LOCAL)
-        bundle->clock = (struct clock){SEQUENCE_CLOCK, sequence};
-    else
-        return false;
     struct clock_reading readings[] = {
-        {bundle->clock, wire_optional(fields[BUNDLE_FTRACE_TIMESTAMP])},
+        {clock, wire_optional(fields[BUNDLE_FTRACE_TIMESTAMP])},
         {boot, wire_optional(fields[BUNDLE_BOOT_TIMESTAMP])},
     };
-    struct bundle_reader *reader = bundle->source->reader;
     if (readings[0].value != NULL_INT && readings[1].value != NULL_INT &&
         readings[0].value != reader->snapshot_ts) {
         reader->snapshot_ts = readings[0].value;
-        clock_add_snapshot(bundle->machine, readings, ARRAY_COUNT(readings));
+        clock_add_snapshot(reader->machine, readings, ARRAY_COUNT(readings));
     }
-    return true;
+    return clock_domain(reader->machine, clock);
 }
 
 /* A CPU's first surviving bundle says where the one before it ended. */
@@ -450,8 +512,7 @@ static void note_data_start(const struct bundle *bundle, const struct wire_field
     if (!end.number)
         end = fields[BUNDLE_LAST_READ_TIMESTAMP];
     int64_t ts;
-    if (end.number && clock_to_trace_time(bundle->machine, bundle->clock, wire_int64(end), &ts) &&
-        ts > reader->data_start_ts) {
+    if (end.number && to_trace_time(bundle, wire_int64(end), &ts) && ts > reader->data_start_ts) {
         reader->data_start_ts = ts;
         metadata_set(bundle->machine, METADATA_OF_BOTH, BYTES("ftrace_latest_data_start_ns"),
                      value_int(ts));
@@ -473,13 +534,52 @@ static struct source *add_source(struct bundle_reader *reader, const struct pack
     return source;
 }
 
+/* Takes the next field of a bundle if it is an event, faster than wire_next would. */
+static ALWAYS_INLINE bool take_event(struct bytes *rest, struct bytes *event) {
+    const char *end = rest->data + rest->size;
+    const char *at = rest->data;
+    uint64_t size;
+    if (!rest->size || *at != (BUNDLE_EVENT << 3 | WIRE_BYTES) ||
+        !(at = read_length(at + 1, end, &size)) || size > (size_t)(end - at))
+        return false;
+    *event = (struct bytes){at, size};
+    *rest = (struct bytes){at + size, (size_t)(end - at) - size};
+    return true;
+}
+
+/* Like wire_index, but it spends nothing on the events. */
+static bool index_bundle(struct bytes rest, struct wire_field fields[BUNDLE_FIELDS]) {
+    memset(fields, 0, BUNDLE_FIELDS * sizeof *fields);
+    for (struct wire_field field;;) {
+        for (struct bytes event; take_event(&rest, &event);)
+            continue;
+        if (!wire_next(&rest, &field))
+            return !rest.size;
+        if (field.number < BUNDLE_FIELDS)
+            fields[field.number] = field;
+    }
+}
+
+static void read_events(const struct bundle *bundle, struct bytes rest) {
+    struct importer *importer = bundle->machine->importer;
+    while (importer_running(importer)) {
+        struct wire_field field = {BUNDLE_EVENT};
+        if (UNLIKELY(!take_event(&rest, &field.bytes)) && !wire_next(&rest, &field))
+            return;
+        if (field.number == BUNDLE_EVENT)
+            read_event(bundle, field.bytes);
+        else if (field.number == BUNDLE_DESCRIPTION)
+            ftrace_describe_kind(bundle->machine, field.bytes);
+    }
+}
+
 static void read_bundle(const struct packet *packet) {
     struct machine *machine = packet->machine;
     struct bundle_reader *reader = machine_component(machine, &bundle_reader_component);
-    if (!reader)
+    if (!reader || !reader->kinds || !reader->dispatcher)
         return;
     struct wire_field fields[BUNDLE_FIELDS];
-    bool is_whole = wire_index(packet->payload, fields, BUNDLE_FIELDS);
+    bool is_whole = index_bundle(packet->payload, fields);
     bool has_cpu = fields[BUNDLE_CPU].number && fields[BUNDLE_CPU].value < CPUS_PER_MACHINE;
     if (!is_whole || !has_cpu)
         stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
@@ -493,22 +593,14 @@ static void read_bundle(const struct packet *packet) {
     bool is_first = !bundle.source;
     if (is_first || bundle.source->sequence != packet->state)
         bundle.source = add_source(reader, packet, cpu);
-    if (!bundle.source)
+    bundle.clock = read_clock(reader, fields, packet->sequence_id);
+    if (!bundle.source || !bundle.clock)
         return;
-    if (!read_clock(&bundle, fields, packet->sequence_id)) {
-        stats_count(machine, &stat_ftrace_unknown_clock);
-        return;
-    }
     if (is_first)
         note_data_start(&bundle, fields);
     if (fields[BUNDLE_COMPACT_SCHED].number)
         read_compact_sched(&bundle, fields[BUNDLE_COMPACT_SCHED].bytes);
-    WIRE_FOR_EACH (field, packet->payload) {
-        if (field.number == BUNDLE_EVENT && importer_running(packet->importer))
-            read_event(&bundle, field.bytes);
-        else if (field.number == BUNDLE_DESCRIPTION)
-            ftrace_describe_kind(machine, field.bytes);
-    }
+    read_events(&bundle, packet->payload);
 }
 
 static void read_stats(const struct packet *packet) {

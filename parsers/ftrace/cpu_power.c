@@ -22,30 +22,32 @@ static const struct track_kind throttle_kind =
 struct cpu_counter {
     const char *events;
     const struct track_kind *kind;
-    struct bytes cpu_field;
-    struct bytes value_field;
+    const char *cpu_field;
+    const char *value_field;
 };
 
-#define FIELD(literal) \
-    { literal, sizeof(literal) - 1 }
-
 static const struct cpu_counter cpu_counters[] = {
-    {"cpu_frequency", &cpu_frequency_kind, FIELD("cpu_id"), FIELD("state")},
-    {"cpu_idle", &cpu_idle_kind, FIELD("cpu_id"), FIELD("state")},
-    {"cpu_frequency_limits", &cpu_max_frequency_kind, FIELD("cpu_id"), FIELD("max_freq")},
-    {"cpu_frequency_limits", &cpu_min_frequency_kind, FIELD("cpu_id"), FIELD("min_freq")},
-    {"dcvsh_freq", &throttle_kind, FIELD("cpu"), FIELD("freq")},
+    {"cpu_frequency", &cpu_frequency_kind, "cpu_id", "state"},
+    {"cpu_idle", &cpu_idle_kind, "cpu_id", "state"},
+    {"cpu_frequency_limits", &cpu_max_frequency_kind, "cpu_id", "max_freq"},
+    {"cpu_frequency_limits", &cpu_min_frequency_kind, "cpu_id", "min_freq"},
+    {"dcvsh_freq", &throttle_kind, "cpu", "freq"},
 };
 
 static void parse_cpu_counter(const struct ftrace_event *event) {
-    const struct cpu_counter *counter = event->data;
-    uint32_t cpu = wire_uint32(event->fields[ftrace_kind_field(event->kind, counter->cpu_field)]);
-    struct wire_field value = event->fields[ftrace_kind_field(event->kind, counter->value_field)];
-    /* A writer of protobuf may leave out a 0, but a line of text says all that it means. */
-    if (!value.number && !event->sequence)
-        return;
-    row_id track = track_get(event->machine, &(struct track_spec){counter->kind, {cpu}});
-    counter_push(event->importer, event->ts, track, (double)value.value);
+    struct ftrace_memo *memo = event->memo;
+    if (event->fields) {
+        const struct cpu_counter *counter = event->data;
+        struct wire_field value = ftrace_field(event, counter->value_field);
+        struct track_spec spec = {counter->kind,
+                                  {wire_uint32(ftrace_field(event, counter->cpu_field))}};
+        /* A writer of protobuf may leave out a 0, but a line of text says all that it means. */
+        memo->id = value.number || event->sequence ? track_get(event->machine, &spec) : NO_ROW;
+        memo->value = wire_int64(value);
+    }
+    if (memo->id != NO_ROW)
+        counter_push(event->importer, event->ts, memo->id, (double)(uint64_t)memo->value);
 }
 
-DEFINE_FTRACE_HANDLER(cpu_counters, FTRACE_ROWS(cpu_counters), .parse = parse_cpu_counter);
+DEFINE_FTRACE_HANDLER(cpu_counters, FTRACE_ROWS(cpu_counters), .parse = parse_cpu_counter,
+                      .keeps_memo = true);

@@ -1,6 +1,7 @@
 #include "parsers/ftrace/dispatch.h"
 
 #include "parsers/common/metadata.h"
+#include "parsers/ftrace/generic_events.h"
 
 enum {
     INTERNED_KERNEL_SYMBOLS = 26
@@ -13,9 +14,29 @@ DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
                 "raise -b), or record fewer kinds of event.",
             .from_trace = true, .indexed = true);
 DEFINE_STAT(ftrace_event_skipped, STAT_INFO,
-            "Ftrace events of a kind that is not read, by its name or number.", .indexed = true);
+            "Ftrace events of an unknown number, and lines of text that feed no table but "
+            "ftrace_event, by their kind.",
+            .indexed = true);
 DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
             "Lines of ftrace text, or atrace marks, that were not in any known form.");
+
+static void init(void *state, struct machine *machine) {
+    struct ftrace_dispatcher *dispatcher = state;
+    dispatcher->trace = machine->trace;
+    dispatcher->table = ftrace_event_table(machine->trace);
+}
+
+static void destroy(void *state) {
+    struct ftrace_dispatcher *dispatcher = state;
+    args_free(&dispatcher->args);
+}
+
+static const struct component dispatcher_component = {
+    .size = sizeof(struct ftrace_dispatcher), .init = init, .destroy = destroy};
+
+struct ftrace_dispatcher *ftrace_dispatcher_of(struct machine *machine) {
+    return machine_component(machine, &dispatcher_component);
+}
 
 static string_id symbol_of(const struct ftrace_event *event, struct wire_field field) {
     if (field.bytes.data)
@@ -34,13 +55,12 @@ static void add_undecoded(const struct ftrace_kind *kind, struct bytes fields, s
         args_add_deferred(args, kind->decoder, fields);
 }
 
-void ftrace_add_args(const struct ftrace_event *event, struct args *args) {
+/* The symbols are gone when the load ends, so that field cannot wait to be decoded. */
+static void add_args_with_symbol(const struct ftrace_event *event, struct args *args) {
     const struct ftrace_kind *kind = event->kind;
     struct bytes unadded = event->payload;
-    /* The symbols are gone when the load ends, so that field cannot wait. */
     struct wire_field field;
-    for (struct bytes rest = unadded, at = rest; kind->symbol_field && wire_next(&rest, &field);
-         at = rest) {
+    for (struct bytes rest = unadded, at = rest; wire_next(&rest, &field); at = rest) {
         string_id symbol =
             field.number == kind->symbol_field ? symbol_of(event, field) : NULL_STRING;
         if (!symbol)
@@ -53,20 +73,59 @@ void ftrace_add_args(const struct ftrace_event *event, struct args *args) {
     add_undecoded(kind, unadded, args);
 }
 
-void ftrace_run_handlers(struct ftrace_event *event) {
-    if (!event->kind->bindings.count)
+static void store_message(struct ftrace_dispatcher *dispatcher, const struct ftrace_event *event,
+                          struct recent_message *recent) {
+    if (event->kind->symbol_field) {
+        /* In another sequence the same bytes may mean another symbol, so they are not kept. */
+        add_args_with_symbol(event, &dispatcher->args);
+        *recent = (struct recent_message){
+            .arg_set = arg_store_commit(&event->trace->args, &dispatcher->args)};
         return;
+    }
+    if (event->kind->number == FTRACE_SELF_DESCRIBING)
+        recent->memo.texts[0] = ftrace_read_self_describing(event, &dispatcher->args);
+    else
+        add_undecoded(event->kind, event->payload, &dispatcher->args);
+    ftrace_store_args(dispatcher, recent);
+}
+
+static ALWAYS_INLINE void call_handler(struct ftrace_event *event,
+                                       const struct ftrace_binding *binding) {
+    event->handler = binding->handler;
+    event->data = binding->data;
+    binding->handler->parse(event);
+}
+
+static __attribute__((noinline)) void decode_for_handlers(struct ftrace_event *event,
+                                                          struct recent_message *recent) {
+    const struct ftrace_kind *kind = event->kind;
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
     ftrace_index_fields(event, fields);
-    for (size_t i = 0; i < event->kind->bindings.count; i++) {
-        const struct ftrace_binding *binding = &event->kind->bindings.items[i];
-        if (binding->handler->retime)
-            continue;
-        event->handler = binding->handler;
-        event->data = binding->data;
-        binding->handler->parse(event);
-    }
+    for (size_t i = 0; i < kind->bindings.count; i++)
+        if (!kind->bindings.items[i].handler->retime)
+            call_handler(event, &kind->bindings.items[i]);
     event->fields = NULL;
+    recent->has_memo = kind->bindings.count == 1 && kind->bindings.items[0].handler->keeps_memo;
+}
+
+void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event, int64_t ucpu,
+                     bool row_only) {
+    const struct ftrace_kind *kind = event->kind;
+    bool is_new;
+    struct recent_message *recent =
+        ftrace_recall(dispatcher, kind->decoder, event->payload, &is_new);
+    if (is_new)
+        store_message(dispatcher, event, recent);
+    string_id name = kind->number == FTRACE_SELF_DESCRIBING ? recent->memo.texts[0] : kind->name_id;
+    ftrace_add_row(dispatcher->table,
+                   (struct ftrace_row){event->ts, name, event->utid, ucpu, recent->arg_set});
+    if (row_only || !kind->bindings.count)
+        return;
+    event->memo = &recent->memo;
+    if (recent->has_memo)
+        call_handler(event, kind->bindings.items);
+    else
+        decode_for_handlers(event, recent);
 }
 
 struct bytes ftrace_system_fact(struct machine *machine, const char *name) {

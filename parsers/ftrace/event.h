@@ -16,6 +16,14 @@
 #include "parsers/ftrace/event_kinds.h"
 #include "parsers/proto/packet.h"
 
+/* What a handler made of a message, in whichever members suit it. */
+struct ftrace_memo {
+    int64_t value;
+    string_id texts[2];
+    uint32_t id;
+    uint8_t form;
+};
+
 struct ftrace_event {
     struct importer *importer;
     struct trace *trace;
@@ -30,6 +38,7 @@ struct ftrace_event {
     struct bytes payload;            /* the event's own message, for repeated fields */
     const struct wire_field *fields; /* by number, up to kind->field_count */
     struct sequence_state *sequence; /* NULL for text */
+    struct ftrace_memo *memo;        /* see `keeps_memo` */
 };
 
 struct ftrace_handler {
@@ -38,6 +47,10 @@ struct ftrace_handler {
     /* Runs in time order, after the event's row has been added to ftrace_event. */
     void (*parse)(const struct ftrace_event *event);
     const void *data; /* passed on in the event */
+
+    /* For very frequent events. When the event has `fields`, `parse` puts what it needs of them in
+     * event->memo. An equal message may later come with that memo, and no `fields`. */
+    bool keeps_memo;
 
     /* Optional, for an event that reports on some other moment. It runs in file order, while the
      * file is read, and returns the time at which `parse` should run, or NULL_INT for never. */

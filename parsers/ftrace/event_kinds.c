@@ -3,18 +3,6 @@
 
 #include "parsers/ftrace/event.h"
 
-/* No event of the list has a larger number. */
-enum {
-    MAX_LISTED_NUMBER = 1023
-};
-
-struct listed_kinds {
-    struct ftrace_kind *by_number[MAX_LISTED_NUMBER + 1];
-    bool looked_for[MAX_LISTED_NUMBER + 1];
-};
-
-static const struct component listed_kinds_component = {.size = sizeof(struct listed_kinds)};
-
 static struct arg arg_of_field(const struct ftrace_field *described, struct wire_field field) {
     struct arg arg = {.key = described->name};
     if (described->type == FTRACE_TEXT || (described->type == FTRACE_SYMBOL && field.bytes.data)) {
@@ -146,26 +134,33 @@ static bool take_line(struct bytes *list, int64_t *number, struct bytes *line) {
     return bytes_to_int(bytes_take_word(line), number);
 }
 
-struct ftrace_kind *ftrace_kind_by_number(struct importer *importer, uint32_t number) {
-    struct listed_kinds *kinds = machine_component(importer->host, &listed_kinds_component);
-    if (!kinds || number > MAX_LISTED_NUMBER)
+static void init(void *state, struct machine *machine) {
+    struct ftrace_kinds *kinds = state;
+    kinds->trace = machine->trace;
+}
+
+struct ftrace_kinds *ftrace_kinds_of(struct importer *importer) {
+    static const struct component component = {.size = sizeof(struct ftrace_kinds), .init = init};
+    return machine_component(importer->host, &component);
+}
+
+struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t number) {
+    if (number > FTRACE_MAX_LISTED || kinds->looked_for[number])
         return NULL;
-    if (!kinds->looked_for[number]) {
-        kinds->looked_for[number] = true;
-        struct bytes list = bytes_of(ftrace_event_list);
-        struct bytes line;
-        for (int64_t listed; take_line(&list, &listed, &line) && listed <= number;)
-            if (listed == number)
-                kinds->by_number[number] = make_listed_kind(importer->trace, number, line);
-    }
+    kinds->looked_for[number] = true;
+    struct bytes list = bytes_of(ftrace_event_list);
+    struct bytes line;
+    for (int64_t listed; take_line(&list, &listed, &line) && listed <= number;)
+        if (listed == number)
+            kinds->by_number[number] = make_listed_kind(kinds->trace, number, line);
     return kinds->by_number[number];
 }
 
-struct ftrace_kind *ftrace_kind_by_name(struct importer *importer, struct bytes name) {
+struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name) {
     struct bytes list = bytes_of(ftrace_event_list);
     struct bytes line;
     for (int64_t number; take_line(&list, &number, &line);)
         if (bytes_equal(bytes_take_word(&line), name))
-            return ftrace_kind_by_number(importer, (uint32_t)number);
+            return ftrace_kind_by_number(kinds, (uint32_t)number);
     return NULL;
 }

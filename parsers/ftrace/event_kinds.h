@@ -10,7 +10,9 @@
 
 enum {
     /* The highest field number in an event. Fields beyond it are left out. */
-    FTRACE_MAX_FIELDS = 127
+    FTRACE_MAX_FIELDS = 127,
+    /* No event of the list has a larger number. */
+    FTRACE_MAX_LISTED = 1023,
 };
 
 /* The events that take a path of their own, by their numbers in the list. */
@@ -55,9 +57,25 @@ struct ftrace_kind {
 
 extern const char ftrace_event_list[];
 
-/* The kind with that number or name in the list. NULL if there is none, or memory runs out. */
-struct ftrace_kind *ftrace_kind_by_number(struct importer *importer, uint32_t number);
-struct ftrace_kind *ftrace_kind_by_name(struct importer *importer, struct bytes name);
+/* The kinds of the list, each made when it is first asked for. */
+struct ftrace_kinds {
+    struct trace *trace;
+    struct ftrace_kind *by_number[FTRACE_MAX_LISTED + 1];
+    bool looked_for[FTRACE_MAX_LISTED + 1];
+};
+
+/* NULL if memory runs out. They last as long as the load. */
+MUST_CHECK struct ftrace_kinds *ftrace_kinds_of(struct importer *importer);
+
+struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t number);
+
+/* The kind with that number or name. NULL if there is none, or memory runs out. */
+static ALWAYS_INLINE struct ftrace_kind *ftrace_kind_by_number(struct ftrace_kinds *kinds,
+                                                               uint32_t number) {
+    struct ftrace_kind *kind = number <= FTRACE_MAX_LISTED ? kinds->by_number[number] : NULL;
+    return LIKELY(kind) ? kind : ftrace_look_for_kind(kinds, number);
+}
+struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name);
 
 /* A kind that the trace itself describes. The caller fills in its fields, with names that last as
  * long as the trace. It has no handlers. */

@@ -59,16 +59,17 @@ struct sched_events {
     struct machine *machine;
     struct trace *trace;
     struct sched_tracker *tracker;
+    struct ftrace_dispatcher *dispatcher;
+    struct thread_table *threads;
     enum task_state_layout layout;
     struct map state_names; /* from prev_state to a string_id */
     struct map cpus;
     struct packed_kind switches;
     struct packed_kind wakings;
-    struct args args;
 };
 
 struct task {
-    int64_t tid;
+    int32_t tid;
     row_id utid;
     string_id name;
     int32_t priority;
@@ -103,7 +104,8 @@ static void decode_packed(const void *state, struct bytes raw, const struct arg_
 
 static struct packed_kind add_packed_kind(struct importer *importer, uint32_t number,
                                           uint32_t absent_field) {
-    const struct ftrace_kind *kind = ftrace_kind_by_number(importer, number);
+    struct ftrace_kinds *kinds = ftrace_kinds_of(importer);
+    const struct ftrace_kind *kind = kinds ? ftrace_kind_by_number(kinds, number) : NULL;
     struct packed_layout *layout = kind ? mem_alloc(1, sizeof *layout) : NULL;
     if (!layout)
         return (struct packed_kind){.decoder = UINT32_MAX};
@@ -118,6 +120,8 @@ static void init(void *state, struct machine *machine) {
     events->machine = machine;
     events->trace = machine->trace;
     events->tracker = sched_tracker_of(machine);
+    events->dispatcher = ftrace_dispatcher_of(machine);
+    events->threads = thread_table(machine->trace);
     events->layout = task_state_layout_of(ftrace_system_fact(machine, "system_name"),
                                           ftrace_system_fact(machine, "system_release"));
     events->switches = add_packed_kind(machine->importer, FTRACE_SCHED_SWITCH, 0);
@@ -128,7 +132,6 @@ static void destroy(void *state) {
     struct sched_events *events = state;
     map_free(&events->state_names);
     map_free(&events->cpus);
-    args_free(&events->args);
 }
 
 static const struct component sched_events_component = {
@@ -136,7 +139,7 @@ static const struct component sched_events_component = {
 
 struct sched_cpu *sched_cpu_of(struct machine *machine, uint32_t number) {
     struct sched_events *events = machine_component(machine, &sched_events_component);
-    if (!events || !events->tracker)
+    if (!events || !events->tracker || !events->dispatcher)
         return NULL;
     struct sched_cpu *cpu = map_get_pointer(&events->cpus, number);
     if (cpu)
@@ -152,7 +155,7 @@ struct sched_cpu *sched_cpu_of(struct machine *machine, uint32_t number) {
     return cpu;
 }
 
-static string_id state_name(struct sched_events *events, uint16_t state) {
+static ALWAYS_INLINE string_id state_name(struct sched_events *events, uint16_t state) {
     string_id name = (string_id)map_get(&events->state_names, state, NULL_STRING);
     if (LIKELY(name))
         return name;
@@ -167,24 +170,32 @@ static string_id state_name(struct sched_events *events, uint16_t state) {
 
 /* Adds a row for the running thread. `values` are the kind's fields, in order. */
 static ALWAYS_INLINE row_id add_packed_row(struct sched_cpu *cpu, int64_t ts,
-                                           struct packed_kind kind, const int64_t *values,
+                                           struct packed_kind kind, const int32_t *values,
                                            size_t count) {
-    char packed[SWITCH_FIELDS * VARINT_MAX_SIZE];
-    char *end = packed;
-    for (size_t i = 0; i < count; i++)
-        end = varint_write(end, zigzag_encode(values[i]));
-    struct args *args = &cpu->events->args;
-    args_add_deferred(args, kind.decoder, (struct bytes){packed, (size_t)(end - packed)});
-    return ftrace_add_row(cpu->events->trace,
-                          &(struct ftrace_row){ts, kind.name, cpu->running.utid, cpu->ucpu, args});
+    struct ftrace_dispatcher *dispatcher = cpu->events->dispatcher;
+    struct bytes message = {(const char *)values, count * sizeof *values};
+    bool is_new;
+    struct recent_message *recent = ftrace_recall(dispatcher, kind.decoder, message, &is_new);
+    if (is_new) {
+        char packed[SWITCH_FIELDS * VARINT_MAX_SIZE];
+        char *end = packed;
+        for (size_t i = 0; i < count; i++)
+            end = varint_write(end, zigzag_encode(values[i]));
+        args_add_deferred(&dispatcher->args, kind.decoder,
+                          (struct bytes){packed, (size_t)(end - packed)});
+        ftrace_store_args(dispatcher, recent);
+    }
+    trace_widen_bounds(dispatcher->trace, ts);
+    return ftrace_add_row(dispatcher->table, (struct ftrace_row){ts, kind.name, cpu->running.utid,
+                                                                 cpu->ucpu, recent->arg_set});
 }
 
-static void switch_to(struct sched_cpu *cpu, int64_t ts, int64_t prev_state, struct task next,
+static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, struct task next,
                       bool row_only) {
     struct sched_events *events = cpu->events;
     struct task prev = cpu->running;
-    int64_t values[SWITCH_FIELDS] = {prev.name, prev.tid, prev.priority, prev_state,
-                                     next.name, next.tid, next.priority};
+    int32_t values[SWITCH_FIELDS] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
+                                     (int32_t)next.name, next.tid, next.priority};
     add_packed_row(cpu, ts, events->switches, values, SWITCH_FIELDS);
     cpu->running = next;
     if (row_only)
@@ -195,11 +206,11 @@ static void switch_to(struct sched_cpu *cpu, int64_t ts, int64_t prev_state, str
     thread_state_switch(events->tracker, ts, cpu->ucpu, prev.utid, state, next.utid);
 }
 
-static struct task named_task(struct machine *machine, int32_t tid, string_id name,
-                              int32_t priority) {
+static ALWAYS_INLINE struct task named_task(struct machine *machine, int32_t tid, string_id name,
+                                            int32_t priority) {
     row_id utid = thread_get(machine, (uint32_t)tid);
     thread_set_name(machine, utid, name, THREAD_NAME_KERNEL_EVENT);
-    return (struct task){(uint32_t)tid, utid, name, priority};
+    return (struct task){tid, utid, name, priority};
 }
 
 void sched_on_compact_switch(struct sched_cpu *cpu, int64_t ts, const struct compact_switch *event,
@@ -211,7 +222,7 @@ void sched_on_compact_switch(struct sched_cpu *cpu, int64_t ts, const struct com
         cpu->running = next;
         return;
     }
-    cpu->running.name = column_string(&thread_table(machine->trace)->name, cpu->running.utid);
+    cpu->running.name = column_string(&cpu->events->threads->name, cpu->running.utid);
     switch_to(cpu, ts, event->prev_state, next, row_only);
 }
 
@@ -233,7 +244,7 @@ void sched_on_switch(const struct ftrace_event *event) {
         cpu->sched_row = NO_ROW;
     }
     cpu->running = prev;
-    switch_to(cpu, event->ts, wire_int64(fields[PREV_STATE]), next, false);
+    switch_to(cpu, event->ts, wire_int32(fields[PREV_STATE]), next, false);
 }
 
 void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct compact_waking *event,
@@ -243,10 +254,10 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
         stats_count(events->machine, &stat_compact_sched_waking_skipped);
         return;
     }
-    int64_t values[WAKING_FIELDS] = {event->name, (uint32_t)event->tid, event->priority, 0,
+    int32_t values[WAKING_FIELDS] = {(int32_t)event->name, event->tid, event->priority, 0,
                                      event->target_cpu};
     row_id row = add_packed_row(cpu, ts, events->wakings, values, WAKING_FIELDS);
-    column_set_int(&ftrace_event_table(events->trace)->common_flags, row, event->common_flags);
+    column_set_int(&events->dispatcher->table->common_flags, row, event->common_flags);
     if (row_only)
         return;
     struct wakeup wakeup = {

@@ -112,10 +112,10 @@ static void enter_section(struct text_reader *reader, enum section section) {
     reader->saw_data = true;
 }
 
-/* The viewer's own code, in the same page, mentions these too, but never as a line's start. */
+/* The viewer's own code, in the same page, mentions these too, but never as a line's end. */
 static void read_markup_line(struct text_reader *reader, struct bytes text) {
     text = bytes_trim(text);
-    if (bytes_starts_with(text, "var linuxPerfData = \"\\"))
+    if (bytes_ends_with(text, "var linuxPerfData = \"\\"))
         enter_section(reader, SECTION_STRING);
     else if (bytes_starts_with(text, "<") && bytes_ends_with(text, ">") &&
              bytes_contains(text, "<script class=\"trace-data\"") &&

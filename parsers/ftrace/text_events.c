@@ -1,31 +1,36 @@
 /* Rewrites the details of a line as the message that the recorder would have written for it.
  *
  * The kernel prints most events as "key=value" words, though not always under the names of their
- * fields, so a table says which key is which field. A line of any other kind still names its
- * thread, and is counted.
+ * fields, so a table says which key is which field. A line of any other kind names its thread,
+ * becomes a row of ftrace_event with its details as args, and is counted.
  */
 #include "parsers/ftrace/text_events.h"
 
 #include "parsers/common/process_tracker.h"
 #include "parsers/ftrace/dispatch.h"
 #include "parsers/ftrace/sched_events.h"
+#include "parsers/ftrace/text_args.h"
 #include "parsers/sorter.h"
 #include "store/hash.h"
 #include "store/schema/task_state.h"
 
 struct text_events {
     struct machine *machine;
+    struct ftrace_kinds *kinds;
+    struct ftrace_dispatcher *dispatcher;
+    uint32_t details_decoder;
     struct sorter_stream *stream;
     sorter_sink sink;
     struct map forms; /* from the hash of an event's name to its struct form */
     struct buffer message;
 };
 
-/* What precedes the message in the sorter. */
+/* What precedes the message, or the details, in the sorter. */
 struct queued_line {
     uint32_t tid, pid, cpu;
     string_id task;
-    uint32_t number; /* of its kind, or 0 */
+    uint32_t number; /* of its kind, if it has been rewritten */
+    string_id name;  /* if it has not */
 };
 
 enum {
@@ -107,19 +112,28 @@ static bool put_named(struct buffer *message, const struct ftrace_kind *kind, co
     return put_field(message, kind, ftrace_kind_field(kind, bytes_of(name)), text);
 }
 
-/* trace-cmd puts the name of the kernel function that wrote a mark in front of it. */
+/* trace-cmd puts the name or address of the kernel function that wrote a mark in front of it. */
 static bool rewrite_print(struct buffer *message, const struct ftrace_kind *kind,
                           struct bytes details) {
-    bytes_take_prefix(&details, "tracing_mark_write: ");
+    struct bytes rest = details;
+    struct bytes writer = bytes_take_word(&rest);
+    if (bytes_is(writer, "tracing_mark_write:") ||
+        (bytes_starts_with(writer, "0x") && bytes_ends_with(writer, ":")))
+        details = bytes_trim(rest);
     return put_named(message, kind, "buf", details);
 }
 
-/* "work struct 00000000a1b2c3d4: function flush_to_ldisc" */
+/* "work struct 00000000a1b2c3d4: function flush_to_ldisc". An end may lack the function. */
 static bool rewrite_work(struct buffer *message, const struct ftrace_kind *kind,
                          struct bytes details) {
+    uint64_t work;
+    if (bytes_take_prefix(&details, "work struct ") &&
+        bytes_to_hex(bytes_take_until(&details, ':'), &work))
+        put_varints(message, ftrace_kind_field(kind, BYTES("work")), WIRE_VARINT, work);
     struct bytes function = bytes_after(details, bytes_find(details, "function "));
-    return bytes_take_prefix(&function, "function ") &&
-           put_named(message, kind, "function", function);
+    if (bytes_take_prefix(&function, "function "))
+        return put_named(message, kind, "function", function);
+    return bytes_ends_with(kind->name, "end");
 }
 
 /* Takes trace-cmd's "name:tid [priority]" off the front of `rest`, for the three fields from
@@ -157,14 +171,18 @@ static bool rewrite_switch(struct buffer *message, const struct ftrace_kind *kin
 /* "sh:1642 [120] CPU:002" */
 static bool rewrite_waking(struct buffer *message, const struct ftrace_kind *kind,
                            struct bytes details) {
-    return !bytes_starts_with(details, "comm=") && rewrite_task(message, kind, "comm", &details);
+    if (bytes_starts_with(details, "comm=") || !rewrite_task(message, kind, "comm", &details))
+        return false;
+    struct bytes cpu = bytes_after(details, bytes_find(details, "CPU:"));
+    return !bytes_take_prefix(&cpu, "CPU:") || put_named(message, kind, "target_cpu", cpu);
 }
 
 /* A first word that has no key goes by the key "name". */
 static const struct text_event text_events[] = {
     {"sched_switch", "prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio",
      rewrite_switch},
-    {"sched_waking", "comm pid", rewrite_waking},
+    {"sched_waking", "comm pid ?prio ?success ?target_cpu", rewrite_waking},
+    {"sched_wakeup", "comm pid ?prio ?success ?target_cpu", rewrite_waking},
     {"sched_blocked_reason", "pid iowait>io_wait ?caller"},
     {"tracing_mark_write", .rewrite = rewrite_print, .kind = "print"},
     {"0", .rewrite = rewrite_print, .kind = "print"},
@@ -175,18 +193,18 @@ static const struct text_event text_events[] = {
     {"binder_transaction", "transaction>debug_id dest_node>target_node dest_proc>to_proc "
                            "dest_thread>to_thread reply flags code"},
     {"binder_transaction_received", "transaction>debug_id"},
-    {"binder_transaction_alloc_buf", "data_size offsets_size"},
+    {"binder_transaction_alloc_buf", "?transaction>debug_id data_size offsets_size"},
     {"binder_command", "cmd"},
     {"binder_return", "cmd"},
-    {"binder_lock", ""},
-    {"binder_locked", ""},
-    {"binder_unlock", ""},
-    {"clock_set_rate", "name state"},
-    {"clock_enable", "name state"},
-    {"clock_disable", "name state"},
+    {"binder_lock", "?tag"},
+    {"binder_locked", "?tag"},
+    {"binder_unlock", "?tag"},
+    {"clock_set_rate", "name state ?cpu_id"},
+    {"clock_enable", "name state ?cpu_id"},
+    {"clock_disable", "name state ?cpu_id"},
     {"workqueue_execute_start", .rewrite = rewrite_work},
-    {"workqueue_execute_end", ""},
-    {"thermal_temperature", "thermal_zone temp"},
+    {"workqueue_execute_end", .rewrite = rewrite_work},
+    {"thermal_temperature", "thermal_zone ?id ?temp_prev temp"},
     {"cdev_update", "type target"},
     {"rss_stat", "?member ?type>member size ?curr ?mm_id"},
 };
@@ -226,15 +244,15 @@ static bool rewrite(struct buffer *message, const struct form *form, struct byte
     struct bytes values[MAX_KEYS + 1] = {0}; /* the one after the keys' takes the unwanted */
     find_values(form, details, values);
     for (size_t i = 0; i < form->key_count; i++)
-        if (values[i].data ? !put_field(message, form->kind, form->keys[i].number, values[i])
-                           : !form->keys[i].optional)
+        if (!(values[i].data && put_field(message, form->kind, form->keys[i].number, values[i])) &&
+            !form->keys[i].optional)
             return false;
     return form->event->keys;
 }
 
-static void fill_form(struct form *form, struct importer *importer,
+static void fill_form(struct form *form, struct ftrace_kinds *kinds,
                       const struct text_event *event) {
-    form->kind = ftrace_kind_by_name(importer, bytes_of(event->kind ? event->kind : event->name));
+    form->kind = ftrace_kind_by_name(kinds, bytes_of(event->kind ? event->kind : event->name));
     if (!form->kind)
         return;
     form->event = event;
@@ -254,7 +272,7 @@ static const struct form *form_of(struct text_events *events, struct bytes name)
     for (size_t i = 0; !form && i < ARRAY_COUNT(text_events); i++) {
         if (bytes_is(name, text_events[i].name) &&
             (form = arena_alloc(&importer->arena, sizeof *form))) {
-            fill_form(form, importer, &text_events[i]);
+            fill_form(form, events->kinds, &text_events[i]);
             map_put_pointer(&events->forms, hash, form);
         }
     }
@@ -273,15 +291,28 @@ void text_events_queue(struct text_events *events, const struct ftrace_line *lin
         head.number = form->kind->number;
     else
         stats_count(machine, &stat_systrace_parse_failure);
-    struct bytes message = buffer_bytes(&events->message);
+    if (!head.number)
+        head.name = trace_intern(machine->trace, line->event);
+    struct bytes message = head.number ? buffer_bytes(&events->message) : line->details;
     char *room =
         sorter_reserve(events->stream, events->sink, line->ts, 0, sizeof head + message.size);
     if (room)
         memcpy(mempcpy(room, &head, sizeof head), message.data, message.size);
 }
 
+static void add_unread_line(struct text_events *events, const struct ftrace_event *event,
+                            string_id name, int64_t ucpu) {
+    struct ftrace_dispatcher *dispatcher = events->dispatcher;
+    if (event->payload.size)
+        args_add_deferred(&dispatcher->args, events->details_decoder, event->payload);
+    row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
+    ftrace_add_row(dispatcher->table,
+                   (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
+}
+
 static void deliver(void *context, int64_t ts, struct bytes payload) {
-    struct machine *machine = context;
+    struct text_events *events = context;
+    struct machine *machine = events->machine;
     struct queued_line head;
     memcpy(&head, payload.data, sizeof head);
     struct ftrace_event event = {
@@ -292,23 +323,30 @@ static void deliver(void *context, int64_t ts, struct bytes payload) {
         .tid = head.tid,
         .utid = thread_get(machine, head.tid),
         .cpu = head.cpu,
-        .kind = ftrace_kind_by_number(machine->importer, head.number),
+        .kind = ftrace_kind_by_number(events->kinds, head.number),
         .payload = bytes_after(payload, sizeof head),
     };
     if (head.pid != FTRACE_NO_PID)
         event.utid = thread_get_in_process(machine, head.tid, head.pid);
     thread_set_name(machine, event.utid, head.task, THREAD_NAME_KERNEL_EVENT);
+    int64_t ucpu = machine_ucpu(machine, head.cpu);
     if (head.number == FTRACE_SCHED_SWITCH)
         sched_on_switch(&event);
     else if (event.kind)
-        ftrace_run_handlers(&event);
+        ftrace_dispatch(events->dispatcher, &event, ucpu, false);
+    else
+        add_unread_line(events, &event, head.name, ucpu);
 }
 
 static void init(void *state, struct machine *machine) {
     struct text_events *events = state;
     events->machine = machine;
     events->stream = sorter_add_stream(machine->importer->sorter);
-    events->sink = sorter_add_sink(machine->importer->sorter, deliver, machine);
+    events->sink = sorter_add_sink(machine->importer->sorter, deliver, events);
+    events->kinds = ftrace_kinds_of(machine->importer);
+    events->dispatcher = ftrace_dispatcher_of(machine);
+    events->details_decoder =
+        arg_store_add_decoder(&machine->trace->args, (struct arg_decoder){text_args_decode});
 }
 
 static void destroy(void *state) {
@@ -321,5 +359,6 @@ static const struct component text_events_component = {
     .size = sizeof(struct text_events), .init = init, .destroy = destroy};
 
 struct text_events *text_events_of(struct importer *importer) {
-    return machine_component(importer->host, &text_events_component);
+    struct text_events *events = machine_component(importer->host, &text_events_component);
+    return events && events->kinds && events->dispatcher ? events : NULL;
 }

@@ -14,8 +14,7 @@ DEFINE_TABLE(thread_state, THREAD_STATE_COLUMNS,
 DEFINE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS,
              "Wakeups of threads that were already running or runnable.");
 DEFINE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS,
-             "Every ftrace event as it was recorded, whether or not other tables draw on it.",
-             .timed = true);
+             "Every ftrace event as it was recorded, whether or not other tables draw on it.");
 
 const char *softirq_name(uint64_t vector) {
     static const char names[][sizeof "BLOCK_IOPOLL"] = {

@@ -52,6 +52,9 @@ DECLARE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS);
     COLUMN(ucpu, INT, "The CPU that it happened on.")
 DECLARE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS);
 
+/* The arg that holds what a line of ftrace text says other than as key=value. */
+#define FTRACE_DETAILS_KEY "details"
+
 /* What the kernel calls the `vec` of a softirq event; NULL if it has no such vector. */
 const char *softirq_name(uint64_t vector);
 
