@@ -14,7 +14,9 @@ DEFINE_STAT(gpu_counters_missing_spec, STAT_ERROR,
             .advice = "Use a larger buffer or fill_policy DISCARD: drivers describe their counters "
                       "only once, at the start.");
 DEFINE_STAT(gpu_counters_missing_timestamp, STAT_ERROR,
-            "Packets of GPU counter values skipped for having no time.");
+            "Packets of GPU counter values skipped for having no time.",
+            .advice = "Have the driver give each packet of values a timestamp.",
+            .from_trace = true);
 
 enum {
     PACKET_GPU_COUNTER_EVENT = 52

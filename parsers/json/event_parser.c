@@ -15,15 +15,20 @@
 DEFINE_STAT(json_parser_failure, STAT_ERROR,
             "JSON events or counter values skipped for lacking what their phase needs.",
             .advice = "Give each X event a dur, each async event an id and a pid, each instant a "
-                      "tid and each counter numbers. _trace_import_logs names the events.");
+                      "tid and each counter numbers. _trace_import_logs names the events.",
+            .from_trace = true);
 DEFINE_STAT(json_other_phase, STAT_INFO,
             "JSON events of a phase that makes no slice. They are in json_other_event.",
             .indexed = true);
 DEFINE_STAT(slice_spill_overlapping_complete_event, STAT_ERROR,
-            "Slices put on an overflow track for straddling the end of another on their thread.");
-DEFINE_STAT(flow_invalid_id, STAT_ERROR, "Flow events that have no id.");
+            "Slices put on an overflow track for straddling the end of another on their thread.",
+            .harmless = true);
+DEFINE_STAT(flow_invalid_id, STAT_ERROR, "Flow events that have no id.",
+            .advice = "Give each s, t and f event an id.", .from_trace = true);
 DEFINE_STAT(flow_without_direction, STAT_ERROR,
-            "Events that have a bind_id, but neither flow_in nor flow_out.");
+            "Events that have a bind_id, but neither flow_in nor flow_out.",
+            .advice = "Set flow_out on the event that a flow leaves, and flow_in on the next.",
+            .from_trace = true);
 
 static const struct track_kind overflow_kind = {.type = "thread_overlapping_slice",
                                                 .dimensions = {{"utid"}}};

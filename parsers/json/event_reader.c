@@ -8,7 +8,8 @@
 
 DEFINE_STAT(json_tokenizer_failure, STAT_ERROR,
             "JSON events skipped for bad syntax, no `ph`, or a time that is missing or no number.",
-            .advice = "Fix the program that wrote the file: each event needs a ph and a ts.");
+            .advice = "Fix the program that wrote the file: each event needs a ph and a ts.",
+            .from_trace = true);
 
 enum {
     NS_PER_US = 1000
@@ -158,14 +159,15 @@ static ALWAYS_INLINE void read_member(struct json_events *events, struct json *j
 
 /* Ids. */
 
-/* A string is hexadecimal if it can be; any other id stands for itself by its hash. */
-static int64_t id_number(struct bytes written) {
+/* An id that is not a number stands for itself by its hash. */
+static int64_t id_number(struct bytes written, bool text_is_hex) {
     if (!written.data)
         return NULL_INT;
     struct json json = json_open(written);
     uint64_t number = 0;
     if (written.data[0] == '"') {
-        if (!bytes_to_hex((struct bytes){written.data + 1, written.size - 2}, &number))
+        if (!text_is_hex ||
+            !bytes_to_hex((struct bytes){written.data + 1, written.size - 2}, &number))
             number = hash_bytes(written);
     } else {
         struct value value = json_number(&json);
@@ -189,12 +191,15 @@ static void choose_id2(struct draft *draft) {
 
 static void resolve_ids(struct json_events *events, struct draft *draft) {
     struct json_event *event = &draft->event;
-    event->fields[EVENT_BIND_ID] = id_number(draft->bind_id);
+    event->fields[EVENT_BIND_ID] = id_number(draft->bind_id, true);
     if (!draft->id.data && draft->id2.data && event->phase != PHASE_COUNTER)
         choose_id2(draft);
     if (!draft->id.data)
         return;
-    event->fields[EVENT_ID] = id_number(draft->id);
+    /* Async events pair by an id's spelling: "10" is not "0x10". */
+    bool is_async = event->phase == PHASE_ASYNC_BEGIN || event->phase == PHASE_ASYNC_INSTANT ||
+                    event->phase == PHASE_ASYNC_END;
+    event->fields[EVENT_ID] = id_number(draft->id, !is_async);
     if (event->phase == PHASE_COUNTER || !json_event_is_on_timeline(event)) {
         struct json json = json_open(draft->id);
         struct bytes text = json_string(&json, &events->scratch);
@@ -309,7 +314,11 @@ static void accept_draft(struct json_events *events, struct draft *draft) {
 
 void json_event_read(struct json_events *events, struct json *json) {
     struct draft draft; /* set part by part: zeroing it whole compiles to a slow instruction */
-    draft.event = (struct json_event){.ts = NULL_INT};
+    draft.event.ts = NULL_INT;
+    draft.event.phase = '\0';
+    draft.event.flags = 0;
+    draft.event.name = draft.event.category = NULL_STRING;
+    draft.event.args = NO_BYTES;
     for (int i = 0; i < EVENT_FIELD_COUNT; i++)
         draft.event.fields[i] = NULL_INT;
     draft.pid = draft.tid = (struct task_id){0};

@@ -15,10 +15,12 @@
 
 DEFINE_STAT(
     json_display_time_unit, STAT_INFO,
-    "The JSON file has a displayTimeUnit. It is for viewers: times are always microseconds.");
+    "The JSON file has a displayTimeUnit. It is for viewers: times are always microseconds.",
+    .from_trace = true);
 
 enum {
-    END_OF_FILE = -1
+    END_OF_FILE = -1,
+    MAX_BANNER_LINES = 16
 };
 
 struct file {
@@ -244,7 +246,30 @@ static bool starts_with_event(struct bytes text) {
     return json_peek(&json) == JSON_OBJECT && json_find_member(&json, "ph");
 }
 
+/* Whether the text starts as only a trace does. */
+static bool starts_with_trace(struct bytes text) {
+    struct json json = json_open(text);
+    if (json_peek_char(&json) == '[')
+        return starts_with_event(bytes_after(text, (size_t)(json.at - text.data) + 1));
+    return starts_with_event(text) ||
+           (json_peek_char(&json) == '{' && json_find_member(&json, "traceEvents"));
+}
+
+/* The size of whatever a tool printed above the trace; 0 if there is no such trace. */
+static size_t banner_size(struct bytes head) {
+    struct bytes rest = head;
+    for (int line = 0; line <= MAX_BANNER_LINES && rest.data; line++) {
+        if (starts_with_trace(rest))
+            return head.size - rest.size;
+        if (bytes_starts_with(bytes_trim(rest), "{"))
+            break;
+        bytes_take_until(&rest, '\n');
+    }
+    return 0;
+}
+
 static void read_documents(struct file *file) {
+    input_consume(file->input, banner_size(bytes_first(file->input->window, FORMAT_HEAD_SIZE)));
     if (starts_with_event(bytes_first(file->input->window, FORMAT_HEAD_SIZE)))
         read_events(file);
     while (!file->fault && importer_running(file->importer)) {
@@ -276,6 +301,8 @@ static void read_trace(struct importer *importer, struct input *input) {
 }
 
 static enum format_match sniff(struct bytes head) {
+    if (banner_size(head))
+        return MATCH_POSSIBLE;
     struct json json = json_open(head);
     if (json_peek_char(&json) == '[') {
         json_enter(&json, '[');
@@ -289,4 +316,4 @@ static enum format_match sniff(struct bytes head) {
     return json.fault == JSON_BAD_SYNTAX ? MATCH_NONE : MATCH_POSSIBLE;
 }
 
-DEFINE_FORMAT(chrome_json, .name = "Chrome JSON", .sniff = sniff, .read = read_trace);
+DEFINE_FORMAT(json, .name = "Chrome JSON", .sniff = sniff, .read = read_trace);

@@ -34,13 +34,14 @@ def with_args(text):
         f"[{A},\n{B},\n",
         f"[{A},{B},{{}}]",
         f"[{A}]\n[{B}]",
+        f"[info] tracing...\ndone\n[{A},{B}]",
         f"{A}\n{B}\n",
         f"\ufeff\r\n\r\n[\r\n{A},\r\n\r\n{B}\r\n]\r\n",
         f"[{A},{B}]".encode("utf-16"),
         gzip.compress(f"[{A},{B}]".encode(), mtime=0),
         f'{{"other": [{{"a": "]}}"}}], "traceEvents": [{B}, {A}], "displayTimeUnit": "ns"}}',
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_forms_of_file(recording):
     assert query(recording, SLICES) == BOTH
@@ -55,7 +56,7 @@ def test_a_cut_event_is_reported():
 
 @pytest.mark.parametrize(
     "bad",
-    ['{"ph": "X" "ts": 1}', '{"ph": "X", "ts": "soon"}', '{"ph": "i", "ts": 1e99}', '{"ts": 1}', "7"]
+    ['{"ph": "X" "ts": 1}', '{"ph": "X", "ts": "x"}', '{"ph": "i", "ts": 1e99}', '{"ts": 1}', "7"]
 )
 def test_a_bad_event_is_skipped_and_counted(bad):
     recording = f"[{A},{bad},{B}]"
@@ -220,7 +221,7 @@ def test_system_trace_events_share_threads_with_the_json():
 
 
 def test_nested_args():
-    text = '{"a": [{"b": -1}, null, [2.5]], "s\\n": "x1\\t", "t": true, "big": 18446744073709551616}'
+    text = '{"a": [{"b": -1}, null, [2.5]], "s\\n": "x1\\t", "t":true, "big":18446744073709551616}'
     assert query(with_args(text), ARGS) == [
         ("args.a[0].b", "args.a.b", "int", "-1"),
         ("args.a[1][0]", "args.a", "real", "2.5"),
