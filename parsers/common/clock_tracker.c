@@ -16,9 +16,9 @@ enum {
 };
 
 #define CLOCK_ADVICE "Record a clock snapshot that relates the events' clock to the trace's."
-DEFINE_STAT(
-    invalid_clock_snapshots, STAT_ERROR,
-    "Clock snapshots that were ignored because they contradict themselves or earlier ones.");
+DEFINE_STAT(invalid_clock_snapshots, STAT_ERROR,
+            "Clock snapshots that were ignored because they contradict themselves or earlier ones.",
+            .of_load = true);
 DEFINE_STAT(clock_sync_failure_unknown_source_clock, STAT_ERROR,
             "Events dropped because their clock is in no snapshot.", .advice = CLOCK_ADVICE);
 DEFINE_STAT(clock_sync_failure_no_path, STAT_ERROR,
@@ -321,7 +321,7 @@ void clock_set_trace_clock(struct machine *machine, uint32_t id) {
     tracker->trace_clock = domain;
     tracker->trace_clock_chosen = true;
     reroute(tracker);
-    metadata_set(machine, METADATA_OF_BOTH, BYTES("trace_time_clock_id"), value_int(id));
+    metadata_set(machine, METADATA_OF_ALL, BYTES("trace_time_clock_id"), value_int(id));
 }
 
 /* Relates a machine that no snapshot ties to trace time: by wall-clock time if both ends have it,

@@ -2,9 +2,12 @@
 #ifndef PARSERS_COMMON_FLOW_TRACKER_H
 #define PARSERS_COMMON_FLOW_TRACKER_H
 
-#include "parsers/importer.h"
+#include "parsers/common/stats.h"
 
 extern const struct component flow_tracker_component;
+
+/* Counted by the formats that have Chrome's flow events. */
+extern const struct stat_def stat_flow_invalid_id, stat_flow_without_direction;
 
 void flow_begin(struct importer *importer, row_id slice, uint64_t flow);
 /* Links the flow's last slice to this one, which becomes its last. */

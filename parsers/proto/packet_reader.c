@@ -19,10 +19,10 @@ DEFINE_STAT(packet_not_understood, STAT_INFO, "Packets of a kind that is not rea
             .advice = "No table holds their data: leave that data source out of the recording, or "
                       "open the trace in Perfetto.",
             .indexed = true);
-DEFINE_STAT(packet_skipped_seq_needs_incremental_state_invalid, STAT_INFO,
+DEFINE_STAT(packet_skipped_seq_needs_incremental_state_invalid, STAT_NOTICE,
             "Packets skipped because the earlier packets that they depend on were lost.",
             .advice = STATE_ADVICE);
-DEFINE_STAT(interned_data_skipped_incremental_state_invalid, STAT_INFO,
+DEFINE_STAT(interned_data_skipped_incremental_state_invalid, STAT_NOTICE,
             "Packets whose interned data was ignored because earlier packets were lost.");
 DEFINE_STAT(packet_missing_sequence_id, STAT_ERROR,
             "Packets that use incremental state but have no trusted_packet_sequence_id.",

@@ -151,4 +151,4 @@ static void read_trace(struct importer *importer, struct input *input) {
     packet_reader_flush(reader);
 }
 
-DEFINE_FORMAT(perfetto, .name = "Perfetto trace", .sniff = sniff, .read = read_trace);
+DEFINE_FORMAT(proto, .name = "Perfetto trace", .sniff = sniff, .read = read_trace);

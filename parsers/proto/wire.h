@@ -133,16 +133,30 @@ static ALWAYS_INLINE bool wire_next_packed(struct bytes *rest, uint64_t *value) 
     return after;
 }
 
-/* The values of a repeated varint field, packed or not:
+/* The same for a field whose numbers have that wire type. */
+static inline bool wire_next_packed_as(struct bytes *rest, enum wire_type type, uint64_t *value) {
+    size_t size = type == WIRE_FIXED64 ? 8 : 4;
+    if (type == WIRE_VARINT)
+        return wire_next_packed(rest, value);
+    if (rest->size < size)
+        return false;
+    *value = 0;
+    memcpy(value, rest->data, size);
+    *rest = bytes_after(*rest, size);
+    return true;
+}
+
+/* The values of a repeated field of numbers, packed or not:
  *     for (struct wire_numbers ids = {message, FRAME_IDS}; wire_next_number(&ids, &id);) */
 struct wire_numbers {
     struct bytes message;
     uint32_t number;
     struct bytes packed;
+    enum wire_type type; /* of packed numbers */
 };
 
 static inline bool wire_next_number(struct wire_numbers *numbers, uint64_t *value) {
-    while (!wire_next_packed(&numbers->packed, value)) {
+    while (!wire_next_packed_as(&numbers->packed, numbers->type, value)) {
         struct wire_field field;
         do {
             if (!wire_next(&numbers->message, &field))

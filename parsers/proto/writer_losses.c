@@ -10,23 +10,25 @@ enum {
     WRITER_BUFFER = 4,
 };
 
-#define DEFINE_LOSS(id, level, ...) \
-    DEFINE_STAT(traced_buf_##id, level, __VA_ARGS__, .indexed = true)
+#define DEFINE_LOSS(id, ...) \
+    DEFINE_STAT(traced_buf_##id, STAT_DATA_LOSS, __VA_ARGS__, .indexed = true)
+/* Each of these gaps is also counted, and warned of, as a sequence_packet_loss. */
+#define DEFINE_REASON(id, what) \
+    DEFINE_LOSS(data_loss_##id, what, .from_trace = true, .harmless = true)
 
-DEFINE_LOSS(sequence_packet_loss, STAT_DATA_LOSS, "Gaps in the packets of the buffer's writers.",
+DEFINE_LOSS(sequence_packet_loss, "Gaps in the packets of the buffer's writers.",
             .advice = "Use a larger buffer, or a larger shared memory buffer in the producer.");
-DEFINE_LOSS(incremental_sequences_dropped, STAT_DATA_LOSS,
+DEFINE_LOSS(incremental_sequences_dropped,
             "Writers none of whose packets could be read, because their first ones were lost.",
             .advice = "Set incremental_state_config.clear_period_ms, or use a larger buffer.");
-DEFINE_LOSS(data_loss_read_gap, STAT_INFO, "Gaps where a chunk was missing when it was read.");
-DEFINE_LOSS(data_loss_chunk_corrupted, STAT_INFO, "Gaps where a chunk was damaged.");
-DEFINE_LOSS(data_loss_orphan_continuation, STAT_INFO, "Gaps where a packet's start was missing.");
-DEFINE_LOSS(data_loss_reassembly_gap, STAT_INFO, "Gaps where a packet's middle was missing.");
-DEFINE_LOSS(data_loss_reassembly_broken_chain, STAT_INFO,
-            "Gaps where the pieces of a packet did not join up.");
-DEFINE_LOSS(data_loss_overwrite, STAT_INFO, "Gaps where the ring buffer overwrote packets.");
-DEFINE_LOSS(data_loss_writer_abort, STAT_INFO, "Gaps where the writer gave up a packet.");
-DEFINE_LOSS(data_loss_smb_full, STAT_INFO, "Gaps where the producer's shared memory was full.");
+DEFINE_REASON(read_gap, "Gaps where a chunk was missing when it was read.");
+DEFINE_REASON(chunk_corrupted, "Gaps where a chunk was damaged.");
+DEFINE_REASON(orphan_continuation, "Gaps where a packet's start was missing.");
+DEFINE_REASON(reassembly_gap, "Gaps where a packet's middle was missing.");
+DEFINE_REASON(reassembly_broken_chain, "Gaps where the pieces of a packet did not join up.");
+DEFINE_REASON(overwrite, "Gaps where the ring buffer overwrote packets.");
+DEFINE_REASON(writer_abort, "Gaps where the writer gave up a packet.");
+DEFINE_REASON(smb_full, "Gaps where the producer's shared memory was full.");
 
 /* By bit of previous_packet_dropped. The lowest says only that there was a loss. */
 static const struct stat_def *const reason_stats[LOSS_REASON_COUNT] = {

@@ -2,6 +2,9 @@
 #ifndef PARSERS_TRACK_EVENT_FIELDS_H
 #define PARSERS_TRACK_EVENT_FIELDS_H
 
+#include "parsers/proto/packet.h"
+#include "parsers/proto/packet_kinds.h"
+
 enum {
     PACKET_TRACK_EVENT = 11,
     PACKET_PROCESS_DESCRIPTOR = 43,
@@ -45,7 +48,42 @@ enum event_field {
     EVENT_CALLSTACK = 55,
     EVENT_CALLSTACK_IID = 56,
     EVENT_CALLSTACK_WEIGHT = 57,
-    EVENT_FIRST_EXTENSION = 1000,
+    EVENT_FIELD_LIMIT = 58, /* stands for every later number: the extensions */
+};
+
+#define EVENT_BIT(number) ((uint64_t)1 << (number))
+#define EVENT_BITS(first, last) (EVENT_BIT((last) + 1) - EVENT_BIT(first))
+
+/* The fields that become args by their declared types. */
+#define EVENT_TYPED_FIELDS                                                          \
+    (EVENT_BITS(24, 29) | EVENT_BITS(32, 35) | EVENT_BITS(38, 41) | EVENT_BIT(43) | \
+     EVENT_BITS(49, 50) | EVENT_BIT(EVENT_FIELD_LIMIT))
+
+#define EVENT_ARG_FIELDS                                                         \
+    (EVENT_TYPED_FIELDS | EVENT_BIT(EVENT_ANNOTATIONS) | EVENT_BIT(EVENT_TASK) | \
+     EVENT_BIT(EVENT_LOG_MESSAGE) | EVENT_BITS(EVENT_CORRELATION_ID, EVENT_CALLSTACK_IID))
+
+static inline uint64_t event_field_bit(uint32_t number) {
+    return EVENT_BIT(number < EVENT_FIELD_LIMIT ? number : EVENT_FIELD_LIMIT);
+}
+
+enum annotation_field {
+    ANNOTATION_NAME_IID = 1,
+    ANNOTATION_BOOL = 2,
+    ANNOTATION_UINT = 3,
+    ANNOTATION_INT = 4,
+    ANNOTATION_DOUBLE = 5,
+    ANNOTATION_STRING = 6,
+    ANNOTATION_POINTER = 7,
+    ANNOTATION_NESTED = 8,
+    ANNOTATION_JSON = 9,
+    ANNOTATION_NAME = 10,
+    ANNOTATION_ENTRIES = 11,
+    ANNOTATION_ITEMS = 12,
+    ANNOTATION_TYPE_IID = 13,
+    ANNOTATION_MESSAGE = 14,
+    ANNOTATION_TYPE_NAME = 16,
+    ANNOTATION_STRING_IID = 17,
 };
 
 enum event_type {
@@ -55,7 +93,6 @@ enum event_type {
     EVENT_TYPE_INSTANT,
     EVENT_TYPE_COUNTER,
     EVENT_TYPE_STATE,
-    EVENT_TYPE_UNKNOWN,
 };
 
 enum legacy_field {
@@ -144,5 +181,25 @@ enum {
 enum {
     NS_PER_US = 1000
 };
+
+/* A counter track with one of these names gives slices their thread_ts or instruction count. */
+#define THREAD_TIME_COUNTER "thread_time"
+#define INSTRUCTIONS_COUNTER "thread_instruction_count"
+
+static inline int64_t wire_us_as_ns(struct wire_field field) {
+    return saturating_mul(wire_int64(field), NS_PER_US);
+}
+
+/* Only while the file is read. */
+static inline bool has_sequence_id(const struct packet *packet) {
+    return packet->sequence_id || wire_find(packet->whole, PACKET_SEQUENCE_ID).number;
+}
+
+/* Several categories make one, with commas between them. */
+static inline void append_category(struct buffer *joined, struct bytes category) {
+    if (joined->size)
+        buffer_append_char(joined, ',');
+    buffer_append(joined, category);
+}
 
 #endif

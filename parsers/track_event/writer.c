@@ -40,7 +40,7 @@ void writer_describe_thread(struct sequence_state *state, struct bytes descripto
     if (!totals)
         return;
     totals->has_bases = true;
-    totals->monotonic_ns = saturating_mul(wire_int64(fields[THREAD_BASE_TIMESTAMP_US]), NS_PER_US);
-    totals->thread_ns = saturating_mul(wire_int64(fields[THREAD_BASE_THREAD_TIME_US]), NS_PER_US);
+    totals->monotonic_ns = wire_us_as_ns(fields[THREAD_BASE_TIMESTAMP_US]);
+    totals->thread_ns = wire_us_as_ns(fields[THREAD_BASE_THREAD_TIME_US]);
     totals->instructions = wire_int64(fields[THREAD_BASE_INSTRUCTIONS]);
 }
