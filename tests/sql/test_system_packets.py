@@ -101,7 +101,8 @@ def test_logcat_is_moved_from_the_wall_clock():
 
 
 def test_the_journal_is_in_logs_only():
-    data = trace(packet(10, journal_132=message(pid_1=5, prio_5=3, text_7="up", unit_10="a.service")))
+    entry = message(pid_1=5, prio_5=3, text_7="up", unit_10="a.service")
+    data = trace(packet(10, journal_132=entry))
     assert query(data, """
         SELECT log_source, msg, extract_arg(arg_set_id, 'systemd_unit') FROM logs""") == [
         ("systemd_journald", "up", "a.service")]
@@ -111,7 +112,8 @@ def test_the_journal_is_in_logs_only():
 def test_packages_and_games():
     package = message(name_1="com.game", uid_2=10001, debuggable_3=1, version_5=7)
     game = message(name_1="com.game", mode_3=2, modes_4=message(id_1=2, fps_4=Fixed("f", 90)))
-    data = trace(packet(packages_47=message(package_1=[package] * 2)), packet(games_83=message(game_1=game)))
+    data = trace(packet(packages_47=message(package_1=[package] * 2)),
+                 packet(games_83=message(game_1=game)))
     assert query(data, """
         SELECT p.uid, debuggable, version_code, standard_mode_supported, perf_mode_fps
         FROM package_list p JOIN android_game_intervention_list USING (package_name)""") == [
@@ -127,7 +129,8 @@ def test_system_info():
         ("6.1", 30, 8)]
     assert query(trace(info), """
         SELECT extract_metadata('android_incremental_build'),
-          extract_metadata_for_machine(0, 'system_name'), extract_metadata_for_machine(1, 'system_name'),
+          extract_metadata_for_machine(0, 'system_name'),
+          extract_metadata_for_machine(1, 'system_name'),
           extract_metadata_for_trace(0, 'trace_type'), extract_exact_metadata(0, 0, 'system_name')
         """) == [("42", "Linux", None, "proto", None)]
 
@@ -166,7 +169,7 @@ def test_frame_timeline():
 def test_the_phases_of_a_graphics_buffer():
     steps = [(10, 1), (20, 2), (25, 4), (30, 5), (45, 8)]
     data = trace(*(
-        packet(ts, frame_57=message(event_1=message(frame_1=7, type_2=kind, layer_3="L", buffer_5=1)))
+        packet(ts, frame_57=message(e_1=message(frame_1=7, type_2=kind, layer_3="L", buffer_5=1)))
         for ts, kind in steps))
     assert query(data, """
         SELECT t.name, ts, dur FROM frame_slice JOIN track t ON t.id = track_id
@@ -215,7 +218,8 @@ def test_system_properties():
     properties = [message(key_1=f"debug.tracing.{key}", value_2=value)
                   for key, value in [("plug_type", "2"), ("screen_state", "x"), ("other", "1")]]
     assert counters(
-        packet(10, properties_86=message(property_1=properties)), packet(20, display_70=message(state_1=2))
+        packet(10, properties_86=message(property_1=properties)),
+        packet(20, display_70=message(state_1=2)),
     ) == [("PlugType", 10, 2), ("ScreenState", 20, 2)]
 
 
@@ -240,9 +244,11 @@ def test_the_recordings_settings_and_triggers():
         'buffers {\n  size_kb: 64\n}\nduration_ms: 500\nunique_session_name: "night"']
     assert metadata("trace_uuid", packet(uuid_89=message(high_1=1, low_2=2)), config) == [
         "00000000-0000-0001-0000-000000000002"]
-    triggers = [packet(10, trigger_46=message(name_1="a")), packet(20, clone_113=message(name_1="b"))]
+    triggers = [packet(10, trigger_46=message(name_1="a")),
+                packet(20, clone_113=message(name_1="b"))]
     assert metadata("trace_trigger", *triggers) == ["b"]
-    assert [row[:3] for row in slices(*triggers)] == [("Trace Triggers", "a", 10), ("Trace Triggers", "b", 20)]
+    assert [row[:3] for row in slices(*triggers)] == [
+        ("Trace Triggers", "a", 10), ("Trace Triggers", "b", 20)]
 
 
 def test_a_file_has_a_size_a_type_and_an_id():

@@ -31,7 +31,8 @@ def test_a_sound_trace_has_none():
     ([packet(config_33=message(to_file_8=1))], ("config_write_into_file_no_flush", 1, None)),
     ([packet(evdev_121=b"")] * 2, ("packet_not_understood:evdev_event", 2, None)),
     ([packet() + field(777, b"")], ("packet_not_understood:field_777", 1, None)),
-    ([packet(5, stats_7=message(meminfo_1=message(key_1=9999)))], ("meminfo_unknown_keys", 1, None)),
+    ([packet(5, stats_7=message(meminfo_1=message(key_1=9999)))],
+     ("meminfo_unknown_keys", 1, None)),
 ])
 def test_each_kind_of_gap(packets, expected):
     assert warnings(trace(EVENTS, *packets)) == [expected]
@@ -56,7 +57,8 @@ def test_a_file_with_no_events_says_so(data):
 
 
 def test_a_warning_says_what_was_skipped_and_what_to_do():
-    [(problem, advice)] = query(trace(EVENTS, packet(evdev_121=b"")), "SELECT problem, advice FROM trace_warnings")
+    data = trace(EVENTS, packet(evdev_121=b""))
+    [(problem, advice)] = query(data, "SELECT problem, advice FROM trace_warnings")
     assert "evdev_event" in problem and "data source" in advice
 
 

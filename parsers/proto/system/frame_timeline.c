@@ -116,16 +116,16 @@ static const struct field_arg actual_surface_args[] = {
 /* The four messages that start a frame number their fields differently. */
 static const struct frame_layout {
     const struct track_kind *timeline;
-    bool of_surface;
     const struct field_arg *args;
+    bool of_surface;
     uint32_t pid;
     uint32_t jank, present, severity, trial_jank, trial_present, is_buffer;
 } layouts[FRAME_END] = {
-    [EXPECTED_DISPLAY] = {&expected_kind, false, expected_display_args, .pid = 3},
-    [EXPECTED_SURFACE] = {&expected_kind, true, expected_surface_args, .pid = 4},
-    [ACTUAL_DISPLAY] = {&actual_kind, false, actual_display_args, .pid = 3, .jank = 7, .present = 4,
+    [EXPECTED_DISPLAY] = {&expected_kind, expected_display_args, false, .pid = 3},
+    [EXPECTED_SURFACE] = {&expected_kind, expected_surface_args, true, .pid = 4},
+    [ACTUAL_DISPLAY] = {&actual_kind, actual_display_args, false, .pid = 3, .jank = 7, .present = 4,
                         .severity = 9, .trial_jank = 12, .trial_present = 13},
-    [ACTUAL_SURFACE] = {&actual_kind, true, actual_surface_args, .pid = 4, .jank = 9, .present = 6,
+    [ACTUAL_SURFACE] = {&actual_kind, actual_surface_args, true, .pid = 4, .jank = 9, .present = 6,
                         .severity = 12, .trial_jank = 16, .trial_present = 17, .is_buffer = 11},
 };
 

@@ -11,11 +11,14 @@
 #include "parsers/proto/system/fields.h"
 #include "parsers/proto/system/session.pb-c.h"
 #include "parsers/proto/system/trace_config.pb-c.h"
+#include "parsers/track_event/translations.h"
+#include "store/base64.h"
 
 enum {
     PACKET_CONFIG = 33,
     PACKET_TRIGGER = 46,
     PACKET_SERVICE_EVENT = 69,
+    PACKET_UI_STATE = 78,
     PACKET_UUID = 89,
     PACKET_CHROME_TRIGGER = 109,
     PACKET_CLONE_TRIGGER = 113,
@@ -107,6 +110,17 @@ static void set_attributes(struct machine *machine, struct bytes message) {
     }
     message_free(list);
 }
+
+/* What Perfetto's UI was showing when it saved the trace. */
+static void read_ui_state(const struct packet *packet) {
+    struct buffer text = {0};
+    base64_append(&text, packet->payload);
+    metadata_set(packet->machine, METADATA_OF_TRACE, BYTES("ui_state"),
+                 value_text(buffer_bytes(&text)));
+    buffer_free(&text);
+}
+
+DEFINE_PACKET_HANDLER(ui_state, .field = PACKET_UI_STATE, .read = read_ui_state);
 
 static void read_attributes(const struct packet *packet) {
     set_attributes(packet->machine, packet->payload);
@@ -210,9 +224,11 @@ static void read_service_event(const struct packet *packet) {
 DEFINE_PACKET_HANDLER(service_event, .field = PACKET_SERVICE_EVENT, .read = read_service_event);
 
 static row_id add_trigger(const struct packet *packet, struct bytes name,
-                          const struct field_arg *list) {
+                          const struct field_arg *list, string_id real_name) {
     struct args args = {0};
     field_args_add(packet->trace, &args, list, packet->payload);
+    if (real_name)
+        args_add_string(&args, trace_intern_text(packet->trace, "chrome_trigger.name"), real_name);
     struct slice_event trigger = {packet->ts,
                                   track_get(packet->machine, &(struct track_spec){&trigger_kind}),
                                   .name = trace_intern(packet->trace, name), .args = &args};
@@ -227,7 +243,7 @@ static void parse_ranked_trigger(const struct packet *packet, enum trigger_rank 
         {3, "trusted_producer_uid", .optional = true},
         {0}};
     struct bytes name = wire_find(packet->payload, TRIGGER_NAME).bytes;
-    add_trigger(packet, name, trigger_args);
+    add_trigger(packet, name, trigger_args, NULL_STRING);
     enum trigger_rank *highest = machine_component(packet->machine, &trigger_rank_component);
     if (!highest || rank <= *highest)
         return;
@@ -251,12 +267,14 @@ static void parse_chrome_trigger(const struct packet *packet) {
         {TRIGGER_NAME, "chrome_trigger.name", ARG_STRING, .optional = true},
         {0}};
     struct bytes name = wire_find(packet->payload, TRIGGER_NAME).bytes;
-    row_id slice = add_trigger(packet, name.data ? name : BYTES("chrome_trigger"), trigger_args);
+    uint32_t hash = wire_uint32(wire_find(packet->payload, CHROME_TRIGGER_HASH));
+    row_id slice = add_trigger(packet, name.data ? name : BYTES("chrome_trigger"), trigger_args,
+                               translation_of(packet->importer, TRANSLATE_TRIGGER, hash));
     struct wire_field flow = wire_find(packet->payload, CHROME_TRIGGER_FLOW);
     if (slice != NO_ROW && flow.number && flow_is_active(packet->importer, flow.value))
         flow_end(packet->importer, slice, flow.value, true);
     metadata_append(packet->machine, METADATA_OF_TRACE, BYTES("cr-triggered_rule_name_hash"),
-                    value_int(wire_uint32(wire_find(packet->payload, CHROME_TRIGGER_HASH))));
+                    value_int(hash));
 }
 
 DEFINE_PACKET_HANDLER(trigger, .field = PACKET_TRIGGER, .parse = parse_trigger);
