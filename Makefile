@@ -62,7 +62,7 @@ $(GENERATED)/metric_list.h: $(wildcard sql_stdlib/metrics)
 	@echo '$(METRICS:%=METRIC(%))' > $@
 
 # The folders are prerequisites too, so that removing a module is noticed.
-$(GENERATED)/modules.c: tools/embed_modules.sh $(MODULES) $(shell find sql_stdlib -type d)
+$(GENERATED)/modules.c: tools/embed_modules.sh tools/embed_modules.awk $(MODULES) $(shell find sql_stdlib -type d)
 	@mkdir -p $(@D)
 	@sh $< $(MODULES) > $@
 

@@ -117,6 +117,8 @@ static struct value read_for(enum column_type type, sqlite3_value *value) {
     int found = sqlite3_value_type(value);
     if (type == COLUMN_TEXT && (found == SQLITE_INTEGER || found == SQLITE_FLOAT))
         return value_text(host_read_text(value));
+    if (type == COLUMN_REAL && found == SQLITE_INTEGER)
+        return value_real(sqlite3_value_double(value));
     if (found == SQLITE_TEXT &&
         (type == COLUMN_INT || type == COLUMN_REAL || type == COLUMN_ARG_SET)) {
         sqlite3_value *copy = sqlite3_value_dup(value);

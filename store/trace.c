@@ -1,10 +1,6 @@
 #include "store/trace.h"
 
-#include <time.h>
-
-enum {
-    WAIT_BETWEEN_POLLS_NS = 2 * 1000 * 1000
-};
+#include "store/monotonic.h"
 
 struct cached {
     void *product; /* NULL until built */
@@ -127,7 +123,7 @@ static bool wait_for_builder(struct trace *trace, const struct cached *cached,
         if (pthread_equal(cached->builder, pthread_self()))
             return error_set(error, "it is defined in terms of itself");
         pthread_mutex_unlock(&trace->cache_lock);
-        nanosleep(&(struct timespec){.tv_nsec = WAIT_BETWEEN_POLLS_NS}, NULL);
+        nap();
         bool wanted = !interrupt || interrupt_poll(interrupt, error);
         pthread_mutex_lock(&trace->cache_lock);
         if (!wanted)

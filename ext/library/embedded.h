@@ -1,13 +1,25 @@
-/* The text of sql_stdlib/, which tools/embed_modules.sh compiles into the extension. */
+/* The text of sql_stdlib/, which tools/embed_modules.sh compiles into the extension. Both lists
+ * are sorted by name. */
 #ifndef EXT_LIBRARY_EMBEDDED_H
 #define EXT_LIBRARY_EMBEDDED_H
 
+#include "ext/dialect/statement.h"
+
 struct embedded_module {
-    const char *name; /* "android.startup.startups" */
-    const char *text;
+    const char *name;    /* "android.startup.startups" */
+    const char *heading; /* the comment at its top */
 };
 
-/* Ends with an entry whose name is NULL. */
+struct embedded_object {
+    const char *name; /* in lower case */
+    const char *module;
+    enum object_kind kind;
+    const char *text; /* its comment and its statement */
+};
+
 extern const struct embedded_module embedded_modules[];
+extern const size_t embedded_module_count;
+extern const struct embedded_object embedded_objects[];
+extern const size_t embedded_object_count;
 
 #endif

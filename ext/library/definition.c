@@ -1,0 +1,117 @@
+#include "ext/library/definition.h"
+
+struct definition *definition_parse(struct bytes text, enum origin origin, size_t *fault,
+                                    struct error *error) {
+    unsigned failures = mem_failures();
+    struct definition *definition = mem_zalloc(1, sizeof *definition);
+    if (!definition) {
+        error_set_memory(error);
+        return NULL;
+    }
+    atomic_init(&definition->references, 1);
+    definition->origin = origin;
+    definition->identity = definition;
+    definition->text = arena_copy(&definition->arena, text);
+    struct bytes rest = definition->text;
+    struct bytes first;
+    if (take_statement(&rest, &first))
+        tokenize(first, &definition->tokens);
+    struct statement *statement = &definition->statement;
+    bool parsed =
+        statement_parse(tokens_of(&definition->tokens), &definition->arena, statement, error);
+    if (error_check_memory(error, failures) && parsed)
+        return definition;
+    if (fault)
+        *fault = statement->fault ? (size_t)(statement->fault->origin - definition->text.data)
+                                  : text.size;
+    definition_release(definition);
+    return NULL;
+}
+
+struct definition *definition_retain(struct definition *definition) {
+    if (definition)
+        atomic_fetch_add(&definition->references, 1);
+    return definition;
+}
+
+void definition_release(struct definition *definition) {
+    if (!definition || atomic_fetch_sub(&definition->references, 1) > 1)
+        return;
+    table_release(definition->rows);
+    map_free(&definition->memo);
+    VEC_FREE(&definition->tokens);
+    arena_free(&definition->arena);
+    mem_free(definition);
+}
+
+enum column_type column_type_named(const char *type) {
+    static const struct {
+        const char *name;
+        enum column_type type;
+    } types[] = {
+        {"LONG", COLUMN_INT},         {"INT", COLUMN_INT},      {"UINT", COLUMN_INT},
+        {"BOOL", COLUMN_INT},         {"ID", COLUMN_INT},       {"JOINID", COLUMN_INT},
+        {"TIMESTAMP", COLUMN_INT},    {"DURATION", COLUMN_INT}, {"DOUBLE", COLUMN_REAL},
+        {"FLOAT", COLUMN_REAL},       {"STRING", COLUMN_TEXT},  {"BYTES", COLUMN_BLOB},
+        {"ARGSETID", COLUMN_ARG_SET},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
+        if (bytes_equal_ignoring_case(bytes_of(type), bytes_of(types[i].name)))
+            return types[i].type;
+    return COLUMN_ANY;
+}
+
+bool definition_shape_as_declared(struct definition *definition) {
+    const struct statement *statement = &definition->statement;
+    size_t count = statement->columns.count;
+    struct column_def *columns = arena_alloc(&definition->arena, (count + 1) * sizeof *columns);
+    if (!columns)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct field *field = &statement->columns.items[i];
+        /* A script's table function gives its values as they are, whatever it declares. */
+        enum column_type type =
+            definition->origin == ORIGIN_SCRIPT ? COLUMN_ANY : column_type_named(field->type);
+        columns[i] = (struct column_def){field->name, type, field->description};
+    }
+    definition->shape = (struct table_def){statement->name, statement->description, columns, count};
+    return true;
+}
+
+enum family family_of(enum object_kind kind) {
+    switch (kind) {
+    case OBJECT_FUNCTION:
+        return FAMILY_FUNCTION;
+    case OBJECT_MACRO:
+        return FAMILY_MACRO;
+    case OBJECT_INDEX:
+    case OBJECT_TRIGGER:
+        return FAMILY_INDEX;
+    default:
+        return FAMILY_RELATION;
+    }
+}
+
+struct definition **definition_list_find(const definition_list *list, enum family family,
+                                         struct bytes name) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct statement *statement = &list->items[i]->statement;
+        if (family_of(statement->kind) == family &&
+            bytes_equal_ignoring_case(bytes_of(statement->name), name))
+            return &list->items[i];
+    }
+    return NULL;
+}
+
+void definition_list_remove(definition_list *list, struct definition **place) {
+    struct definition *removed = *place;
+    *place = *VEC_LAST(list);
+    list->count--;
+    definition_release(removed);
+}
+
+void definition_list_free(definition_list *list) {
+    VEC_FOR_EACH (list, place)
+        definition_release(*place);
+    VEC_FREE(list);
+}

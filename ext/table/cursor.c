@@ -1,0 +1,317 @@
+#include "ext/table/cursor.h"
+
+#include "ext/attach/attachment.h"
+#include "ext/table/term_filter.h"
+#include "store/scan.h"
+
+/* A copy of an argument, to tell whether the next call has the same. */
+struct argument {
+    struct value value;
+    struct buffer bytes;
+    struct table *rows; /* retained, if it came from _rows() */
+};
+
+/* What a cursor has read, which it keeps from one xFilter to the next. */
+struct reading {
+    struct relation_rows rows; /* it has no table until a read succeeds */
+    uint64_t generation;       /* of the session, when it was read */
+    unsigned given;
+    VEC(struct argument) arguments;
+    VEC(struct filter) filters;
+    int64_t arg_set_bias;
+    string_id last_lasting_string; /* those up to here outlive the statement */
+};
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    size_t at, count; /* in the scan's batch */
+    bool is_last_batch;
+    struct reading reading;
+    struct order_term order[PLAN_MAX_ORDER];
+    struct scan scan;
+    struct column *columns[]; /* by position; NULL until first read */
+};
+
+static struct vtab *vtab_of(const struct cursor *cursor) {
+    return (struct vtab *)cursor->base.pVtab;
+}
+
+static size_t column_slots(const struct relation *relation) {
+    return relation->def->column_count + relation->parameter_count;
+}
+
+int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result) {
+    struct vtab *vtab = (struct vtab *)base;
+    struct cursor *cursor =
+        mem_zalloc(sizeof *cursor + column_slots(&vtab->relation) * sizeof(struct column *), 1);
+    if (!cursor)
+        return SQLITE_NOMEM;
+    vtab->unused_cursor = cursor;
+    vtab->session->open_cursors++;
+    *result = &cursor->base;
+    return SQLITE_OK;
+}
+
+static void reading_free(struct reading *reading) {
+    relation_rows_free(&reading->rows);
+    VEC_FOR_EACH (&reading->arguments, argument) {
+        buffer_free(&argument->bytes);
+        table_release(argument->rows);
+    }
+    VEC_FREE(&reading->arguments);
+    VEC_FOR_EACH (&reading->filters, filter)
+        filter_free(filter);
+    VEC_FREE(&reading->filters);
+}
+
+/* For each run of a correlated subquery SQLite opens a new cursor, then closes the old one. The
+ * new one inherits the rows, so that a table function is not called and indexed again. */
+int cursor_close(sqlite3_vtab_cursor *base) {
+    struct cursor *cursor = (struct cursor *)base;
+    struct vtab *vtab = vtab_of(cursor);
+    struct cursor *heir = vtab->unused_cursor;
+    vtab->unused_cursor = NULL;
+    if (heir && heir != cursor)
+        heir->reading = cursor->reading;
+    else
+        reading_free(&cursor->reading);
+    scan_free(&cursor->scan);
+    mem_free(cursor);
+    if (--vtab->session->open_cursors == 0)
+        attachments_free_retired(vtab->session);
+    return SQLITE_OK;
+}
+
+/* Copies the argument, and returns whether it was there already. */
+static bool remember(struct argument *argument, sqlite3_value *given) {
+    struct value value = host_read_value(given);
+    struct table *rows = value.type == VALUE_NULL ? function_rows_of(given) : NULL;
+    if (rows == argument->rows && value.type == argument->value.type &&
+        value_compare(value, argument->value) == 0)
+        return true;
+    table_release(argument->rows);
+    argument->rows = table_retain(rows);
+    argument->value = value;
+    if (value.type == VALUE_TEXT || value.type == VALUE_BLOB) {
+        argument->bytes.size = 0;
+        buffer_append(&argument->bytes, value.bytes);
+        argument->value.bytes = buffer_bytes(&argument->bytes);
+    }
+    return false;
+}
+
+static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                      struct error *error) {
+    struct vtab *vtab = vtab_of(cursor);
+    const struct relation *relation = &vtab->relation;
+    struct reading *reading = &cursor->reading;
+    if (reading->generation != vtab->session->generation)
+        relation_rows_free(&reading->rows);
+    bool is_same = reading->rows.table && reading->given == plan->given;
+    if (!VEC_EXTEND(&reading->arguments, relation->parameter_count))
+        return false;
+    sqlite3_value *arguments[RELATION_MAX_PARAMETERS];
+    for (size_t i = 0; i < relation->parameter_count; i++) {
+        arguments[i] = plan->given >> i & 1 ? *values++ : NULL;
+        if (!arguments[i] && i < relation->required_count)
+            return error_set(error, "%s: argument %zu, %s, is missing", vtab->name, i + 1,
+                             relation->parameters[i]);
+        is_same &= remember(&reading->arguments.items[i], arguments[i]);
+    }
+    if (is_same)
+        return true;
+    if (!vtab_resolve_trace(vtab, error))
+        return false;
+    reading->generation = vtab->session->generation;
+    reading->given = plan->given;
+    reading->arg_set_bias = vtab->slot << ARG_SET_SLOT_SHIFT;
+    memset(cursor->columns, 0, relation->def->column_count * sizeof(struct column *));
+    if (!relation_read(relation, vtab->session, vtab->trace, arguments, &reading->rows, error))
+        return false;
+    const struct table *table = reading->rows.table;
+    reading->last_lasting_string =
+        table == reading->rows.scratch ? table->own_pool.inherited : UINT32_MAX;
+    return true;
+}
+
+/* NULL if memory runs out. */
+static struct column *column_at(struct cursor *cursor, int position) {
+    static struct column rowids = {.storage = STORAGE_ID};
+    if (position == ROWID_COLUMN)
+        return &rowids;
+    if (!cursor->columns[position])
+        cursor->columns[position] = table_column(cursor->reading.rows.table, (size_t)position);
+    return cursor->columns[position];
+}
+
+static int64_t bias_at(const struct cursor *cursor, int position) {
+    const struct reading *reading = &cursor->reading;
+    return reading->arg_set_bias && position != ROWID_COLUMN &&
+                   reading->rows.table->def->columns[position].type == COLUMN_ARG_SET
+               ? reading->arg_set_bias
+               : 0;
+}
+
+/* Rows in another order than their own would each wait for memory. */
+static void begin_batch(struct cursor *cursor) {
+    enum {
+        WORTH_PREFETCHING = 16
+    };
+    const row_id *rows = cursor->scan.batch;
+    size_t count = cursor->count = cursor->scan.batch_count;
+    cursor->at = 0;
+    if (count < WORTH_PREFETCHING || rows[count - 1] - rows[0] < count * WORTH_PREFETCHING)
+        return;
+    for (size_t i = 0; i < cursor->reading.rows.table->def->column_count; i++) {
+        const struct column *column = cursor->columns[i];
+        for (size_t at = 0; column && at < count; at++)
+            if (rows[at] < column->filled)
+                __builtin_prefetch((const char *)column->cells + (size_t)rows[at] * column->width);
+    }
+}
+
+static size_t likely_limit(const struct plan *plan, sqlite3_value **values) {
+    int64_t total = 0;
+    for (int i = 0; i < plan->limit_count; i++) {
+        int64_t part = sqlite3_value_int64(values[i]);
+        if (part < 0)
+            return 0;
+        total = saturating_add(total, part);
+    }
+    return (size_t)total;
+}
+
+static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values) {
+    struct reading *reading = &cursor->reading;
+    if (!VEC_EXTEND(&reading->filters, (size_t)plan->term_count + 1))
+        return false;
+    struct scan_request request = {.table = reading->rows.table,
+                                   .among =
+                                       reading->rows.is_selection ? &reading->rows.selected : NULL,
+                                   .filters = reading->filters.items,
+                                   .order = cursor->order,
+                                   .order_count = (size_t)plan->order_count,
+                                   .likely_limit = likely_limit(plan, values + plan->term_count)};
+    for (int i = 0; i < plan->term_count; i++) {
+        const struct plan_term *term = &plan->terms[i];
+        struct column *column = column_at(cursor, term->column);
+        if (!column)
+            return false;
+        request.filter_count +=
+            term_to_filter(term, values[i], column, bias_at(cursor, term->column),
+                           &request.filters[request.filter_count]);
+    }
+    for (int i = 0; i < plan->order_count; i++) {
+        cursor->order[i].descending = plan->order[i].descending;
+        if (!(cursor->order[i].column = column_at(cursor, plan->order[i].column)))
+            return false;
+    }
+    cursor->is_last_batch = false;
+    if (!scan_start(&cursor->scan, &request))
+        return false;
+    begin_batch(cursor);
+    return true;
+}
+
+static int filter_in_full(struct cursor *cursor, const struct plan *plan, sqlite3_value **values) {
+    struct vtab *vtab = vtab_of(cursor);
+    struct error error;
+    error.code = ERROR_NONE;
+    unsigned failures = mem_failures();
+    if (vtab->unused_cursor == cursor)
+        vtab->unused_cursor = NULL;
+    cursor->at = cursor->count = 0;
+    if (read_rows(cursor, plan, values, &error))
+        start_scan(cursor, plan, values + __builtin_popcount(plan->given));
+    if (error_check_memory(&error, failures))
+        return SQLITE_OK;
+    cursor->count = 0;
+    cursor->reading.rows.table = NULL;
+    return host_report_error(&vtab->base.zErrMsg, &error);
+}
+
+int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_text, int count,
+                  sqlite3_value **values) {
+    (void)plan_text;
+    struct cursor *cursor = (struct cursor *)base;
+    const struct vtab *vtab = vtab_of(cursor);
+    const struct plan *plan = &vtab->plans.items[plan_number]->plan;
+    const struct reading *reading = &cursor->reading;
+    /* Most joins are by id, and need no scan. */
+    if (plan->by_id && count == 1 && reading->rows.table &&
+        reading->generation == vtab->session->generation &&
+        sqlite3_value_type(values[0]) == SQLITE_INTEGER) {
+        uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
+        cursor->scan.batch[0] = (row_id)id;
+        cursor->at = 0;
+        cursor->count = id < reading->rows.table->row_count;
+        cursor->is_last_batch = true;
+        return SQLITE_OK;
+    }
+    return filter_in_full(cursor, plan, values);
+}
+
+int cursor_next(sqlite3_vtab_cursor *base) {
+    struct cursor *cursor = (struct cursor *)base;
+    if (LIKELY(++cursor->at < cursor->count) || cursor->is_last_batch)
+        return SQLITE_OK;
+    if (!scan_next_batch(&cursor->scan))
+        return SQLITE_NOMEM;
+    begin_batch(cursor);
+    return SQLITE_OK;
+}
+
+int cursor_eof(sqlite3_vtab_cursor *base) {
+    const struct cursor *cursor = (const struct cursor *)base;
+    return cursor->at >= cursor->count;
+}
+
+static ALWAYS_INLINE void return_cell(const struct cursor *cursor, sqlite3_context *context,
+                                      const struct column *column, int position) {
+    row_id row = cursor->scan.batch[cursor->at];
+    if (column->storage == STORAGE_INT) {
+        int64_t integer = column_int(column, row);
+        if (integer != NULL_INT)
+            sqlite3_result_int64(context, saturating_add(integer, bias_at(cursor, position)));
+    } else if (column->storage == STORAGE_ID) {
+        sqlite3_result_int64(context, row);
+    } else if (column->storage == STORAGE_TEXT) {
+        /* Given no length, SQLite knows that the text is terminated, and never copies it. */
+        string_id id = column_string(column, row);
+        if (id)
+            sqlite3_result_text(context, string_pool_get(column->pool, id).data, -1,
+                                id <= cursor->reading.last_lasting_string ? SQLITE_STATIC
+                                                                          : SQLITE_TRANSIENT);
+    } else {
+        host_return_value(context, column_value(column, row));
+    }
+}
+
+static int first_read_of_column(struct cursor *cursor, sqlite3_context *context, int position) {
+    size_t stored = cursor->reading.rows.table->def->column_count;
+    if ((size_t)position >= stored) {
+        host_return_value(context,
+                          cursor->reading.arguments.items[(size_t)position - stored].value);
+        return SQLITE_OK;
+    }
+    const struct column *column = column_at(cursor, position);
+    if (!column)
+        return SQLITE_NOMEM;
+    return_cell(cursor, context, column, position);
+    return SQLITE_OK;
+}
+
+int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int position) {
+    struct cursor *cursor = (struct cursor *)base;
+    const struct column *column = cursor->columns[position];
+    if (UNLIKELY(!column))
+        return first_read_of_column(cursor, context, position);
+    return_cell(cursor, context, column, position);
+    return SQLITE_OK;
+}
+
+int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id) {
+    const struct cursor *cursor = (const struct cursor *)base;
+    *id = cursor->scan.batch[cursor->at];
+    return SQLITE_OK;
+}
