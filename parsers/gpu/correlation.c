@@ -34,15 +34,15 @@ struct gpu_event {
 };
 
 struct correlations {
-    struct map places; /* in `events`, by id */
-    VEC(struct gpu_event) events;
+    struct map events;  /* by id */
+    struct arena arena; /* holds them */
     VEC(struct slice_node) nodes;
 };
 
 static void destroy_correlations(void *state) {
     struct correlations *correlations = state;
-    map_free(&correlations->places);
-    VEC_FREE(&correlations->events);
+    map_free(&correlations->events);
+    arena_free(&correlations->arena);
     VEC_FREE(&correlations->nodes);
 }
 
@@ -53,13 +53,12 @@ static const struct component correlations_component = {sizeof(struct correlatio
 static struct gpu_event *get_event(struct correlations *state, uint64_t id) {
     if (!state)
         return NULL;
-    row_id place = map_get_row(&state->places, id);
-    if (place != NO_ROW)
-        return &state->events.items[place];
-    if (!VEC_PUSH(&state->events, (struct gpu_event){.submitter = NO_ROW, .waiter = NO_ROW}))
-        return NULL;
-    map_put(&state->places, id, (int64_t)state->events.count - 1);
-    return VEC_LAST(&state->events);
+    struct gpu_event *event = map_get_pointer(&state->events, id);
+    if (!event && (event = arena_alloc(&state->arena, sizeof *event))) {
+        event->submitter = event->waiter = NO_ROW;
+        map_put_pointer(&state->events, id, event);
+    }
+    return event;
 }
 
 static void list_add(struct correlations *state, struct slice_list *list, row_id slice) {

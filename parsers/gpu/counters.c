@@ -82,15 +82,13 @@ struct gpu_counter {
 };
 
 struct gpu_counters {
-    VEC(struct gpu_counter) counters;
-    struct map by_id;     /* from a hash of scope and id to a place in `counters` */
+    struct map by_id;     /* from a hash of scope and id to a struct gpu_counter */
     struct map last_rows; /* by track */
     uint64_t interned_count;
 };
 
 static void destroy_counters(void *state) {
     struct gpu_counters *counters = state;
-    VEC_FREE(&counters->counters);
     map_free(&counters->by_id);
     map_free(&counters->last_rows);
 }
@@ -100,8 +98,7 @@ static const struct component counters_component = {sizeof(struct gpu_counters),
 
 static const struct gpu_counter *find_counter(const struct gpu_counters *state, uint64_t scope,
                                               uint64_t id) {
-    row_id place = map_get_row(&state->by_id, hash_pair(scope, id));
-    return place < state->counters.count ? &state->counters.items[place] : NULL;
+    return map_get_pointer(&state->by_id, hash_pair(scope, id));
 }
 
 /* Descriptors. */
@@ -186,12 +183,14 @@ static void read_spec(struct descriptor *descriptor, struct bytes spec) {
         return;
     }
     row_id track = counter_track(descriptor, spec, fields);
-    int64_t place = (int64_t)state->counters.count;
-    VEC_PUSH(&state->counters,
-             (struct gpu_counter){track, fields[SPEC_DIRECTION].value == DIRECTION_FORWARDS});
-    map_put(&state->by_id, hash_pair(descriptor->scope, id), place);
+    struct gpu_counter *counter =
+        arena_alloc(&descriptor->machine->importer->arena, sizeof *counter);
+    if (!counter)
+        return;
+    *counter = (struct gpu_counter){track, fields[SPEC_DIRECTION].value == DIRECTION_FORWARDS};
+    map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
     if (descriptor->scope < SCOPE_ANY_GPU && !find_counter(state, SCOPE_ANY_GPU, id))
-        map_put(&state->by_id, hash_pair(SCOPE_ANY_GPU, id), place);
+        map_put_pointer(&state->by_id, hash_pair(SCOPE_ANY_GPU, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;

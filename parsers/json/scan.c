@@ -134,13 +134,13 @@ static ALWAYS_INLINE uint64_t find_close(uint64_t opening, uint64_t closing, siz
     return 0;
 }
 
-/* What follows the container if it ends in this block; otherwise NULL. */
-static ALWAYS_INLINE const char *scan_block(const char *block, struct masks masks,
-                                            struct progress *progress) {
+/* The bit of the bracket that closes the container, or 0 if that is not in this block. */
+static ALWAYS_INLINE uint64_t scan_block(const char *block, struct masks masks,
+                                         struct progress *progress) {
     if (UNLIKELY(masks.backslashes || progress->escaped))
         masks.quotes &= ~find_escaped(masks.backslashes, progress);
     if (!masks.quotes && progress->in_string)
-        return NULL;
+        return 0;
     uint64_t outside = ~(running_parity(masks.quotes) ^ -(uint64_t)progress->in_string);
     uint64_t close = find_close(masks.opening & outside, masks.closing & outside, &progress->depth);
     uint64_t digits = masks.digits & outside & (close - 1);
@@ -150,7 +150,7 @@ static ALWAYS_INLINE const char *scan_block(const char *block, struct masks mask
             add_mark(progress->digits, block + __builtin_ctzll(left));
     progress->in_string = !(outside >> (BLOCK_SIZE - 1));
     progress->after_digit = digits >> (BLOCK_SIZE - 1);
-    return close ? block + __builtin_ctzll(close) + 1 : NULL;
+    return close;
 }
 
 static ALWAYS_INLINE const char *scan_blocks(const char *at, const char *end,
@@ -158,9 +158,9 @@ static ALWAYS_INLINE const char *scan_blocks(const char *at, const char *end,
                                              struct masks (*classify)(const char *block)) {
     struct progress progress = {.digits = digits};
     for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
-        const char *after = scan_block(at, classify(at), &progress);
-        if (after)
-            return after;
+        uint64_t close = scan_block(at, classify(at), &progress);
+        if (close)
+            return at + __builtin_ctzll(close) + 1;
     }
     return scan_bytes(at, end, progress);
 }
