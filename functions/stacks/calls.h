@@ -7,7 +7,7 @@
 
 /* Its strings are ids in stack_calls.strings. */
 struct stack_call {
-    string_id name;  /* symbolized, deobfuscated and demangled; empty if unknown */
+    string_id name;  /* symbolized, deobfuscated and demangled; empty or NULL if unknown */
     string_id label; /* the name; or, for people to read, what stands in for an unknown one */
     string_id mapping_name;
     row_id symbol; /* may be NO_ROW */

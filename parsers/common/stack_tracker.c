@@ -97,7 +97,7 @@ row_id stack_add_symbol(struct importer *importer, row_id set, const struct stac
     if (set == NO_ROW)
         set = row;
     column_set_row(&table->symbol_set_id, row, set);
-    column_set_string(&table->name, row, or_empty(importer, symbol->name));
+    column_set_string(&table->name, row, symbol->name);
     column_set_string(&table->source_file, row, symbol->source_file);
     column_set_int(&table->line_number, row, symbol->line);
     return set;
@@ -115,7 +115,7 @@ row_id stack_add_frame(struct importer *importer, row_id mapping, uint64_t rel_p
         return NO_ROW;
     struct stack_profile_frame_table *table = stack_profile_frame_table(importer->trace);
     row_id row = table_add_row(&table->base);
-    column_set_string(&table->name, row, or_empty(importer, name));
+    column_set_string(&table->name, row, name);
     column_set_row(&table->mapping, row, mapping);
     column_set_int(&table->rel_pc, row, (int64_t)rel_pc);
     column_set_row(&table->symbol_set_id, row, symbol_set);
@@ -128,7 +128,6 @@ static row_id intern_frame(struct importer *importer, row_id mapping, uint64_t r
     struct stack_tracker *tracker = tracker_of(importer);
     if (!tracker || mapping == NO_ROW)
         return NO_ROW;
-    name = or_empty(importer, name);
     uint64_t place = symbol ? hash_pair(symbol->source_file, (uint64_t)symbol->line) : rel_pc;
     bool added = false;
     struct map_entry *entry =

@@ -6,7 +6,7 @@
 #include "parsers/importer.h"
 #include "store/schema/stacks.h"
 
-/* NULL_STRING stands for the empty string, in both structs' names and in a build id. */
+/* NULL_STRING stands for the empty string, in the name and in the build id. */
 struct stack_mapping {
     string_id name;
     string_id build_id; /* from stack_build_id */

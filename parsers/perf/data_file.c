@@ -241,6 +241,7 @@ static void read_file(struct importer *importer, struct input *input) {
     if (!reader.recording)
         return;
     reader.recording->importer = importer;
+    reader.recording->no_name = trace_intern_text(importer->trace, "");
     reader.stream = sorter_add_stream(importer->sorter);
     reader.sink = sorter_add_sink(importer->sorter, deliver, reader.recording);
     if (perf_take_u64(&header) == PIPE_HEADER_SIZE) {

@@ -62,6 +62,7 @@ struct perf_recording {
     VEC(struct perf_event) events;
     struct map event_ids; /* from the kernel's ids to places in `events` */
     struct map build_ids; /* from a path's string_id to a build id's */
+    string_id no_name;    /* the empty string, which every frame starts with */
     bool from_simpleperf;
 
     /* simpleperf stores the symbols that its samples hit. Their values are string_ids. */

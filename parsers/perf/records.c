@@ -179,7 +179,7 @@ static row_id frame_at(struct perf_recording *recording, struct perf_process *pr
     const struct stack_profile_mapping_table *table = stack_profile_mapping_table(importer->trace);
     uint64_t rel_pc = address - (uint64_t)column_int(&table->start, mapping) +
                       (uint64_t)column_int(&table->exact_offset, mapping);
-    return stack_frame(importer, mapping, rel_pc, NULL_STRING);
+    return stack_frame(importer, mapping, rel_pc, recording->no_name);
 }
 
 static void push_frames(struct perf_recording *recording, struct perf_process *process,

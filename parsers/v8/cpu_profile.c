@@ -160,6 +160,8 @@ static void add_node(const struct reader *reader, struct draft *draft) {
         stats_count(profile->machine, &stat_legacy_v8_cpu_profile_invalid_callsite);
         return;
     }
+    if (!draft->symbol.name)
+        draft->symbol.name = trace_intern_text(reader->importer->trace, "");
     draft->node.frame = stack_source_frame(reader->importer, profile->mapping, &draft->symbol);
     if (VEC_PUSH(&profile->nodes, draft->node))
         map_put(&profile->by_id, (uint64_t)draft->node.id, (int64_t)profile->nodes.count - 1);

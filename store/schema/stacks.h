@@ -17,13 +17,13 @@
     COLUMN(_in_kernel, INT, "1 if the profile says that it is kernel code.", .hidden = true)
 DECLARE_TABLE(stack_profile_mapping, STACK_PROFILE_MAPPING_COLUMNS);
 
-#define STACK_PROFILE_FRAME_COLUMNS(COLUMN)                                            \
-    COLUMN(id, ID, "The frame.")                                                       \
-    COLUMN(name, TEXT, "Its function as recorded, perhaps mangled; empty if unknown.") \
-    COLUMN(mapping, INT, "The binary that it is in, in stack_profile_mapping.")        \
-    COLUMN(rel_pc, INT, "Its address within that binary.")                             \
-    COLUMN(symbol_set_id, INT, "Its rows of stack_profile_symbol, if it has any.")     \
-    COLUMN(deobfuscated_name, TEXT, "Its name before ProGuard or R8 shortened it.")    \
+#define STACK_PROFILE_FRAME_COLUMNS(COLUMN)                                                    \
+    COLUMN(id, ID, "The frame.")                                                               \
+    COLUMN(name, TEXT, "Its function as recorded, perhaps mangled; empty or NULL if unknown.") \
+    COLUMN(mapping, INT, "The binary that it is in, in stack_profile_mapping.")                \
+    COLUMN(rel_pc, INT, "Its address within that binary.")                                     \
+    COLUMN(symbol_set_id, INT, "Its rows of stack_profile_symbol, if it has any.")             \
+    COLUMN(deobfuscated_name, TEXT, "Its name before ProGuard or R8 shortened it.")            \
     COLUMN(type, TEXT, "The kind of code, such as native, kernel or jit, where recorded.")
 DECLARE_TABLE(stack_profile_frame, STACK_PROFILE_FRAME_COLUMNS);
 
