@@ -38,6 +38,14 @@ static uint64_t hash_head(struct bytes head) {
     return hash;
 }
 
+static void set_uuid(struct machine *machine, enum metadata_scope scope, uint64_t high,
+                     uint64_t low) {
+    string_id text = trace_intern_printf(
+        machine->trace, "%08" PRIx64 "-%04" PRIx16 "-%04" PRIx16 "-%04" PRIx16 "-%012" PRIx64,
+        high >> 32, (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48), low << 16 >> 16);
+    metadata_set(machine, scope, BYTES("trace_uuid"), value_text(trace_text(machine->trace, text)));
+}
+
 /* These tables describe the recording and the system, and have rows even if nothing happened. */
 static bool is_background(const struct table_def *table) {
     static const char *const names[] = {"metadata",
@@ -72,7 +80,7 @@ static void finish(void *state) {
     const struct file_facts *facts = state;
     struct machine *host = facts->host;
     if (metadata_get(host, METADATA_OF_TRACE, BYTES("trace_uuid")).type == VALUE_NULL)
-        file_facts_set_uuid(host, 0, facts->head_hash);
+        set_uuid(host, METADATA_OF_ALL, 0, facts->head_hash);
     if (!has_events(host->trace))
         stats_count(host, &stat_trace_has_no_events);
     stats_set(host, &stat_parse_trace_duration_ns, NULL_INT, now_ns() - facts->started_ns);
@@ -94,11 +102,6 @@ void file_facts_note_format(struct importer *importer, const char *type, uint64_
 }
 
 void file_facts_set_uuid(struct machine *machine, uint64_t high, uint64_t low) {
-    if (!high && !low)
-        return;
-    string_id text = trace_intern_printf(
-        machine->trace, "%08" PRIx64 "-%04" PRIx16 "-%04" PRIx16 "-%04" PRIx16 "-%012" PRIx64,
-        high >> 32, (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48), low << 16 >> 16);
-    metadata_set(machine, METADATA_OF_TRACE, BYTES("trace_uuid"),
-                 value_text(trace_text(machine->trace, text)));
+    if (high || low)
+        set_uuid(machine, METADATA_OF_TRACE, high, low);
 }

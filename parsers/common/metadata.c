@@ -50,9 +50,17 @@ void metadata_set(struct machine *machine, enum metadata_scope scope, struct byt
     set_value(machine->trace, (row_id)entry->number, value);
 }
 
+/* Names that come from the trace count as single, however often they repeat. */
+static const char *key_type_of(struct bytes name) {
+    bool is_list = bytes_is(name, "all_data_source_flushed_ns") ||
+                   bytes_is(name, "slow_start_data_source") ||
+                   bytes_is(name, "benchmark_story_tags");
+    return is_list ? "multi" : "single";
+}
+
 void metadata_append(struct machine *machine, enum metadata_scope scope, struct bytes name,
                      struct value value) {
-    set_value(machine->trace, add_row(machine, scope, name, "multi"), value);
+    set_value(machine->trace, add_row(machine, scope, name, key_type_of(name)), value);
 }
 
 struct value metadata_get(struct machine *machine, enum metadata_scope scope, struct bytes name) {

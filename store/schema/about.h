@@ -7,7 +7,7 @@
 #define METADATA_COLUMNS(COLUMN)                                            \
     COLUMN(id, ID, "The entry.")                                            \
     COLUMN(name, TEXT, "What it tells, such as android_build_fingerprint.") \
-    COLUMN(key_type, TEXT, "single, or multi where the name may repeat.")   \
+    COLUMN(key_type, TEXT, "single, or multi for a name that is a list.")   \
     COLUMN(int_value, INT, "Its value, if a number.")                       \
     COLUMN(str_value, TEXT, "Its value, if text.")                          \
     COLUMN(machine_id, INT, "The machine that it is about, if only one.")   \

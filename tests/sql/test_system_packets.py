@@ -202,7 +202,7 @@ def test_a_total_that_stood_still_is_repeated_before_it_moves():
 
     first = poll(10, 5, wakelock_1=message(id_1=1, name_2="alarm", type_3=1)) + message(flags_13=1)
     assert counters(first, poll(20, 0), poll(30, 0), poll(40, 2)) == [
-        ("alarm", 10, 5), ("alarm", 30, 5), ("alarm", 40, 7)]
+        ("alarm", 10, 5e6), ("alarm", 30, 5e6), ("alarm", 40, 7e6)]
 
 
 def test_cpu_time_by_uid():

@@ -208,7 +208,8 @@ static void parse_suspend_step(const struct ftrace_event *event) {
         &suspend_steps,
         .cookie = "{:suspend_step}",
         .name = "{:suspend_step}",
-        .args = "utid={:utid}, event_type=Main Kernel Suspend Event, cpu={:cpu}"};
+        .args = "utid={:utid}, event_type=Main Kernel Suspend Event, cpu={:cpu},"
+                "device_name={:null_text}, driver_name={:null_text}, callback_phase={:null_text}"};
     static const struct ftrace_rule ended = {
         .action = RULE_END, &suspend_steps, .cookie = "{:suspend_step}"};
     static const struct ftrace_rule abandoned = {

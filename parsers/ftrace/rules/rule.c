@@ -208,14 +208,15 @@ static row_id track_for_slice(const struct application *at) {
 static row_id apply_slice(const struct application *at) {
     struct importer *importer = at->event->importer;
     enum rule_action action = at->rule->action;
-    string_id name = (string_id)fill(at, &at->compiled->name).payload;
-    if (at->rule->name && !name && action != RULE_REPLACE)
+    struct datum name = fill(at, &at->compiled->name);
+    if (at->rule->name && name.type == ARG_NULL && action != RULE_REPLACE)
         return NO_ROW;
     struct slice_event slice = {at->event->ts, track_for_slice(at),
-                                (string_id)fill(at, &at->compiled->category).payload, name};
+                                (string_id)fill(at, &at->compiled->category).payload,
+                                (string_id)name.payload};
     if (action == RULE_REPLACE) {
         slice_end(importer, &(struct slice_event){slice.ts, slice.track});
-        if (!name)
+        if (name.type == ARG_NULL)
             return NO_ROW;
     }
     slice.args = fill_args(at);

@@ -204,22 +204,27 @@ static void parse_checkpoint(const struct ftrace_event *event) {
 
 DEFINE_FTRACE_HANDLER(checkpoint, .events = "f2fs_write_checkpoint", .parse = parse_checkpoint);
 
-/* A transfer is one slice, from its first message to the result that counts them all. */
+/* A transfer is one slice, from its first message to the result that counts them all. What a
+ * multiplexer sends on other adapters meanwhile is part of it. */
 static void parse_i2c(const struct ftrace_event *event) {
     static const struct ftrace_rule begun = {.action = RULE_BEGIN, .name = "i2c-{adapter_nr}"};
     static const struct ftrace_rule ended = {.action = RULE_END, .name = "i2c-{adapter_nr}"};
-    int64_t *messages =
-        ftrace_remembered(event, &begun, hash_pair(event->utid, ftrace_uint(event, "adapter_nr")));
-    if (!messages)
+    /* The adapter, above the number of messages so far; 0 between transfers. */
+    int64_t *transfer = ftrace_remembered(event, &begun, event->utid);
+    if (!transfer)
         return;
-    int64_t before = *messages;
-    if (!bytes_is(event->kind->name, "i2c_result")) {
-        *messages = max_int(before, (int64_t)wire_uint32(ftrace_field(event, "msg_nr")) + 1);
-        if (!before)
-            ftrace_apply_rule(event, &begun);
-    } else if (before && before == ftrace_int(event, "nr_msgs")) {
-        *messages = 0;
+    int64_t adapter = (int64_t)(uint16_t)ftrace_int(event, "adapter_nr") << 32;
+    int64_t sent = (uint16_t)ftrace_int(event, "msg_nr") + 1;
+    if (bytes_is(event->kind->name, "i2c_result")) {
+        if (!*transfer || *transfer != (adapter | (uint16_t)ftrace_int(event, "nr_msgs")))
+            return;
+        *transfer = 0;
         ftrace_apply_rule(event, &ended);
+    } else if (*transfer) {
+        *transfer += max_int(sent - (uint32_t)*transfer, 0);
+    } else {
+        *transfer = adapter | sent;
+        ftrace_apply_rule(event, &begun);
     }
 }
 

@@ -31,6 +31,9 @@ DEFINE_CONVERSION(utid) {
 DEFINE_CONVERSION(event) {
     return datum_string(event->kind->name_id);
 }
+DEFINE_CONVERSION(null_text) {
+    return (struct datum){ARG_STRING, NULL_STRING};
+}
 DEFINE_CONVERSION(int) {
     return datum_int(wire_int64(field));
 }
@@ -92,7 +95,7 @@ static struct datum value_of(const struct template_hole *hole, const struct ftra
         return NO_DATUM;
     const struct ftrace_field *declared = &event->kind->fields[hole->field - 1];
     if (declared->type == FTRACE_TEXT)
-        return datum_string(trace_intern(event->trace, wire_text(field)));
+        return (struct datum){ARG_STRING, trace_intern(event->trace, field.bytes)};
     if (declared->type == FTRACE_SYMBOL) {
         string_id symbol = ftrace_symbol(event, trace_text(event->trace, hole->field_name).data);
         return symbol ? datum_string(symbol) : convert_hex(event, field);

@@ -1,6 +1,6 @@
 /* Templates: text with holes that an ftrace event fills.
  *
- *     {len}        the field of that name; 0 or empty if the event leaves it out
+ *     {len}        the field of that name; 0 or NULL text if the event leaves it out
  *     {len:kb}     the same, put through the conversion named kb
  *     {:cpu}       a conversion that needs no field
  *
