@@ -5,21 +5,30 @@
  *
  * as varints. To deliver, each stream merges its runs with a heap, which a run joins only when its
  * time comes, so the heap stays small however many runs there are. A tournament picks the stream.
+ * The merging runs on a second thread, which hands the events over in batches.
  */
 #include "parsers/sorter.h"
 
+#include "parsers/common/stats.h"
+#include "parsers/relay.h"
 #include "store/sort.h"
 #include "store/varint.h"
 
 enum {
     LONGEST_HEAD = 4 * VARINT_MAX_SIZE,
     SMALLEST_BLOCK = 512,
+    LARGEST_EVENT = INT32_MAX,
     LARGEST_BLOCK = 64 << 10,
     SMALLEST_SLAB = 32 << 10,
     LARGEST_SLAB = (4 << 20) - 64, /* with its headers, two huge pages */
 };
 
 #define EXHAUSTED INT64_MAX
+
+DEFINE_STAT(trace_sorter_negative_timestamp_dropped, STAT_ERROR,
+            "Events dropped because their time is below 0.",
+            .advice = "Add an offset to every timestamp, or correct the clock snapshots.",
+            .from_trace = true, .of_load = true);
 
 struct slab {
     size_t users; /* the runs in it, and the streams and sorter that may still write to it */
@@ -66,6 +75,7 @@ struct sorter {
     struct slab *slab;
     size_t slab_size, slab_used;
     int64_t latest_ts;
+    bool delivering;
 };
 
 struct sorter *sorter_create(void) {
@@ -83,10 +93,16 @@ static void leave_slab(struct slab **slab) {
     *slab = NULL;
 }
 
+static void close_run(struct sorter_stream *stream) {
+    if (stream->run_is_open)
+        VEC_LAST(&stream->runs)->end = stream->next;
+    stream->run_is_open = false;
+}
+
 static void stop_writing(struct sorter_stream *stream) {
+    close_run(stream);
     leave_slab(&stream->slab);
     stream->left = 0;
-    stream->run_is_open = false;
 }
 
 static void empty_stream(struct sorter_stream *stream) {
@@ -139,6 +155,12 @@ int64_t sorter_latest_ts(const struct sorter *sorter) {
 
 static bool take_block(struct sorter_stream *stream, size_t needed) {
     struct sorter *sorter = stream->sorter;
+    if (sorter->delivering)
+        return false;
+    if (needed > LARGEST_EVENT) {
+        mem_note_failure();
+        return false;
+    }
     stop_writing(stream);
     stream->block_size = min_size(max_size(2 * stream->block_size, SMALLEST_BLOCK), LARGEST_BLOCK);
     if (!sorter->slab || sorter->slab_size - sorter->slab_used < needed) {
@@ -159,33 +181,41 @@ static bool take_block(struct sorter_stream *stream, size_t needed) {
     return true;
 }
 
-char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink, int64_t ts, int64_t rank,
-                     size_t size) {
-    if (UNLIKELY(!stream ||
-                 (stream->left < LONGEST_HEAD + size && !take_block(stream, LONGEST_HEAD + size))))
-        return NULL;
-    ts = min_int(ts, EXHAUSTED - 1);
-    char *at = stream->next;
-    if (LIKELY(stream->run_is_open &&
-               (ts > stream->last_ts || (ts == stream->last_ts && rank >= stream->last_rank)))) {
-        at = varint_write(at, (uint64_t)ts - (uint64_t)stream->last_ts);
-    } else {
-        if (!VEC_PUSH(&stream->runs, (struct run){stream->slab, at, at, ts}))
-            return NULL;
-        use_slab(stream->slab);
-        stream->run_is_open = true;
-    }
+/* Writes the rest of an event's head at `at`, and steps over its payload. */
+static ALWAYS_INLINE char *finish_head(struct sorter_stream *stream, char *at, sorter_sink sink,
+                                       int64_t ts, int64_t rank, size_t size) {
+    stream->last_ts = ts;
+    stream->last_rank = rank;
+    stream->sorter->latest_ts = max_int(stream->sorter->latest_ts, ts);
     at = varint_write(at, (uint64_t)sink << 1 | (rank != 0));
     if (rank)
         at = varint_write(at, zigzag_encode(rank));
     at = varint_write(at, size);
     stream->left -= (size_t)(at - stream->next) + size;
     stream->next = at + size;
-    VEC_LAST(&stream->runs)->end = stream->next;
-    stream->last_ts = ts;
-    stream->last_rank = rank;
-    stream->sorter->latest_ts = max_int(stream->sorter->latest_ts, ts);
     return at;
+}
+
+static __attribute__((noinline)) char *begin_run(struct sorter_stream *stream, sorter_sink sink,
+                                                 int64_t ts, int64_t rank, size_t size) {
+    if (!stream || (stream->left < LONGEST_HEAD + size && !take_block(stream, LONGEST_HEAD + size)))
+        return NULL;
+    close_run(stream);
+    if (!VEC_PUSH(&stream->runs, (struct run){stream->slab, stream->next, NULL, ts}))
+        return NULL;
+    use_slab(stream->slab);
+    stream->run_is_open = true;
+    return finish_head(stream, stream->next, sink, ts, rank, size);
+}
+
+char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink, int64_t ts, int64_t rank,
+                     size_t size) {
+    ts = min_int(ts, EXHAUSTED - 1);
+    if (UNLIKELY(!stream || stream->left < LONGEST_HEAD + size || !stream->run_is_open ||
+                 (ts <= stream->last_ts && (ts < stream->last_ts || rank < stream->last_rank))))
+        return begin_run(stream, sink, ts, rank, size);
+    char *at = varint_write(stream->next, (uint64_t)ts - (uint64_t)stream->last_ts);
+    return finish_head(stream, at, sink, ts, rank, size);
 }
 
 static int64_t next_rank(const struct run *run) {
@@ -259,16 +289,31 @@ static void start_delivery(struct sorter_stream *stream) {
     mem_free(keys);
 }
 
-static ALWAYS_INLINE void deliver_top(const struct sorter *sorter, struct sorter_stream *stream) {
+/* What precedes each payload in a batch. */
+struct merged_event {
+    int64_t ts;
+    sorter_sink sink;
+    uint32_t size;
+};
+
+static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *batch) {
+    enum {
+        PREFETCH_DISTANCE = 256
+    };
     struct heap_entry top = stream->heap.items[0];
     const char *at = top.run->at;
+    /* There are more runs under way than the processor follows by itself. */
+    __builtin_prefetch(at + min_size(PREFETCH_DISTANCE, (size_t)(top.run->end - at)));
     uint64_t sink = varint_take(&at);
     if (sink & 1)
         varint_take(&at);
     size_t size = varint_take(&at);
-    if (LIKELY(sink >> 1 < sorter->sinks.count)) {
-        const struct sink *to = &sorter->sinks.items[sink >> 1];
-        to->handler(to->context, top.ts, (struct bytes){at, size});
+    struct merged_event head = {top.ts, (sorter_sink)(sink >> 1), (uint32_t)size};
+    char *room = buffer_room(batch, sizeof head + size);
+    if (LIKELY(room)) {
+        batch->size += sizeof head + size;
+        memcpy(room, &head, sizeof head);
+        memcpy(room + sizeof head, at, size);
     }
     at += size;
     if (LIKELY(at < top.run->end)) {
@@ -302,29 +347,71 @@ static ALWAYS_INLINE void set_leaf(struct contender *tree, size_t leaves, struct
     }
 }
 
+/* All that the merging thread uses. Handlers may add streams to the sorter, so it has its own list.
+ */
+struct merger {
+    struct sorter_stream **streams;
+    struct contender *tree;
+    size_t leaves;
+    struct contender turn;
+};
+
+static bool merge_batch(void *context, struct buffer *batch) {
+    struct merger merger = *(struct merger *)context;
+    struct contender turn = merger.turn;
+    while (turn.ts != EXHAUSTED && batch->size < RELAY_BATCH_SIZE) {
+        struct sorter_stream *stream = merger.streams[turn.stream];
+        take_top(stream, batch);
+        turn.ts = next_ts(stream);
+        set_leaf(merger.tree, merger.leaves, turn);
+        if (merger.tree[1].ts < turn.ts)
+            turn = merger.tree[1];
+    }
+    ((struct merger *)context)->turn = turn;
+    return turn.ts != EXHAUSTED;
+}
+
+static bool deliver_batch(void *context, struct bytes batch) {
+    struct importer *importer = context;
+    const struct sorter *sorter = importer->sorter;
+    for (const char *at = batch.data, *end = at + batch.size; at < end;) {
+        if (!importer_running(importer))
+            return false;
+        struct merged_event head;
+        memcpy(&head, at, sizeof head);
+        struct bytes payload = {at + sizeof head, head.size};
+        at = payload.data + payload.size;
+        if (UNLIKELY(head.ts < 0)) {
+            stats_count(importer->host, &stat_trace_sorter_negative_timestamp_dropped);
+        } else if (LIKELY(head.sink < sorter->sinks.count)) {
+            const struct sink *to = &sorter->sinks.items[head.sink];
+            to->handler(to->context, head.ts, payload);
+        }
+    }
+    return true;
+}
+
 void sorter_deliver(struct sorter *sorter, struct importer *importer) {
     leave_slab(&sorter->slab);
-    size_t leaves = 1;
-    while (leaves < sorter->streams.count)
-        leaves *= 2;
-    struct contender *tree = mem_alloc(2 * leaves, sizeof *tree);
-    if (!tree)
-        return;
-    for (size_t node = 0; node < 2 * leaves; node++)
-        tree[node] = (struct contender){EXHAUSTED, 0};
-    for (size_t i = 0; i < sorter->streams.count; i++) {
-        start_delivery(sorter->streams.items[i]);
-        set_leaf(tree, leaves, (struct contender){next_ts(sorter->streams.items[i]), i});
+    sorter->delivering = true;
+    struct merger merger = {.leaves = 1};
+    while (merger.leaves < sorter->streams.count)
+        merger.leaves *= 2;
+    merger.streams = mem_alloc(merger.leaves, sizeof(struct sorter_stream *));
+    merger.tree = mem_alloc(2 * merger.leaves, sizeof *merger.tree);
+    if (merger.streams && merger.tree) {
+        for (size_t node = 0; node < 2 * merger.leaves; node++)
+            merger.tree[node] = (struct contender){EXHAUSTED, 0};
+        for (size_t i = 0; i < sorter->streams.count; i++) {
+            merger.streams[i] = sorter->streams.items[i];
+            start_delivery(merger.streams[i]);
+            set_leaf(merger.tree, merger.leaves, (struct contender){next_ts(merger.streams[i]), i});
+        }
+        merger.turn = merger.tree[1];
+        relay_run(&(struct relay_stages){merge_batch, &merger, deliver_batch, importer});
     }
-    for (struct contender turn = tree[1]; turn.ts != EXHAUSTED && importer_running(importer);) {
-        struct sorter_stream *stream = sorter->streams.items[turn.stream];
-        deliver_top(sorter, stream);
-        turn.ts = next_ts(stream);
-        set_leaf(tree, leaves, turn);
-        if (tree[1].ts < turn.ts)
-            turn = tree[1];
-    }
-    mem_free(tree);
+    mem_free(merger.streams);
+    mem_free(merger.tree);
     VEC_FOR_EACH (&sorter->streams, stream)
         empty_stream(*stream);
 }

@@ -45,7 +45,8 @@ void sorter_use_ranks(struct sorter_stream *stream);
 /* The latest time pushed so far, or 0. */
 int64_t sorter_latest_ts(const struct sorter *sorter);
 
-/* Delivers everything, or until the importer stops running. */
+/* Delivers everything, on the calling thread, or until the importer stops running. Events before
+ * time 0 are counted and dropped. */
 void sorter_deliver(struct sorter *sorter, struct importer *importer);
 
 #endif

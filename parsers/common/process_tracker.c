@@ -12,8 +12,10 @@ enum {
     UIDS_PER_USER = 100000
 };
 
-DEFINE_STAT(process_tracker_errors, STAT_ERROR,
-            "Threads said to share a process that are known to be in different ones.");
+DEFINE_STAT(
+    process_tracker_errors, STAT_ERROR,
+    "Threads said to share a process that are known to be in different ones.",
+    .advice = "A tid was reused unseen. Record sched/sched_process_free and task/task_newtask.");
 DEFINE_STAT(process_tracker_parent_pid_changed, STAT_INFO,
             "Processes seen with a second parent, as happens when the first exits.");
 
@@ -53,6 +55,7 @@ struct process_tracker {
     struct map processes;      /* by pid */
     struct map members;        /* by tid and upid */
     struct map outer_tids;     /* by pid and inner tid */
+    struct map nested_pids;    /* of the processes in a pid namespace */
     row_id idle_utid, idle_upid;
 };
 
@@ -173,6 +176,7 @@ static void destroy_tracker(void *state) {
     map_free(&tracker->processes);
     map_free(&tracker->members);
     map_free(&tracker->outer_tids);
+    map_free(&tracker->nested_pids);
 }
 
 const struct component process_tracker_component = {
@@ -402,8 +406,14 @@ void process_set_parent_thread(struct machine *machine, row_id upid, row_id utid
     }
 }
 
-void thread_set_namespace(struct machine *machine, int64_t pid, int64_t tid, int64_t inner_tid) {
-    map_put(&machine->processes->outer_tids, hash_pair((uint64_t)pid, (uint64_t)inner_tid), tid);
+bool thread_set_namespace(struct machine *machine, int64_t pid, int64_t tid, int64_t inner_tid) {
+    struct process_tracker *tracker = machine->processes;
+    if (tid == pid)
+        map_put(&tracker->nested_pids, (uint64_t)pid, true);
+    else if (!map_find(&tracker->nested_pids, (uint64_t)pid))
+        return false;
+    map_put(&tracker->outer_tids, hash_pair((uint64_t)pid, (uint64_t)inner_tid), tid);
+    return true;
 }
 
 int64_t thread_resolve_namespace(struct machine *machine, int64_t pid, int64_t inner_tid) {

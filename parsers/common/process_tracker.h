@@ -84,8 +84,9 @@ void process_set_parent_thread(struct machine *machine, row_id upid, row_id utid
 struct args *process_args(struct machine *machine, row_id upid);
 
 /* In pid namespaces: `inner_tid` is what the root namespace's `tid`, of process `pid`, calls
- * itself. thread_resolve_namespace gives that `tid` back, or `inner_tid` if none was recorded. */
-void thread_set_namespace(struct machine *machine, int64_t pid, int64_t tid, int64_t inner_tid);
+ * itself. thread_resolve_namespace gives that `tid` back, or `inner_tid` if none was recorded.
+ * A thread other than the main one is refused, with false, unless that one came first. */
+bool thread_set_namespace(struct machine *machine, int64_t pid, int64_t tid, int64_t inner_tid);
 int64_t thread_resolve_namespace(struct machine *machine, int64_t pid, int64_t inner_tid);
 
 #endif

@@ -21,6 +21,10 @@ DEFINE_STAT(ftrace_bundle_tokenizer_errors, STAT_ERROR,
             .advice = "The file is damaged, or its writer has a bug. Record it again.");
 DEFINE_STAT(ftrace_unknown_clock, STAT_ERROR, "Ftrace bundles timed by a clock that is not known.",
             .advice = "Set the kernel's trace_clock to boot, global, local or mono_raw.");
+DEFINE_STAT(ftrace_event_skipped, STAT_INFO,
+            "Ftrace events of a kind that is not known, by its number.",
+            .advice = "The recorder is newer than this extension. Update the extension.",
+            .indexed = true);
 DEFINE_STAT(ftrace_missing_event_id, STAT_INFO, "Ftrace events with a time but no content.");
 DEFINE_STAT(ftrace_packet_before_tracing_start, STAT_INFO,
             "Ftrace events from before tracing started, which are dropped.");

@@ -13,12 +13,10 @@ DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
                 "Raise buffer_size_kb or lower drain_period_ms in ftrace_config (with atrace, "
                 "raise -b), or record fewer kinds of event.",
             .from_trace = true, .indexed = true);
-DEFINE_STAT(ftrace_event_skipped, STAT_INFO,
-            "Ftrace events of an unknown number, and lines of text that feed no table but "
-            "ftrace_event, by their kind.",
-            .indexed = true);
 DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
-            "Lines of ftrace text, or atrace marks, that were not in any known form.");
+            "Lines of ftrace text, or atrace marks, that were not in any known form.",
+            .advice = "If they are text that a program wrote to trace_marker, nothing is missing. "
+                      "Otherwise record again with ftrace's default options.");
 
 static void init(void *state, struct machine *machine) {
     struct ftrace_dispatcher *dispatcher = state;

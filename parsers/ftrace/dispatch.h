@@ -13,8 +13,6 @@
 #include "store/schema/sched.h"
 
 extern const struct stat_def stat_ftrace_cpu_has_data_loss;
-/* An event of a kind that cannot be read. Count it with stats_count_kind. */
-extern const struct stat_def stat_ftrace_event_skipped;
 /* A line of text, or an atrace mark, that makes no sense. */
 extern const struct stat_def stat_systrace_parse_failure;
 

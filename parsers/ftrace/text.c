@@ -284,4 +284,4 @@ static enum format_match sniff(struct bytes head) {
     return MATCH_NONE;
 }
 
-DEFINE_FORMAT(ftrace_text, .name = "ftrace text", .sniff = sniff, .read = read_text);
+DEFINE_FORMAT(systrace, .name = "ftrace text", .sniff = sniff, .read = read_text);

@@ -14,6 +14,10 @@
 #include "store/hash.h"
 #include "store/schema/task_state.h"
 
+DEFINE_STAT(systrace_event_unread, STAT_INFO,
+            "Lines of ftrace text that are in ftrace_event and feed no other table, by their kind.",
+            .indexed = true);
+
 struct text_events {
     struct machine *machine;
     struct ftrace_kinds *kinds;
@@ -286,7 +290,7 @@ void text_events_queue(struct text_events *events, const struct ftrace_line *lin
     const struct form *form = form_of(events, line->event);
     events->message.size = 0;
     if (!form->event)
-        stats_count_kind(machine, &stat_ftrace_event_skipped, line->event);
+        stats_count_kind(machine, &stat_systrace_event_unread, line->event);
     else if (rewrite(&events->message, form, line->details))
         head.number = form->kind->number;
     else

@@ -1,6 +1,12 @@
 /* ProcessTree packets: what the recorder read in /proc about the processes and threads it met. */
 #include "parsers/common/process_tracker.h"
+#include "parsers/common/stats.h"
 #include "parsers/proto/packet.h"
+
+DEFINE_STAT(namespaced_thread_missing_process, STAT_ERROR,
+            "Threads in a pid namespace whose process was not known to be in one.",
+            .advice = "Their track events may be put on the wrong thread. The packet about the "
+                      "process was lost: give linux.process_stats a buffer of its own.");
 
 enum {
     PACKET_PROCESS_TREE = 2,
@@ -35,6 +41,7 @@ enum {
 
 struct tree {
     struct machine *machine;
+    int64_t ts;
     struct map kernel_threads; /* the pids of those in this packet */
     struct buffer cmdline;
 };
@@ -47,14 +54,15 @@ static struct bytes without_current_work(struct bytes name) {
 }
 
 /* A task has an id in each pid namespace that it is nested in. It knows itself by the last. */
-static void read_namespace(struct machine *machine, struct bytes task, uint32_t field, int64_t pid,
+static void read_namespace(const struct tree *tree, struct bytes task, uint32_t field, int64_t pid,
                            int64_t tid) {
     int64_t innermost = NULL_INT;
     uint64_t id;
     for (struct wire_numbers ids = {task, field}; wire_next_number(&ids, &id);)
         innermost = (uint32_t)id;
-    if (innermost != NULL_INT)
-        thread_set_namespace(machine, pid, tid, innermost);
+    if (innermost != NULL_INT && !thread_set_namespace(tree->machine, pid, tid, innermost))
+        stats_log(tree->machine, &stat_namespaced_thread_missing_process, tree->ts,
+                  &(struct args){0});
 }
 
 /* Joins the arguments in tree->cmdline, and returns the length of the program's name in it. */
@@ -114,7 +122,7 @@ static void parse_process(struct tree *tree, struct bytes process) {
     if (fields[PROCESS_START_FROM_BOOT].number)
         read_start(machine, upid, wire_int64(fields[PROCESS_START_FROM_BOOT]));
     if (fields[PROCESS_NAMESPACE_PIDS].number)
-        read_namespace(machine, process, PROCESS_NAMESPACE_PIDS, pid, pid);
+        read_namespace(tree, process, PROCESS_NAMESPACE_PIDS, pid, pid);
     struct args *args =
         fields[PROCESS_IS_KERNEL_THREAD].number ? process_args(machine, upid) : NULL;
     if (args)
@@ -134,11 +142,11 @@ static void parse_thread(const struct tree *tree, struct bytes thread) {
         name = without_current_work(name);
     thread_set_name(machine, utid, trace_intern(machine->trace, name), THREAD_NAME_PROCESS_TREE);
     if (fields[THREAD_NAMESPACE_TIDS].number)
-        read_namespace(machine, thread, THREAD_NAMESPACE_TIDS, pid, tid);
+        read_namespace(tree, thread, THREAD_NAMESPACE_TIDS, pid, tid);
 }
 
 static void parse_process_tree(const struct packet *packet) {
-    struct tree tree = {packet->machine};
+    struct tree tree = {packet->machine, packet->ts};
     WIRE_FOR_EACH (field, packet->payload)
         if (field.number == TREE_PROCESS && importer_running(packet->importer))
             parse_process(&tree, field.bytes);

@@ -116,7 +116,8 @@ static void extreme_times_and_sizes_survive(void **state) {
     };
     struct fixture *fixture = *state;
     struct sorter_stream *stream = sorter_add_stream(fixture->importer.sorter);
-    push(fixture, stream, (struct delivery){-INT64_MAX, 0}, 0);
+    push(fixture, stream, (struct delivery){-INT64_MAX, 9}, 0);
+    push(fixture, stream, (struct delivery){0, 0}, 0);
     push(fixture, stream, (struct delivery){INT64_MAX, 2}, 0);
     push(fixture, stream, (struct delivery){0, 1, LARGER_THAN_A_SLAB}, 0);
     assert_tags_count_up(fixture, 3);
