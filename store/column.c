@@ -1,7 +1,11 @@
 #include "store/column.h"
 
 enum {
-    FIRST_CAPACITY = 16
+    FIRST_CAPACITY = 16,
+    /* Cells are zeroed this far ahead of use: not all at once, which would touch idle pages. */
+    READY_AHEAD = 512,
+    /* Room for the overhang of column_try_set's store. */
+    SPARE_CELLS = sizeof(uint64_t),
 };
 
 static uint8_t width_for(uint64_t code) {
@@ -19,7 +23,7 @@ static bool resize(struct column *column, size_t capacity, uint8_t width) {
             return false;
         column->tags = tags;
     }
-    void *cells = mem_realloc(column->cells, capacity, width);
+    void *cells = mem_realloc(column->cells, capacity + SPARE_CELLS, width);
     if (!cells)
         return false;
     column->cells = cells;
@@ -33,7 +37,9 @@ static void widen(struct column *column, uint8_t width) {
     uint8_t old_width = column->width;
     bool recode = width == 8 && column->storage == STORAGE_INT;
     column->width = width;
-    column->narrow_limit = width == 8 ? 0 : (uint32_t)(((uint64_t)1 << 8 * width) - 1);
+    column->largest_code = UINT64_MAX >> (64 - 8 * width);
+    column->int_bias = width == 8 ? COLUMN_SIGN_BIT : COLUMN_INT_BIAS;
+    column->ready = column->filled;
     for (row_id row = column->filled; row-- > 0;) {
         union {
             uint8_t one;
@@ -47,7 +53,8 @@ static void widen(struct column *column, uint8_t width) {
     }
 }
 
-bool column_prepare(struct column *column, row_id row, uint64_t code) {
+/* Makes `row` writable, in cells that can hold `code`. */
+static bool prepare(struct column *column, row_id row, uint64_t code) {
     if (row == NO_ROW)
         return false;
     uint8_t width = (uint8_t)max_size(width_for(code), column->width);
@@ -60,14 +67,27 @@ bool column_prepare(struct column *column, row_id row, uint64_t code) {
         return false;
     if (width != column->width)
         widen(column, width);
-    if (row >= column->filled) {
-        size_t gap = (size_t)row + 1 - column->filled;
-        memset((char *)column->cells + (size_t)column->filled * width, 0, gap * width);
+    size_t last = max_size(row, column->filled);
+    if (last >= column->ready) {
+        size_t ready = min_size(last + min_size(last + 1, READY_AHEAD), capacity);
+        memset((char *)column->cells + (size_t)column->ready * width, 0,
+               (ready - column->ready + SPARE_CELLS) * width);
         if (column->tags)
-            memset(column->tags + column->filled, VALUE_NULL, gap);
-        column->filled = row + 1;
+            memset(column->tags + column->ready, VALUE_NULL, ready - column->ready);
+        column->ready = (row_id)ready;
     }
+    column->filled = (row_id)max_size(column->filled, (size_t)row + 1);
     return true;
+}
+
+void column_force_code(struct column *column, row_id row, uint64_t code) {
+    if (prepare(column, row, column->storage == STORAGE_REAL ? UINT64_MAX : code))
+        column_put_code(column, row, code);
+}
+
+void column_force_int(struct column *column, row_id row, int64_t value) {
+    if (prepare(column, row, value < -1 ? UINT64_MAX : (uint64_t)value + COLUMN_INT_BIAS))
+        column_put_code(column, row, (uint64_t)value + column->int_bias);
 }
 
 static struct value mixed_value(const struct column *column, row_id row) {
@@ -126,7 +146,7 @@ static void set_mixed(struct column *column, row_id row, struct value value) {
         if (!cell)
             return;
     }
-    if (column_prepare(column, row, UINT64_MAX)) {
+    if (prepare(column, row, UINT64_MAX)) {
         column_put_code(column, row, cell);
         column->tags[row] = (uint8_t)value.type;
     }
@@ -186,7 +206,7 @@ void column_clear(struct column *column, enum column_storage storage) {
         column_free(column);
     mem_free(column->facts.ranks);
     memset(&column->facts, 0, sizeof column->facts);
-    column->filled = 0;
+    column->filled = column->ready = 0;
     column->storage = (uint8_t)storage;
 }
 

@@ -35,8 +35,10 @@ struct column_facts {
 struct column {
     void *cells;
     row_id filled; /* cells from here on are NULL, and may not exist */
+    row_id ready;  /* cells from `filled` to here exist and are 0, as are a few bytes beyond */
     row_id capacity;
-    uint32_t narrow_limit;    /* the largest code that fits; 0 when cells are 0 or 8 bytes wide */
+    uint64_t largest_code;    /* that fits in a cell */
+    uint64_t int_bias;        /* what an integer's code exceeds it by */
     uint8_t width;            /* of a cell: 0, 1, 2, 4 or 8 */
     uint8_t storage;          /* an enum column_storage */
     atomic_bool pending;      /* a derived column that has not been filled yet */
@@ -94,9 +96,6 @@ static inline struct bytes column_text(const struct column *column, row_id row) 
 
 struct value column_value(const struct column *column, row_id row);
 
-/* The slow path of the setters: makes `row` writable, in cells that can hold `code`. */
-MUST_CHECK bool column_prepare(struct column *column, row_id row, uint64_t code);
-
 static ALWAYS_INLINE void column_put_code(struct column *column, row_id row, uint64_t code) {
     if (column->width == 1)
         ((uint8_t *)column->cells)[row] = (uint8_t)code;
@@ -108,24 +107,24 @@ static ALWAYS_INLINE void column_put_code(struct column *column, row_id row, uin
         ((uint64_t *)column->cells)[row] = code;
 }
 
-/* Makes `row` writable, given that `code` needs no wider cells unless column_prepare says so. */
-static ALWAYS_INLINE bool column_claim(struct column *column, row_id row, uint64_t code) {
-    enum {
-        SHORT_GAP = 8
-    };
-    if (LIKELY(code <= column->narrow_limit || column->width == 8)) {
-        row_id filled = column->filled;
-        if (row < filled)
-            return true;
-        if (LIKELY(row < column->capacity && row - filled < SHORT_GAP)) {
-            for (; filled < row; filled++)
-                column_put_code(column, filled, 0);
-            column->filled = row + 1;
-            return true;
-        }
+/* The fast path of the setters. False if the cell needs preparing, or `code` is 0. */
+static ALWAYS_INLINE bool column_try_set(struct column *column, row_id row, uint64_t code) {
+    if (UNLIKELY(code - 1 >= column->largest_code || row >= column->ready))
+        return false;
+    if (row < column->filled) {
+        column_put_code(column, row, code);
+        return true;
     }
-    return column_prepare(column, row, code);
+    /* One store serves every width: the code's high bytes are 0, like the cells they land on. */
+    char *cell = (char *)column->cells + (size_t)row * column->width;
+    column->filled = row + 1;
+    memcpy(cell, &code, sizeof code);
+    return true;
 }
+
+/* Their slow paths, which grow and widen the cells. */
+void column_force_code(struct column *column, row_id row, uint64_t code);
+void column_force_int(struct column *column, row_id row, int64_t value);
 
 static inline void column_set_null(struct column *column, row_id row) {
     if (row < column->filled) {
@@ -137,14 +136,10 @@ static inline void column_set_null(struct column *column, row_id row) {
 
 /* NULL_INT sets NULL. */
 static ALWAYS_INLINE void column_set_int(struct column *column, row_id row, int64_t value) {
-    if (value == NULL_INT) {
+    if (value == NULL_INT)
         column_set_null(column, row);
-        return;
-    }
-    uint64_t narrow = value < -1 ? UINT64_MAX : (uint64_t)value + COLUMN_INT_BIAS;
-    if (column_claim(column, row, narrow))
-        column_put_code(column, row,
-                        column->width == 8 ? (uint64_t)value ^ COLUMN_SIGN_BIT : narrow);
+    else if (!column_try_set(column, row, (uint64_t)value + column->int_bias))
+        column_force_int(column, row, value);
 }
 
 /* NO_ROW sets NULL. */
@@ -158,16 +153,16 @@ static inline void column_set_real(struct column *column, row_id row, double rea
     memcpy(&bits, &real, sizeof bits);
     if (__builtin_isnan(real))
         column_set_null(column, row);
-    else if (column_claim(column, row, UINT64_MAX))
-        column_put_code(column, row, bits ^ COLUMN_NAN_BITS);
+    else if (!column_try_set(column, row, bits ^ COLUMN_NAN_BITS))
+        column_force_code(column, row, bits ^ COLUMN_NAN_BITS);
 }
 
 /* `id` is from the column's pool, or that pool's parent. */
 static ALWAYS_INLINE void column_set_string(struct column *column, row_id row, string_id id) {
     if (!id)
         column_set_null(column, row);
-    else if (column_claim(column, row, id))
-        column_put_code(column, row, id);
+    else if (!column_try_set(column, row, id))
+        column_force_code(column, row, id);
 }
 
 /* Absent text sets NULL. */

@@ -2,6 +2,8 @@
 #ifndef STORE_VARINT_H
 #define STORE_VARINT_H
 
+#include <string.h>
+
 #include "store/base.h"
 
 enum {
@@ -21,6 +23,19 @@ static ALWAYS_INLINE const char *varint_read(const char *at, const char *end, ui
     if (LIKELY(at < end && (uint8_t)*at < 0x80)) {
         *value = (uint8_t)*at;
         return at + 1;
+    }
+    if (LIKELY(end - at >= 8)) {
+        /* Eight bytes at once, since a loop's length could not be predicted. */
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        uint64_t last_bytes = ~word & 0x8080808080808080U;
+        if (LIKELY(last_bytes)) {
+            word &= last_bytes ^ (last_bytes - 1);
+            word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+            word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+            *value = (word & 0xfffffffU) | word >> 32 << 28;
+            return at + (unsigned)__builtin_ctzll(last_bytes) / 8 + 1;
+        }
     }
     uint64_t sum = 0;
     for (unsigned shift = 0; at < end && shift < 64; shift += 7) {

@@ -33,7 +33,7 @@
 #define VEC_FREE(vec) \
     (mem_free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 #define VEC_FOR_EACH(vec, item)                                                                    \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
          item++)
 /* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
