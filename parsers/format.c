@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "parsers/common/file_facts.h"
 #include "parsers/common/stats.h"
 
 struct utf16_source {
@@ -120,6 +121,7 @@ static void read_plain(struct importer *importer, struct input *input) {
         return;
     }
     format->read(importer, input);
+    file_facts_note_format(importer, format->type, input->offset);
     if (importer->error->code == ERROR_INVALID)
         error_prefix(importer->error, "reading it as %s, near byte %llu: ", format->name,
                      (unsigned long long)input->offset);
@@ -133,6 +135,8 @@ void format_read_any(struct importer *importer, struct input *input) {
     }
     importer->nesting++;
     struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
+    if (importer->nesting == 1)
+        file_facts_start(importer, head);
     enum compression compression = compression_of(head);
     if (compression)
         read_compressed(importer, input, compression);

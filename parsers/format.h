@@ -24,6 +24,7 @@ enum {
 
 struct format {
     const char *name; /* as messages name it */
+    const char *type; /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
     /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
     enum format_match (*sniff)(struct bytes head);
     /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,
@@ -34,8 +35,8 @@ struct format {
 
 REGISTRY_DECLARE(formats, struct format);
 
-#define DEFINE_FORMAT(id, ...)                              \
-    static const struct format id##_format = {__VA_ARGS__}; \
+#define DEFINE_FORMAT(id, ...)                                           \
+    static const struct format id##_format = {.type = #id, __VA_ARGS__}; \
     REGISTRY_ADD(formats, struct format, id##_format)
 
 /* Unwraps and reads a stream of any format. Also for a trace that is embedded in another. */
