@@ -25,8 +25,7 @@ static bool is_interrupted(void *context) {
 }
 
 static struct trace *find_trace(struct host *host, const char *schema, struct error *error) {
-    int64_t slot;
-    return attached_trace(session_of_host(host), schema, &slot, error);
+    return attached_trace_or_stand_in(session_of_host(host), schema, error);
 }
 
 static struct trace *find_trace_in_slot(struct host *host, int64_t slot) {

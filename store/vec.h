@@ -32,9 +32,9 @@
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
 #define VEC_FREE(vec) \
     (mem_free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
-#define VEC_FOR_EACH(vec, item)                                                                    \
-    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define VEC_FOR_EACH(vec, item)                          \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; \
+         item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
 typedef VEC(row_id) row_list;

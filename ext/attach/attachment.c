@@ -1,5 +1,7 @@
 #include "ext/attach/attachment.h"
 
+#include <sys/stat.h>
+
 #include "ext/attach/image.h"
 #include "ext/library/routine.h"
 
@@ -9,6 +11,7 @@ enum {
 
 static void attachment_free(struct attachment *attachment) {
     shared_trace_close(attachment->shared);
+    trace_release(attachment->stand_in);
     mem_free(attachment->unread_path);
     mem_free(attachment);
 }
@@ -136,6 +139,15 @@ struct trace *attached_trace(struct session *session, const char *schema, int64_
     return NULL;
 }
 
+struct trace *attached_trace_or_stand_in(struct session *session, const char *schema,
+                                         struct error *error) {
+    const struct attachment *first = schema ? NULL : first_attachment(session);
+    int64_t slot;
+    return first && !first->shared && first->stand_in
+               ? first->stand_in
+               : attached_trace(session, schema, &slot, error);
+}
+
 struct trace *attached_trace_in_slot(struct session *session, int64_t slot) {
     if (session_is_private(session))
         return session->only_trace;
@@ -199,6 +211,25 @@ static struct attachment *attach_empty(struct session *session, const char *name
     return attachment;
 }
 
+/* People run scripts that need no trace on an empty file, because trace_processor wants some file.
+ * So where no trace is at stake, the error waits for the first read of a table. */
+static bool attach_stand_in(struct session *session, const char *name, const char *path,
+                            struct error *error) {
+    struct stat file;
+    if (!path || first_attachment(session) || error->code != ERROR_INVALID ||
+        stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size)
+        return false;
+    struct error failure = *error;
+    error->code = ERROR_NONE;
+    struct attachment *attachment = attach_empty(session, name, error);
+    if (!attachment)
+        return false;
+    attachment->failure = failure;
+    if ((attachment->stand_in = trace_create()))
+        trace_finish_bounds(attachment->stand_in);
+    return true;
+}
+
 bool attachment_load(struct session *session, const char *name, struct load_request request,
                      struct error *error) {
     struct attachment *attachment = attachment_named(session, name);
@@ -213,7 +244,7 @@ bool attachment_load(struct session *session, const char *name, struct load_requ
         attachment = attach_empty(session, name, error);
     if (!carrier->shared || !attachment) {
         attachment_free(carrier);
-        return false;
+        return attach_stand_in(session, name, request.path, error);
     }
     struct shared_trace *old = attachment->shared;
     attachment->shared = carrier->shared;

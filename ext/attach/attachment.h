@@ -16,8 +16,9 @@ struct attachment {
     struct session *session; /* NULL until one has given it a slot */
     int64_t slot;
     struct shared_trace *shared;
-    char *unread_path;    /* of a file that the VFS has opened and nobody has loaded yet */
-    struct error failure; /* why there is no trace */
+    char *unread_path;      /* of a file that the VFS has opened and nobody has loaded yet */
+    struct error failure;   /* why there is no trace */
+    struct trace *stand_in; /* for an empty file: what trace_start() and its kin read */
     struct attachment *next_retired;
 };
 
@@ -38,9 +39,11 @@ MUST_CHECK bool attachment_load(struct session *session, const char *name,
 /* Gives every attached trace a new image, after the user's modules have changed. */
 MUST_CHECK bool attachments_refresh(struct session *session, struct error *error);
 
-/* As struct host describes them. */
+/* The trace attached as `schema`, or the first for NULL. NULL sets `error`. */
 MUST_CHECK struct trace *attached_trace(struct session *session, const char *schema, int64_t *slot,
                                         struct error *error);
+MUST_CHECK struct trace *attached_trace_or_stand_in(struct session *session, const char *schema,
+                                                    struct error *error);
 struct trace *attached_trace_in_slot(struct session *session, int64_t slot);
 
 void attachments_free_retired(struct session *session);

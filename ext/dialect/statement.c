@@ -126,8 +126,10 @@ static bool parse_routine(struct parser *parser) {
     }
     if (!parse_type(parser, &statement->returns))
         return false;
-    if (statement->kind == OBJECT_FUNCTION && tokens_accept(&parser->rest, "DELEGATES TO"))
+    if (statement->kind == OBJECT_FUNCTION && tokens_accept(&parser->rest, "DELEGATES TO")) {
+        statement->body.at = statement->body.end;
         return parse_name(parser, "a function", &statement->delegate);
+    }
     return parse_body(parser);
 }
 

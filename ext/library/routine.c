@@ -216,14 +216,27 @@ static void step_for_value(const struct runner *runner, sqlite3_context *context
     host_check(sqlite3_db_handle(statement), status, error);
 }
 
-void routine_call(struct session *session, struct definition *function, sqlite3_context *context,
-                  int count, sqlite3_value **arguments, struct error *error) {
-    const struct statement *statement = &function->statement;
-    if ((size_t)count != statement->parameters.count) {
-        error_set(error, "%s takes %zu argument%s, not %d", statement->name,
-                  statement->parameters.count, statement->parameters.count == 1 ? "" : "s", count);
-        return;
-    }
+static void call_delegate(struct session *session, const char *name, sqlite3_context *context,
+                          int count, sqlite3_value **arguments, struct error *error) {
+    struct buffer sql = {0};
+    buffer_append_text(&sql, "SELECT ");
+    buffer_append_quoted(&sql, bytes_of(name), '"');
+    buffer_append_char(&sql, '(');
+    for (int i = 0; i < count; i++)
+        buffer_append_text(&sql, i ? ", ?" : "?");
+    buffer_append_char(&sql, ')');
+    sqlite3 *db = session->host.db;
+    sqlite3_stmt *call = host_prepare(db, buffer_bytes(&sql), error);
+    for (int i = 0; call && i < count; i++)
+        host_check(db, sqlite3_bind_value(call, i + 1, arguments[i]), error);
+    if (!error->code && host_check(db, sqlite3_step(call), error))
+        host_return_value(context, host_read_column(call, 0));
+    sqlite3_finalize(call);
+    buffer_free(&sql);
+}
+
+static void call_query(struct session *session, struct definition *function,
+                       sqlite3_context *context, sqlite3_value **arguments, struct error *error) {
     sqlite3_value *memo_key =
         function->memoized && sqlite3_value_type(arguments[0]) == SQLITE_INTEGER ? arguments[0]
                                                                                  : NULL;
@@ -233,16 +246,31 @@ void routine_call(struct session *session, struct definition *function, sqlite3_
         sqlite3_result_int64(context, known->number);
         return;
     }
-    if (!session_enter(session, statement->name, error))
-        return;
     struct runner *runner =
         runner_take(session, function, trace_of_call(session, function, arguments), error);
-    session->routines_running++;
-    if (runner && bind_arguments(runner, arguments, error))
+    if (!runner)
+        return;
+    if (bind_arguments(runner, arguments, error))
         step_for_value(runner, context, memo_key, error);
+    runner_put_back(session, runner);
+}
+
+void routine_call(struct session *session, struct definition *function, sqlite3_context *context,
+                  int count, sqlite3_value **arguments, struct error *error) {
+    const struct statement *statement = &function->statement;
+    if (!statement->delegate && (size_t)count != statement->parameters.count) {
+        error_set(error, "%s takes %zu argument%s, not %d", statement->name,
+                  statement->parameters.count, statement->parameters.count == 1 ? "" : "s", count);
+        return;
+    }
+    if (!session_enter(session, statement->name, error))
+        return;
+    session->routines_running++;
+    if (statement->delegate)
+        call_delegate(session, statement->delegate, context, count, arguments, error);
+    else
+        call_query(session, function, context, arguments, error);
     session->routines_running--;
-    if (runner)
-        runner_put_back(session, runner);
     session_leave(session);
     name_culprit(function, error);
 }

@@ -161,35 +161,18 @@ static void check_routine(struct step *step) {
     keep_query(step, body_of(step));
 }
 
-static void write_delegation(struct step *step) {
-    const struct statement *statement = statement_of(step);
-    struct buffer sql = {0};
-    buffer_append_text(&sql, "SELECT ");
-    buffer_append_quoted(&sql, bytes_of(statement->delegate), '"');
-    buffer_append_char(&sql, '(');
-    for (size_t i = 0; i < statement->parameters.count; i++)
-        buffer_printf(&sql, "%s$%s", i ? ", " : "", statement->parameters.items[i].name);
-    buffer_append_char(&sql, ')');
-    step->body.tokens.count = 0;
-    tokenize(arena_copy(&step->body.arena, buffer_bytes(&sql)), &step->body.tokens);
-    VEC_FOR_EACH (&step->body.tokens, token)
-        token->origin = NULL;
-    buffer_free(&sql);
-}
-
 /* It is defined before its query is checked, because the query may call it. */
 static bool create_routine(struct step *step, unsigned failures) {
     const struct statement *statement = statement_of(step);
     enum family family = family_of(statement->kind);
     struct buffer in_temp = {0};
-    if (statement->delegate)
-        write_delegation(step);
     if (family == FAMILY_RELATION)
         append_twin(step, &in_temp);
     keep_query(step, body_of(step));
     if (!define(step, &in_temp, failures))
         return false;
-    check_routine(step);
+    if (!statement->delegate)
+        check_routine(step);
     if (error_check_memory(step->error, failures))
         return true;
     struct error ignored = {0};
