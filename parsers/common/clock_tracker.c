@@ -21,6 +21,9 @@ DEFINE_STAT(invalid_clock_snapshots, STAT_ERROR,
             .of_load = true);
 DEFINE_STAT(clock_sync_failure_unknown_source_clock, STAT_ERROR,
             "Events dropped because their clock is in no snapshot.", .advice = CLOCK_ADVICE);
+DEFINE_STAT(clock_sync_failure_unknown_target_clock, STAT_ERROR,
+            "Events dropped because the trace's own clock is in no snapshot.",
+            .advice = CLOCK_ADVICE);
 DEFINE_STAT(clock_sync_failure_no_path, STAT_ERROR,
             "Events dropped because no snapshots lead from their clock to the trace's.",
             .advice = CLOCK_ADVICE);
@@ -37,6 +40,7 @@ struct clock_domain {
     struct clock clock;
     int64_t unit_ns; /* 0 until a snapshot has it */
     int64_t latest_ns;
+    int64_t refused_ns; /* the last reading that could not be converted */
     bool incremental, went_backwards;
     VEC(struct series *) series;
 
@@ -59,6 +63,7 @@ struct clock_tracker {
     uint64_t epoch;
     int64_t snapshot_count;
     unsigned reroutes;
+    struct args details; /* scratch */
 };
 
 /* A reading of a clock on any machine. */
@@ -99,6 +104,7 @@ static void destroy_tracker(void *state) {
     map_free(&tracker->domains);
     map_free(&tracker->series);
     map_free(&tracker->bridged);
+    args_free(&tracker->details);
 }
 
 static const struct component clock_component = {
@@ -356,8 +362,10 @@ static bool convert_afresh(struct clock_domain *domain, int64_t ns, int64_t *ts)
     bool is_first = false;
     if (map_insert(&tracker->bridged, domain->machine->id, &is_first) && is_first)
         bridge_machine(tracker, domain->machine);
-    if (!follow_route(domain, ns, ts))
+    if (!follow_route(domain, ns, ts)) {
+        domain->refused_ns = ns;
         return false;
+    }
     domain->epoch = tracker->epoch;
     return true;
 }
@@ -371,8 +379,21 @@ bool clock_convert(struct clock_domain *domain, int64_t ns, int64_t *ts) {
 }
 
 void clock_count_failure(const struct clock_domain *domain) {
-    stats_count(domain->machine, domain->unit_ns ? &stat_clock_sync_failure_no_path
-                                                 : &stat_clock_sync_failure_unknown_source_clock);
+    struct clock_tracker *tracker = domain->tracker;
+    struct trace *trace = domain->machine->trace;
+    struct args *details = &tracker->details;
+    if (domain->clock.sequence)
+        args_add_uint(details, trace_intern_text(trace, "source_sequence_id"),
+                      domain->clock.sequence);
+    args_add_int(details, trace_intern_text(trace, "source_clock_id"), domain->clock.id);
+    args_add_int(details, trace_intern_text(trace, "source_timestamp"), domain->refused_ns);
+    args_add_int(details, trace_intern_text(trace, "target_clock_id"),
+                 tracker->trace_clock->clock.id);
+    const struct stat_def *reason = !domain->unit_ns ? &stat_clock_sync_failure_unknown_source_clock
+                                    : !tracker->trace_clock->unit_ns
+                                        ? &stat_clock_sync_failure_unknown_target_clock
+                                        : &stat_clock_sync_failure_no_path;
+    stats_log(domain->machine, reason, NULL_INT, details);
 }
 
 bool clock_to_trace_time(struct machine *machine, struct clock clock, int64_t value, int64_t *ts) {

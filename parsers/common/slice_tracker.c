@@ -3,7 +3,6 @@
 #include "parsers/common/slice_tracker.h"
 
 #include "parsers/common/flow_tracker.h"
-#include "parsers/common/stats.h"
 
 enum {
     MAX_DEPTH = 512
@@ -40,6 +39,7 @@ struct slice_tracker {
     struct slice_table *table;
     VEC(struct slice_stack) stacks; /* by track */
     struct map translations;
+    struct args details; /* scratch */
 };
 
 static ALWAYS_INLINE void pop(struct slice_tracker *tracker, struct slice_stack *stack) {
@@ -72,6 +72,7 @@ static void destroy_tracker(void *state) {
     }
     VEC_FREE(&tracker->stacks);
     map_free(&tracker->translations);
+    args_free(&tracker->details);
 }
 
 const struct component slice_tracker_component = {sizeof(struct slice_tracker),
@@ -142,8 +143,35 @@ static ALWAYS_INLINE void take_args(struct stacked_slice *slice, const struct sl
     }
 }
 
-static bool make_room(struct importer *importer, struct slice_stack *stack, int64_t ts,
-                      int64_t dur) {
+void slice_log_overlap(struct importer *importer, const struct stat_def *stat, row_id track,
+                       int64_t ts) {
+    struct trace *trace = importer->trace;
+    const struct slice_stack *stack = stack_of(importer->slices, track);
+    if (!stack || !stack->depth)
+        return;
+    const struct stacked_slice *other = &stack->slots.items[stack->depth - 1];
+    struct args *details = &importer->slices->details;
+    args_add_int(details, trace_intern_text(trace, "overlap_start"), ts);
+    args_add_int(details, trace_intern_text(trace, "overlap_end"), other->end);
+    args_add_string(details, trace_intern_text(trace, "conflicting_slice_name"), other->name);
+    args_add_int(details, trace_intern_text(trace, "conflicting_slice_ts"), other->ts);
+    args_add_int(details, trace_intern_text(trace, "conflicting_slice_dur"),
+                 saturating_sub(other->end, other->ts));
+    stats_log(importer->host, stat, ts, details);
+}
+
+static void log_too_deep(struct importer *importer, const struct slice_stack *stack,
+                         const struct slice_event *event) {
+    struct args *details = &importer->slices->details;
+    args_add_string(details, trace_intern_text(importer->trace, "parent_slice_name"),
+                    stack->slots.items[stack->depth - 1].name);
+    args_add_string(details, trace_intern_text(importer->trace, "current_slice_name"), event->name);
+    stats_log(importer->host, &stat_slice_max_depth_exceeded, event->ts, details);
+}
+
+static ALWAYS_INLINE bool make_room(struct importer *importer, struct slice_stack *stack,
+                                    const struct slice_event *event, int64_t dur) {
+    int64_t ts = event->ts;
     if (stack->unnestable) {
         stack->begin_count++;
         stack->last_begin_ts = ts;
@@ -151,11 +179,11 @@ static bool make_room(struct importer *importer, struct slice_stack *stack, int6
             return false;
     }
     if (stack->closed && !pop_finished(importer, stack, ts, dur)) {
-        stats_count(importer->host, &stat_slice_drop_overlapping_complete_event);
+        slice_log_overlap(importer, &stat_slice_drop_overlapping_complete_event, event->track, ts);
         return false;
     }
     if (UNLIKELY(stack->depth >= MAX_DEPTH)) {
-        stats_count(importer->host, &stat_slice_max_depth_exceeded);
+        log_too_deep(importer, stack, event);
         return false;
     }
     return VEC_EXTEND(&stack->slots, stack->depth + 1);
@@ -165,7 +193,7 @@ static ALWAYS_INLINE row_id push(struct importer *importer, const struct slice_e
                                  int64_t dur) {
     struct slice_tracker *tracker = importer->slices;
     struct slice_stack *stack = stack_of(tracker, event->track);
-    if (!stack || !make_room(importer, stack, event->ts, dur))
+    if (!stack || !make_room(importer, stack, event, dur))
         return drop(event);
     struct slice_table *table = tracker->table;
     struct stacked_slice *slice = &stack->slots.items[stack->depth];
@@ -202,7 +230,7 @@ row_id slice_begin(struct importer *importer, const struct slice_event *event) {
 row_id slice_complete(struct importer *importer, const struct slice_event *event, int64_t dur) {
     if (LIKELY(dur >= 0))
         return push(importer, event, dur);
-    stats_count(importer->host, &stat_slice_negative_duration);
+    stats_log(importer->host, &stat_slice_negative_duration, event->ts, &importer->slices->details);
     return drop(event);
 }
 

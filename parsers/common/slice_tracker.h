@@ -2,7 +2,7 @@
 #ifndef PARSERS_COMMON_SLICE_TRACKER_H
 #define PARSERS_COMMON_SLICE_TRACKER_H
 
-#include "parsers/importer.h"
+#include "parsers/common/stats.h"
 #include "store/schema/slices.h"
 
 struct slice_event {
@@ -26,6 +26,9 @@ row_id slice_complete(struct importer *importer, const struct slice_event *event
 row_id slice_add_args(struct importer *importer, const struct slice_event *event);
 
 bool slice_fits(struct importer *importer, row_id track, int64_t ts, int64_t dur);
+/* After slice_fits has refused a slice at `ts`: counts it, with the slice that it straddles. */
+void slice_log_overlap(struct importer *importer, const struct stat_def *stat, row_id track,
+                       int64_t ts);
 
 /* The innermost slice at the time of the track's last event, or NO_ROW. */
 row_id slice_innermost(struct importer *importer, row_id track);

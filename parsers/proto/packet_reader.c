@@ -24,9 +24,16 @@ DEFINE_STAT(packet_skipped_seq_needs_incremental_state_invalid, STAT_NOTICE,
             .advice = STATE_ADVICE);
 DEFINE_STAT(interned_data_skipped_incremental_state_invalid, STAT_NOTICE,
             "Packets whose interned data was ignored because earlier packets were lost.");
-DEFINE_STAT(packet_missing_sequence_id, STAT_ERROR,
-            "Packets that use incremental state but have no trusted_packet_sequence_id.",
-            .advice = "Give each writer's packets a trusted_packet_sequence_id other than 0.");
+
+#define DEFINE_UNSEQUENCED(id, what)                                             \
+    DEFINE_STAT(id##_missing_sequence_id, STAT_ERROR,                            \
+                "Packets that " what " but have no trusted_packet_sequence_id.", \
+                .advice = "Give each writer's packets a trusted_packet_sequence_id other than 0.")
+DEFINE_UNSEQUENCED(packet, "need incremental state");
+DEFINE_UNSEQUENCED(incremental_state_cleared, "clear incremental state");
+DEFINE_UNSEQUENCED(previous_packet_dropped, "follow a loss");
+DEFINE_UNSEQUENCED(trace_packet_defaults, "set defaults");
+DEFINE_UNSEQUENCED(interned_data, "intern data");
 
 /* A handler, in the list of those for its field. */
 struct route {
@@ -255,11 +262,21 @@ static void count_loss(struct sequence_losses *losses, uint32_t reasons) {
         losses->reasons[bit] += reasons >> bit & 1;
 }
 
+static void count_unsequenced(struct machine *machine, const struct envelope *envelope) {
+    if (envelope->flags & FLAG_STATE_CLEARED)
+        log_sequence_fault(machine, &stat_incremental_state_cleared_missing_sequence_id, 0);
+    else if (envelope->loss_reasons)
+        log_sequence_fault(machine, &stat_previous_packet_dropped_missing_sequence_id, 0);
+    if (envelope->defaults.data)
+        log_sequence_fault(machine, &stat_trace_packet_defaults_missing_sequence_id, 0);
+    if (envelope->interned.data)
+        log_sequence_fault(machine, &stat_interned_data_missing_sequence_id, 0);
+}
+
 static void update_state(struct sequence *sequence, const struct envelope *envelope, bool is_new) {
     struct machine *machine = sequence->group->machine;
     if (!envelope->has_sequence_id) {
-        stats_add(machine, &stat_packet_missing_sequence_id, NULL_INT,
-                  envelope->interned.data || envelope->defaults.data);
+        count_unsequenced(machine, envelope);
         return;
     }
     sequence->has_first_packet |= envelope->is_first;
@@ -275,7 +292,8 @@ static void update_state(struct sequence *sequence, const struct envelope *envel
     if (envelope->interned.data && sequence->state->valid)
         sequence_intern(sequence, envelope->interned);
     else if (envelope->interned.data)
-        stats_count(machine, &stat_interned_data_skipped_incremental_state_invalid);
+        log_sequence_fault(machine, &stat_interned_data_skipped_incremental_state_invalid,
+                           sequence->id);
 }
 
 static ALWAYS_INLINE struct sequence *enter_sequence(struct packet_reader *reader,
@@ -352,9 +370,11 @@ static ALWAYS_INLINE void read_data(struct packet_reader *reader, const struct e
             sequence->losses.dependent++;
             if (UNLIKELY(!sequence->state->valid)) {
                 sequence->losses.skipped++;
-                stats_count(group->machine,
-                            sequence->id ? &stat_packet_skipped_seq_needs_incremental_state_invalid
-                                         : &stat_packet_missing_sequence_id);
+                log_sequence_fault(group->machine,
+                                   sequence->id
+                                       ? &stat_packet_skipped_seq_needs_incremental_state_invalid
+                                       : &stat_packet_missing_sequence_id,
+                                   sequence->id);
                 return;
             }
         }

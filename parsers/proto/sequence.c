@@ -1,7 +1,6 @@
 #include "parsers/proto/sequence.h"
 
 #include "parsers/common/process_tracker.h"
-#include "parsers/common/stats.h"
 
 enum {
     INTERNED_IID = 1,
@@ -34,6 +33,7 @@ static void destroy_sequences(void *state) {
         map_free(&each->interned);
     }
     map_free(&group->by_id);
+    args_free(&group->details);
 }
 
 const struct component sequences_component = {
@@ -170,4 +170,13 @@ const struct sequence_losses *sequence_losses(struct machine *machine, uint32_t 
     struct sequences *group = machine_component(machine, &sequences_component);
     struct sequence *sequence = group ? map_get_pointer(&group->by_id, sequence_id) : NULL;
     return sequence ? &sequence->losses : NULL;
+}
+
+void log_numbered_fault(struct machine *machine, const struct stat_def *stat, const char *key,
+                        uint64_t number) {
+    struct sequences *group = machine_component(machine, &sequences_component);
+    if (!group)
+        return;
+    args_add_uint(&group->details, trace_intern_text(machine->trace, key), number);
+    stats_log(machine, stat, NULL_INT, &group->details);
 }

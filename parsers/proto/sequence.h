@@ -3,6 +3,7 @@
 #ifndef PARSERS_PROTO_SEQUENCE_H
 #define PARSERS_PROTO_SEQUENCE_H
 
+#include "parsers/common/stats.h"
 #include "parsers/proto/packet.h"
 #include "parsers/sorter.h"
 
@@ -15,6 +16,7 @@ struct sequences {
     struct sorter_stream *packets, *track_events;
     int64_t latest_ts;
     uint32_t default_clock_id; /* of timestamps that name none; 0 if they are trace time */
+    struct args details;       /* scratch */
 };
 
 /* The packets of one writer. */
@@ -57,5 +59,14 @@ void sequence_clear(struct sequence *sequence);
 void sequence_lose_packets(struct sequence *sequence);
 void sequence_set_defaults(struct sequence *sequence, struct bytes defaults);
 void sequence_intern(struct sequence *sequence, struct bytes interned_data);
+
+/* Counts a fault, with one number as its detail in _trace_import_logs. */
+void log_numbered_fault(struct machine *machine, const struct stat_def *stat, const char *key,
+                        uint64_t number);
+
+static inline void log_sequence_fault(struct machine *machine, const struct stat_def *stat,
+                                      uint32_t sequence_id) {
+    log_numbered_fault(machine, stat, "packet_sequence_id", sequence_id);
+}
 
 #endif

@@ -142,7 +142,7 @@ static struct event_context *add_context(const struct packet *packet) {
 }
 
 static bool drop(const struct packet *packet, const struct stat_def *reason) {
-    log_sequence_fault(packet, reason);
+    log_sequence_fault(packet->machine, reason, packet->sequence_id);
     return false;
 }
 

@@ -134,7 +134,8 @@ static void read_track(const struct packet *packet) {
     struct wire_field fields[TRACK_FIELD_COUNT];
     wire_index(packet->payload, fields, TRACK_FIELD_COUNT);
     if (!tracks || !fields[TRACK_UUID].number) {
-        log_sequence_fault(packet, &stat_track_descriptor_missing_uuid);
+        log_sequence_fault(packet->machine, &stat_track_descriptor_missing_uuid,
+                           packet->sequence_id);
         return;
     }
     enum track_field name = fields[TRACK_NAME].number          ? TRACK_NAME
@@ -249,9 +250,12 @@ static void parse_track(const struct packet *packet) {
 
 static void read_thread(const struct packet *packet) {
     if (!has_sequence_id(packet)) {
-        log_sequence_fault(packet, &stat_thread_descriptor_missing_sequence_id);
+        log_sequence_fault(packet->machine, &stat_thread_descriptor_missing_sequence_id,
+                           packet->sequence_id);
     } else if (!sequence_is_valid(packet->state)) {
-        log_sequence_fault(packet, &stat_thread_descriptor_skipped_incremental_state_invalid);
+        log_sequence_fault(packet->machine,
+                           &stat_thread_descriptor_skipped_incremental_state_invalid,
+                           packet->sequence_id);
     } else {
         writer_describe_thread(packet->state, packet->payload, tid_of(packet->payload, false));
         packet_enqueue(packet, packet->ts, packet->payload);
@@ -272,7 +276,8 @@ static void read_range_of_interest(const struct packet *packet) {
         metadata_set(packet->machine, METADATA_OF_TRACE, BYTES("range_of_interest_start_us"),
                      value_int(wire_int64(start)));
     else
-        log_sequence_fault(packet, &stat_track_event_range_of_interest_missing_start_us);
+        log_sequence_fault(packet->machine, &stat_track_event_range_of_interest_missing_start_us,
+                           packet->sequence_id);
 }
 
 DEFINE_PACKET_HANDLER(track_descriptor, .field = PACKET_TRACK_DESCRIPTOR, .read = read_track,

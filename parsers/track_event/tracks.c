@@ -72,22 +72,6 @@ struct described_tracks *described_tracks_of(struct machine *machine) {
     return machine_component(machine, &tracks_component);
 }
 
-static void log_fault(struct machine *machine, const struct stat_def *stat, const char *key,
-                      uint64_t value) {
-    struct args details = {0};
-    args_add_uint(&details, trace_intern_text(machine->trace, key), value);
-    stats_log(machine, stat, NULL_INT, &details);
-    args_free(&details);
-}
-
-void log_track_fault(struct machine *machine, const struct stat_def *stat, uint64_t uuid) {
-    log_fault(machine, stat, "track_uuid", uuid);
-}
-
-void log_sequence_fault(const struct packet *packet, const struct stat_def *stat) {
-    log_fault(packet->machine, stat, "packet_sequence_id", packet->sequence_id);
-}
-
 struct described_track *tracks_find(const struct described_tracks *tracks, uint64_t uuid) {
     return map_get_pointer(&tracks->by_uuid, uuid);
 }
@@ -115,8 +99,8 @@ static bool is_same_track(const struct track_description *a, const struct track_
 void tracks_describe(struct described_tracks *tracks, const struct track_description *about) {
     struct described_track *known = tracks_find(tracks, about->uuid);
     if (!about->uuid && about->parent_uuid) {
-        log_fault(tracks->machine, &stat_track_descriptor_default_track_with_parent, "parent_uuid",
-                  about->parent_uuid);
+        log_numbered_fault(tracks->machine, &stat_track_descriptor_default_track_with_parent,
+                           "parent_uuid", about->parent_uuid);
     } else if (!known) {
         add_track(tracks, about);
     } else if (!is_same_track(&known->about, about)) {

@@ -4,7 +4,6 @@
 #ifndef PARSERS_TRACK_EVENT_TRACKS_H
 #define PARSERS_TRACK_EVENT_TRACKS_H
 
-#include "parsers/common/stats.h"
 #include "parsers/common/track_tracker.h"
 #include "parsers/proto/sequence.h"
 
@@ -78,9 +77,10 @@ enum track_use {
 row_id tracks_row(struct described_tracks *tracks, struct described_track *track,
                   enum track_use use, string_id event_name, const struct sequence *writer);
 
-/* Counts a fault, with the track's uuid or the writer's sequence id as its detail. */
-void log_track_fault(struct machine *machine, const struct stat_def *stat, uint64_t uuid);
-void log_sequence_fault(const struct packet *packet, const struct stat_def *stat);
+static inline void log_track_fault(struct machine *machine, const struct stat_def *stat,
+                                   uint64_t uuid) {
+    log_numbered_fault(machine, stat, "track_uuid", uuid);
+}
 
 /* Events and descriptors that could not be used for a reason that has no count of its own. */
 extern const struct stat_def stat_track_event_parser_errors;
