@@ -2,10 +2,6 @@
 
 #include "store/hash.h"
 
-enum {
-    FIRST_SLOT_COUNT = 64
-};
-
 static void destroy_rows(void *state) {
     map_free(state);
 }
@@ -34,16 +30,13 @@ void heap_dump_init(struct heap_dump *dump, struct machine *machine, row_id upid
                                .heap = heap_of(machine->trace),
                                .id = heap_dump_row(machine, upid, ts),
                                .upid = upid,
-                               .ts = ts,
-                               .object_ids = {.storage = STORAGE_INT}};
+                               .ts = ts};
 }
 
 static void forget_ids(struct heap_dump *dump) {
     VEC_FREE(&dump->objects);
-    column_free(&dump->object_ids);
-    mem_free(dump->slots);
-    dump->slots = NULL;
-    dump->slot_count = 0;
+    map_free(&dump->page_places);
+    VEC_FREE(&dump->pages);
 }
 
 void heap_dump_free(struct heap_dump *dump) {
@@ -51,52 +44,34 @@ void heap_dump_free(struct heap_dump *dump) {
     VEC_FREE(&dump->roots);
 }
 
-/* The slot that holds `id`, or the free one where it belongs. Ids are addresses, and arrive nearly
- * in order, so neighbours are kept in one cache line; a collision moves on by whole lines. */
-static row_id *slot_for(const struct heap_dump *dump, uint64_t id) {
-    enum {
-        LINE = 16
-    };
-    size_t mask = dump->slot_count - 1;
-    size_t at = hash_int(id / LINE);
-    at = (at & ~(size_t)(LINE - 1)) | ((at + id) & (LINE - 1));
-    for (;; at += LINE + 1) {
-        row_id *slot = &dump->slots[at & mask];
-        if (!*slot || (uint64_t)column_int(&dump->object_ids, *slot - 1) == id)
-            return slot;
-    }
-}
-
-static bool grow_slots(struct heap_dump *dump) {
-    size_t count = max_size(dump->slot_count * 2, FIRST_SLOT_COUNT);
-    row_id *slots = mem_zalloc(count, sizeof *slots);
-    if (!slots)
-        return false;
-    mem_free(dump->slots);
-    dump->slots = slots;
-    dump->slot_count = count;
-    for (row_id place = 0; place < dump->objects.count; place++)
-        *slot_for(dump, (uint64_t)column_int(&dump->object_ids, place)) = place + 1;
-    return true;
+/* A rotation, so that ids which are not aligned stay distinct. */
+static uint64_t dense_id(const struct heap_dump *dump, uint64_t id) {
+    return id >> dump->alignment_bits | id << (-dump->alignment_bits & 63);
 }
 
 row_id heap_dump_find(const struct heap_dump *dump, uint64_t id) {
-    row_id found = dump->slots ? *slot_for(dump, id) : 0;
-    return found ? dump->objects.items[found - 1] : NO_ROW;
+    id = dense_id(dump, id);
+    row_id page = map_get_row(&dump->page_places, id / HEAP_IDS_PER_PAGE);
+    return page == NO_ROW ? NO_ROW : dump->pages.items[page].rows[id % HEAP_IDS_PER_PAGE] - 1;
 }
 
 row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
-    if (UNLIKELY(dump->objects.count * 2 >= dump->slot_count) && !grow_slots(dump))
-        return NO_ROW;
-    row_id *slot = slot_for(dump, id);
-    if (*slot)
-        return dump->objects.items[*slot - 1];
+    id = dense_id(dump, id);
+    row_id page = map_get_row(&dump->page_places, id / HEAP_IDS_PER_PAGE);
+    if (page == NO_ROW) {
+        page = (row_id)dump->pages.count;
+        if (!VEC_EXTEND(&dump->pages, (size_t)page + 1) ||
+            !map_put(&dump->page_places, id / HEAP_IDS_PER_PAGE, page))
+            return NO_ROW;
+    }
+    row_id *entry = &dump->pages.items[page].rows[id % HEAP_IDS_PER_PAGE];
+    if (*entry)
+        return *entry - 1;
     struct heap_graph_object_table *objects = dump->heap.objects;
     row_id row = table_add_row(&objects->base);
     if (row == NO_ROW || !VEC_PUSH(&dump->objects, row))
         return NO_ROW;
-    *slot = (row_id)dump->objects.count;
-    column_set_int(&dump->object_ids, *slot - 1, (int64_t)id);
+    *entry = row + 1;
     column_set_row(&objects->_dump, row, dump->id);
     column_set_row(&objects->upid, row, dump->upid);
     column_set_int(&objects->graph_sample_ts, row, dump->ts);

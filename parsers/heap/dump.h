@@ -6,6 +6,14 @@
 #include "parsers/importer.h"
 #include "store/heap.h"
 
+enum {
+    HEAP_IDS_PER_PAGE = 32
+};
+
+struct heap_id_page {
+    row_id rows[HEAP_IDS_PER_PAGE]; /* each plus 1, so that 0 stands for NO_ROW */
+};
+
 /* One dump while it is being read. A dump's ids mean nothing outside it. */
 struct heap_dump {
     struct machine *machine;
@@ -15,10 +23,11 @@ struct heap_dump {
     int64_t ts;
     row_list objects; /* its rows of heap_graph_object */
     row_list roots;
-    /* From an object's id to its place in `objects`, at a quarter of the size of a struct map. */
-    struct column object_ids; /* parallel to `objects` */
-    row_id *slots;            /* open-addressed: a place plus 1, or 0 */
-    size_t slot_count;
+    /* From an id to a row. Ids are addresses, and so lie close together: a page covers a range of
+     * them, which takes less memory and fewer cache misses than a map entry for each. */
+    unsigned alignment_bits; /* the low bits of an id that are usually 0; set before the first */
+    struct map page_places;
+    VEC(struct heap_id_page) pages;
 };
 
 /* The row of heap_graph for that process and time, added if there is none. */

@@ -16,6 +16,7 @@ DEFINE_STAT(hprof_heap_dump_errors, STAT_ERROR,
 
 enum {
     MAX_VERSION_SIZE = 64,
+    OBJECT_ALIGNMENT_BITS = 3,
     /* A longer byte or char array is only hashed, so a String that long has no value. */
     MAX_STRING_SIZE = 16 << 20,
 
@@ -299,6 +300,7 @@ static bool read_header(struct reader *reader) {
     hprof->id_size = id_size;
     /* The file names no process. Like Perfetto, take its time as it is, in milliseconds. */
     heap_dump_init(&hprof->dump, importer->host, process_get(importer->host, 0), milliseconds);
+    hprof->dump.alignment_bits = OBJECT_ALIGNMENT_BITS;
     column_set_int(&hprof->dump.heap.dumps->_has_values, hprof->dump.id, 1);
     hprof->first_object = hprof->dump.heap.objects->base.row_count;
     reader->heap_type = trace_intern_text(importer->trace, "");

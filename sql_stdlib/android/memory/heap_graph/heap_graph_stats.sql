@@ -13,6 +13,13 @@ CREATE PERFETTO MACRO _value_at_dump(spans TableOrSubquery, measure ColumnName) 
   )
 );
 
+CREATE PERFETTO TABLE _heap_dmabuf_levels(upid LONG, ts TIMESTAMP, dur DURATION, bytes LONG) AS
+SELECT owner.upid, level.ts, level.dur, CAST(level.value AS INTEGER)
+FROM counter_leading_intervals!((
+  SELECT * FROM counter WHERE track_id IN (SELECT id FROM track WHERE name = 'mem.dmabuf_rss')
+)) AS level
+JOIN process_counter_track AS owner ON owner.id = level.track_id;
+
 -- The size of each dump that has objects.
 CREATE PERFETTO TABLE android_heap_graph_stats(
   -- The process that was dumped.
@@ -72,7 +79,7 @@ SELECT
   totals.live_size, totals.live_native, totals.live_objects,
   _value_at_dump!(android_oom_adj_intervals, score),
   _value_at_dump!(memory_rss_and_swap_per_process, anon_rss_and_swap),
-  _value_at_dump!(_dmabuf_spans, dmabuf_rss),
+  _value_at_dump!(_heap_dmabuf_levels, bytes),
   dump.heap_size,
   (SELECT by_oome FROM triggered) OR dump.dump_reason = 'OOME',
   failure.allocation_size_bytes, failure.free_bytes_until_oom
