@@ -8,7 +8,9 @@
 #include "store/hash.h"
 
 DEFINE_STAT(gpu_counters_invalid_spec, STAT_ERROR,
-            "GPU counters described without an id or a name, twice, or not at all.");
+            "GPU counters described without an id or a name, twice, or not at all.",
+            .advice = "Where several GPUs use the same counter ids, have the driver intern their "
+                      "descriptors. Otherwise their values share the first GPU's tracks.");
 DEFINE_STAT(gpu_counters_missing_spec, STAT_ERROR,
             "GPU counter values skipped because nothing describes their counter.",
             .advice = "Use a larger buffer or fill_policy DISCARD: drivers describe their counters "
@@ -68,9 +70,9 @@ enum {
     GROUP_UNCLASSIFIED = 0
 };
 
-/* Counter ids count within a scope: a GPU's number for descriptors that are not interned, this for
- * the same on whichever GPU first used the id, and one beyond it for each interned descriptor. */
-#define SCOPE_ANY_GPU ((uint64_t)1 << 32)
+/* Counter ids count within a scope. Each interned descriptor has its own, and all others share
+ * this one, even across GPUs. */
+#define SHARED_SCOPE 0
 
 static const struct track_kind counter_kind = {.type = "gpu_counter",
                                                .events = TRACK_OF_COUNTERS,
@@ -189,8 +191,6 @@ static void read_spec(struct descriptor *descriptor, struct bytes spec) {
         return;
     *counter = (struct gpu_counter){track, fields[SPEC_DIRECTION].value == DIRECTION_FORWARDS};
     map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
-    if (descriptor->scope < SCOPE_ANY_GPU && !find_counter(state, SCOPE_ANY_GPU, id))
-        map_put_pointer(&state->by_id, hash_pair(SCOPE_ANY_GPU, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;
@@ -241,7 +241,7 @@ static void read_interned_descriptor(struct gpu_counters *state, const struct pa
     if (!interned) {
         stats_count(packet->machine, &stat_gpu_counters_invalid_spec);
     } else if (interned->memo == NULL_INT) {
-        uint64_t scope = SCOPE_ANY_GPU + ++state->interned_count;
+        uint64_t scope = ++state->interned_count;
         uint32_t gpu = wire_uint32(wire_find(interned->message, INTERNED_GPU));
         interned->memo = (int64_t)scope;
         read_descriptor((struct descriptor){state, packet->machine, gpu, scope},
@@ -259,7 +259,7 @@ static void read_event(const struct packet *packet) {
     if (fields[EVENT_DESCRIPTOR_IID].number)
         read_interned_descriptor(state, packet, fields[EVENT_DESCRIPTOR_IID].value);
     else
-        read_descriptor((struct descriptor){state, packet->machine, gpu, gpu},
+        read_descriptor((struct descriptor){state, packet->machine, gpu, SHARED_SCOPE},
                         fields[EVENT_DESCRIPTOR].bytes);
 
     if (fields[EVENT_VALUES].number && packet->has_ts)
@@ -290,14 +290,12 @@ static void parse_value(struct gpu_counters *state, const struct packet *packet,
         (!fields[VALUE_AS_INT].number && !fields[VALUE_AS_REAL].number))
         return;
     const struct gpu_counter *counter = find_counter(state, scope, fields[VALUE_COUNTER].value);
-    if (!counter && scope < SCOPE_ANY_GPU)
-        counter = find_counter(state, SCOPE_ANY_GPU, fields[VALUE_COUNTER].value);
     if (counter)
         record_value(state, packet, counter,
                      fields[VALUE_AS_INT].number ? (double)wire_int64(fields[VALUE_AS_INT])
                                                  : wire_real(fields[VALUE_AS_REAL]));
     else
-        stats_count(packet->machine, scope < SCOPE_ANY_GPU ? &stat_gpu_counters_missing_spec
+        stats_count(packet->machine, scope == SHARED_SCOPE ? &stat_gpu_counters_missing_spec
                                                            : &stat_gpu_counters_invalid_spec);
 }
 
@@ -305,7 +303,7 @@ static void parse_event(const struct packet *packet) {
     struct gpu_counters *state = machine_component(packet->machine, &counters_component);
     struct wire_field fields[EVENT_FIELDS];
     wire_index(packet->payload, fields, EVENT_FIELDS);
-    int64_t scope = wire_uint32(fields[EVENT_GPU]);
+    int64_t scope = SHARED_SCOPE;
     if (fields[EVENT_DESCRIPTOR_IID].number) {
         const struct interned *interned = sequence_interned(packet->state, INTERNED_DESCRIPTORS,
                                                             fields[EVENT_DESCRIPTOR_IID].value);
