@@ -70,7 +70,8 @@ struct table_function {
     /* When called with no arguments it is computed once per trace, and shared. `run` may then use
      * the host only for its interrupt. */
     bool cached;
-    /* If set, the result is rows of this parsed table, with its columns: `&slice_def_entry`. */
+    /* If set, the result is rows of this parsed table: `&slice_def_entry`. `table` then declares
+     * its first columns. None may be hidden, or SQLite would take it for the first parameter. */
     const struct table_def *const *selects_from;
     row_id usual_rows; /* for the planner; 0 means many */
     void (*run)(struct table_call *call);

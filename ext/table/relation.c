@@ -10,10 +10,6 @@ enum {
     SCRATCH_STRINGS = 4096
 };
 
-static const struct table_def *def_of_function(const struct table_function *function) {
-    return function->selects_from ? *function->selects_from : &function->table;
-}
-
 static bool find_native(const char *name, struct relation *relation) {
     REGISTRY_FOR_EACH (trace_tables, entry) {
         if (sqlite3_stricmp((*entry)->name, name) == 0) {
@@ -29,7 +25,7 @@ static bool find_native(const char *name, struct relation *relation) {
         if (sqlite3_stricmp(function->table.name, name) != 0)
             continue;
         bool needs_trace = function->needs_trace || function->cached || function->selects_from;
-        *relation = (struct relation){.def = def_of_function(function),
+        *relation = (struct relation){.def = &function->table,
                                       .trace_need = needs_trace ? TRACE_NEEDED : TRACE_UNUSED,
                                       .direct_only = function->direct_only,
                                       .usual_rows = function->usual_rows ? function->usual_rows

@@ -85,14 +85,14 @@ static void select_descendants(struct table_call *call) {
 }
 
 DEFINE_TABLE_FUNCTION(ancestor_slice,
-                      .table = {.name = "ancestor_slice",
-                                .description = "The slices that enclose a slice, outermost first."},
+                      .table = TABLE_DEF(ancestor_slice, SLICE_RECORDED_COLUMNS,
+                                         "The slices that enclose a slice, outermost first."),
                       .parameters = {{"slice_id", "LONG", "The slice."}}, .needs_trace = true,
                       .selects_from = &slice_def_entry, .usual_rows = 4, .run = select_ancestors);
 
 DEFINE_TABLE_FUNCTION(descendant_slice,
-                      .table = {.name = "descendant_slice",
-                                .description = "The slices nested in a slice, at any depth."},
+                      .table = TABLE_DEF(descendant_slice, SLICE_RECORDED_COLUMNS,
+                                         "The slices nested in a slice, at any depth."),
                       .parameters = {{"slice_id", "LONG", "The slice."}}, .needs_trace = true,
                       .selects_from = &slice_def_entry, .usual_rows = 8, .run = select_descendants);
 

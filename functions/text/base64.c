@@ -1,12 +1,9 @@
 /* base64_encode and base64_decode, in the alphabet of RFC 4648. */
+#include "store/base64.h"
 #include "functions/function.h"
-
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 enum {
     DIGIT_BITS = 6,
-    DIGIT_MASK = (1 << DIGIT_BITS) - 1,
-    GROUP_BYTES = 3,
     GROUP_DIGITS = 4
 };
 
@@ -17,23 +14,10 @@ static void encode(sqlite3_context *context, int count, sqlite3_value **argument
         function_fail(context, "expected a blob");
     if (input.type != VALUE_BLOB && input.type != VALUE_TEXT)
         return;
-    char *text = mem_alloc(input.bytes.size / GROUP_BYTES + 1, GROUP_DIGITS);
-    if (!text)
-        return;
-    size_t size = 0;
-    uint32_t pending = 0;
-    unsigned bits = 0;
-    for (size_t i = 0; i < input.bytes.size; i++) {
-        pending = pending << 8 | (uint8_t)input.bytes.data[i];
-        for (bits += 8; bits >= DIGIT_BITS; bits -= DIGIT_BITS)
-            text[size++] = alphabet[pending >> (bits - DIGIT_BITS) & DIGIT_MASK];
-    }
-    if (bits)
-        text[size++] = alphabet[pending << (DIGIT_BITS - bits) & DIGIT_MASK];
-    while (size % GROUP_DIGITS)
-        text[size++] = '=';
-    host_return_value(context, value_text((struct bytes){text, size}));
-    mem_free(text);
+    struct buffer text = {0};
+    base64_append(&text, input.bytes);
+    host_return_value(context, value_text(buffer_bytes(&text)));
+    buffer_free(&text);
 }
 
 DEFINE_FUNCTION(base64_encode, .description = "Bytes as base64 text.",
@@ -44,7 +28,7 @@ DEFINE_FUNCTION(base64_encode, .description = "Bytes as base64 text.",
 static size_t digit_value(char c) {
     if (c == '-' || c == '_')
         c = c == '-' ? '+' : '/';
-    return bytes_find_char((struct bytes){alphabet, sizeof alphabet - 1}, c);
+    return bytes_find_char(BYTES(BASE64_ALPHABET), c);
 }
 
 static void decode(sqlite3_context *context, int count, sqlite3_value **arguments) {

@@ -7,20 +7,22 @@
 /* The `dur` of whatever had not ended when the trace did. */
 #define OPEN_DURATION (-1)
 
+#define SLICE_RECORDED_COLUMNS(COLUMN)                                                     \
+    COLUMN(id, ID, "The slice.")                                                           \
+    COLUMN(ts, INT, "When it began, in nanoseconds.")                                      \
+    COLUMN(dur, INT, "How long it lasted: 0 for an instant, -1 if it never ended.")        \
+    COLUMN(track_id, INT, "The track that it lies on.")                                    \
+    COLUMN(category, TEXT, "Its category, where the source has them.")                     \
+    COLUMN(name, TEXT, "What was happening.")                                              \
+    COLUMN(depth, INT, "How many slices enclose it on its track.")                         \
+    COLUMN(parent_id, INT, "The slice that directly encloses it.")                         \
+    COLUMN(arg_set_id, ARG_SET, "Its args.")                                               \
+    COLUMN(thread_ts, INT, "The thread's CPU time when it began.")                         \
+    COLUMN(thread_dur, INT, "The CPU time that the thread spent in it.")                   \
+    COLUMN(thread_instruction_count, INT, "The thread's instruction count when it began.") \
+    COLUMN(thread_instruction_delta, INT, "The instructions that the thread ran in it.")
 #define SLICE_COLUMNS(COLUMN)                                                               \
-    COLUMN(id, ID, "The slice.")                                                            \
-    COLUMN(ts, INT, "When it began, in nanoseconds.")                                       \
-    COLUMN(dur, INT, "How long it lasted: 0 for an instant, -1 if it never ended.")         \
-    COLUMN(track_id, INT, "The track that it lies on.")                                     \
-    COLUMN(category, TEXT, "Its category, where the source has them.")                      \
-    COLUMN(name, TEXT, "What was happening.")                                               \
-    COLUMN(depth, INT, "How many slices enclose it on its track.")                          \
-    COLUMN(parent_id, INT, "The slice that directly encloses it.")                          \
-    COLUMN(arg_set_id, ARG_SET, "Its args.")                                                \
-    COLUMN(thread_ts, INT, "The thread's CPU time when it began.")                          \
-    COLUMN(thread_dur, INT, "The CPU time that the thread spent in it.")                    \
-    COLUMN(thread_instruction_count, INT, "The thread's instruction count when it began.")  \
-    COLUMN(thread_instruction_delta, INT, "The instructions that the thread ran in it.")    \
+    SLICE_RECORDED_COLUMNS(COLUMN)                                                          \
     COLUMN(cat, TEXT, "The same as category.", .alias_of = "category")                      \
     COLUMN(slice_id, ID, "The same as id.", .alias_of = "id")                               \
     COLUMN(stack_id, INT, "A hash of the categories and names from the root down to it.",   \
