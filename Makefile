@@ -2,6 +2,7 @@
 # make test      run the unit and SQL tests
 # make demo      print answers from a small generated trace
 # make install   let `.load perfetto_ext` work from any folder (PREFIX, DESTDIR)
+# make bench     time the benchmark's workloads (BENCH='--scale 10 load-')
 #
 # VARIANT=asan, tsan or dev builds into build/<variant>/ and leaves ./perfetto_ext.so alone.
 
@@ -10,6 +11,11 @@ BUILD := build/$(VARIANT)
 GENERATED := build/generated
 PYTHON ?= /usr/bin/python3
 SQLITE3 ?= sqlite3
+# Not /usr/local: the loader finds only files named lib* there.
+PREFIX ?= /usr
+SHARED ?= ../shared
+JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+MAKEFLAGS += --no-print-directory
 
 FLAGS_release := -O2 -flto=auto
 FLAGS_dev := -O2 -g
@@ -30,7 +36,7 @@ METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 EXTENSION := $(BUILD)/perfetto_ext.so
 
-.PHONY: all clean
+.PHONY: all demo install uninstall bench clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_SOURCES)
 
@@ -66,8 +72,24 @@ $(GENERATED)/modules.c: tools/embed_modules.sh tools/embed_modules.awk $(MODULES
 	@mkdir -p $(@D)
 	@sh $< $(MODULES) > $@
 
+demo:
+	@sh tools/setup.sh demo
+	@$(MAKE) $(JOBS) -s perfetto_ext.so
+	@cd tests && $(PYTHON) -m traces.demo ../build/demo.pftrace
+	@$(SQLITE3) -batch -bail -init /dev/null :memory: < tools/demo.sql
+
+install: perfetto_ext.so
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/lib/$<
+	@[ $(PREFIX) = /usr ] || echo "Put $(PREFIX)/lib in LD_LIBRARY_PATH for a bare .load perfetto_ext."
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/lib/perfetto_ext.so
+
+bench: perfetto_ext.so
+	$(SHARED)/bench/run $(BENCH)
+
 clean:
 	rm -rf build perfetto_ext.so
 
-include tools/test.mk
+include tools/test.mk tools/lint.mk
 -include $(OBJECTS:.o=.d)

@@ -146,8 +146,8 @@ bool bindings_add_function(struct session *session, const struct function *funct
     binding->most = function->variadic ? INT32_MAX : most;
     /* A function of the host's for exactly that many arguments, such as the shell's regexp, would
      * be preferred. It is replaced where SQLite allows, which is outside a running statement. */
-    if (binding->fewest == binding->most)
-        create(binding, most);
+    for (int count = fewest; count <= most && !function->variadic; count++)
+        create(binding, count);
     int status = create(binding, -1);
     return status == SQLITE_BUSY || host_check(db, status, error);
 }

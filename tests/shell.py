@@ -51,7 +51,9 @@ def run(script, database=":memory:", bail=True):
         env=environment,
         timeout=TIMEOUT_S,
     )
-    done.stdout, done.stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
+    done.stdout, done.stderr = (
+        text.decode(errors="replace") for text in (done.stdout, done.stderr)
+    )
     assert done.returncode in (0, 1), done.stderr
     return done
 

@@ -6,12 +6,20 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 PRELOAD_asan = $(shell $(CC) -print-file-name=libasan.so)
 PRELOAD_tsan = $(shell $(CC) -print-file-name=libtsan.so)
 
-.PHONY: test test-unit test-sql
+.PHONY: test test-unit test-sql test-conformance
 .SECONDARY: $(UNIT_TESTS:=.o)
 
-test: test-unit test-sql
+test:
+	@sh tools/setup.sh test
+	@$(MAKE) $(JOBS) -s all $(UNIT_TESTS)
+	@$(MAKE) -s test-unit test-sql test-conformance
 
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(OBJECTS)
+# A unit test takes only the objects that it needs.
+$(BUILD)/objects.a: $(OBJECTS)
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/objects.a
 	@echo "LINK $@"
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka -lsqlite3
 
@@ -21,5 +29,8 @@ test-unit: $(UNIT_TESTS)
 test-sql: $(EXTENSION)
 	PERFETTO_EXT=$(abspath $(EXTENSION)) PERFETTO_EXT_PRELOAD=$(PRELOAD_$(VARIANT)) SQLITE3=$(SQLITE3) \
 		$(PYTHON) -m pytest -q tests/sql $(TESTS)
+
+test-conformance: $(EXTENSION)
+	@sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(SQLITE3)
 
 -include $(UNIT_TESTS:=.d)

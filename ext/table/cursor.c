@@ -162,7 +162,7 @@ static void begin_batch(struct cursor *cursor) {
     cursor->at = 0;
     if (count < WORTH_PREFETCHING || rows[count - 1] - rows[0] < count * WORTH_PREFETCHING)
         return;
-    for (size_t i = 0; i < cursor->reading.rows.table->def->column_count; i++) {
+    for (size_t i = 0; i < vtab_of(cursor)->relation.def->column_count; i++) {
         const struct column *column = cursor->columns[i];
         for (size_t at = 0; column && at < count; at++)
             if (rows[at] < column->filled)
@@ -288,7 +288,7 @@ static ALWAYS_INLINE void return_cell(const struct cursor *cursor, sqlite3_conte
 }
 
 static int first_read_of_column(struct cursor *cursor, sqlite3_context *context, int position) {
-    size_t stored = cursor->reading.rows.table->def->column_count;
+    size_t stored = vtab_of(cursor)->relation.def->column_count;
     if ((size_t)position >= stored) {
         host_return_value(context,
                           cursor->reading.arguments.items[(size_t)position - stored].value);

@@ -31,10 +31,15 @@ struct call_span {
     size_t count;
 };
 
+/* The frame must exist. */
+static inline struct call_span stack_calls_of_frame(const struct stack_calls *calls, row_id frame) {
+    const size_t *start = &calls->frame_starts[frame];
+    return (struct call_span){calls->all.items + start[0], start[1] - start[0]};
+}
+
 /* The calls of a callsite's own frame. The callsite must exist. */
 static inline struct call_span stack_calls_at(const struct stack_calls *calls, row_id callsite) {
-    const size_t *start = &calls->frame_starts[column_row(&calls->callsites->frame_id, callsite)];
-    return (struct call_span){calls->all.items + start[0], start[1] - start[0]};
+    return stack_calls_of_frame(calls, column_row(&calls->callsites->frame_id, callsite));
 }
 
 /* NO_ROW at a root. */

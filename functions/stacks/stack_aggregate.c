@@ -1,8 +1,8 @@
 /* Also callsite_text(), which reads its arguments as one row of such an aggregate. */
 #include "functions/stacks/stack_aggregate.h"
 
-static bool open_trace(struct stack_aggregate *aggregate, sqlite3_context *context,
-                       sqlite3_value *schema) {
+bool stack_aggregate_open(struct stack_aggregate *aggregate, sqlite3_context *context,
+                          sqlite3_value *schema) {
     struct trace *trace = function_trace(context, host_read_text(schema).data);
     if (!trace)
         return false;
@@ -19,7 +19,7 @@ static bool read_callsite(struct stack_aggregate *aggregate, sqlite3_context *co
     if (aggregate->failed || sqlite3_value_type(argument) == SQLITE_NULL)
         return false;
     aggregate->failed = true;
-    if (!aggregate->calls && !open_trace(aggregate, context, schema))
+    if (!aggregate->calls && !stack_aggregate_open(aggregate, context, schema))
         return false;
     bool is_integer = sqlite3_value_numeric_type(argument) == SQLITE_INTEGER;
     int64_t id = sqlite3_value_int64(argument);

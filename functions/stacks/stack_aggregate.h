@@ -27,6 +27,10 @@ struct weighted_stack {
     double weight;
 };
 
+/* Finds the trace, and its calls. `schema` may be NULL. False sets the function's error. */
+MUST_CHECK bool stack_aggregate_open(struct stack_aggregate *aggregate, sqlite3_context *context,
+                                     sqlite3_value *schema);
+
 /* Reads the first two arguments; the one at `schema_at` names the trace. False if the row is to be
  * left out, or has set the function's error. */
 MUST_CHECK bool stack_aggregate_read(struct stack_aggregate *aggregate, sqlite3_context *context,

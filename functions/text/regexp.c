@@ -126,16 +126,13 @@ static void matches(sqlite3_context *context, int count, sqlite3_value **argumen
         sqlite3_result_int(context, groups > 0);
 }
 
-#define MATCH_FUNCTION                                                                        \
-    .description = "Whether a regular expression matches some part of the text.",             \
-    .parameters = {{"pattern", "STRING", "The regular expression."},                          \
-                   {"input", "STRING", "The text."},                                          \
-                   {"flags", "STRING", "i to ignore case, c to heed it.", .optional = true}}, \
-    .returns = "BOOL", .pure = true, .call = matches
-
-DEFINE_FUNCTION(regexp, MATCH_FUNCTION);
-/* What scripts call, because a host's own regexp keeps that name and may know less syntax. */
-DEFINE_FUNCTION(_perfetto_regexp, MATCH_FUNCTION);
+DEFINE_FUNCTION(regexp,
+                .description = "Whether a regular expression matches some part of the text.",
+                .parameters = {{"pattern", "STRING", "The regular expression."},
+                               {"input", "STRING", "The text."},
+                               {"flags", "STRING", "i to ignore case, c to heed it.",
+                                .optional = true}},
+                .returns = "BOOL", .pure = true, .call = matches);
 
 static void extract(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct pattern *pattern = pattern_of(context, count, arguments, 1, 0);

@@ -29,7 +29,16 @@ void arg_writer_init(struct arg_writer *writer, struct machine *machine) {
         arg_store_add_decoder(&trace->args, (struct arg_decoder){decode_json, &trace->strings});
 }
 
-void arg_writer_free(struct arg_writer *writer) {
+void arg_writer_init_with_types(struct arg_writer *writer, struct machine *machine,
+                                const char *types) {
+    struct type_pool *pool = type_pool_of(machine->importer);
+    arg_writer_init(writer, machine);
+    if (pool)
+        types_add_text(pool, types);
+}
+
+void arg_writer_destroy(void *state) {
+    struct arg_writer *writer = state;
     args_free(&writer->args);
     buffer_free(&writer->text);
     map_free(&writer->members);

@@ -33,7 +33,11 @@ struct arg_writer {
 };
 
 void arg_writer_init(struct arg_writer *writer, struct machine *machine);
-void arg_writer_free(struct arg_writer *writer);
+/* Also adds types in their text form, for a packet that has its own. */
+void arg_writer_init_with_types(struct arg_writer *writer, struct machine *machine,
+                                const char *types);
+/* Takes void *, to serve as a component's destructor. */
+void arg_writer_destroy(void *state);
 
 /* Moves on to the next event. `earlier` may be NULL. */
 void arg_writer_start(struct arg_writer *writer, struct sequence_state *state, int64_t ts,

@@ -122,7 +122,7 @@ static void init_importer(void *state, struct machine *machine) {
 
 static void destroy_importer(void *state) {
     struct event_importer *importer = state;
-    arg_writer_free(&importer->writer);
+    arg_writer_destroy(&importer->writer);
     VEC_FREE(&importer->contexts);
 }
 

@@ -131,7 +131,7 @@ static void parse_members(struct type_pool *pool, const struct proto_type *type,
     }
 }
 
-static void parse_types(struct type_pool *pool, const char *text) {
+void types_add_text(struct type_pool *pool, const char *text) {
     struct bytes package = NO_BYTES;
     for (struct bytes rest = bytes_of(text); rest.size;) {
         struct bytes statement = bytes_take_until(&rest, ';');
@@ -151,10 +151,10 @@ static void parse_types(struct type_pool *pool, const char *text) {
 static void init_pool(void *state, struct machine *host) {
     struct type_pool *pool = state;
     pool->importer = host->importer;
-    parse_types(pool, sdk_event_types);
-    parse_types(pool, android_event_types);
-    parse_types(pool, chrome_event_types);
-    parse_types(pool, chrome_frame_types);
+    types_add_text(pool, sdk_event_types);
+    types_add_text(pool, android_event_types);
+    types_add_text(pool, chrome_event_types);
+    types_add_text(pool, chrome_frame_types);
 }
 
 static void destroy_pool(void *state) {

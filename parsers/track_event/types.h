@@ -84,6 +84,9 @@ const struct proto_type *types_declare(struct type_pool *pool, struct bytes scop
 void types_add_member(struct type_pool *pool, const struct proto_type *type, uint32_t number,
                       const struct proto_member *member);
 
+/* Adds types in the text form. The text must last as long as the load. */
+void types_add_text(struct type_pool *pool, const char *text);
+
 #define SDK_PACKAGE ".perfetto.protos"
 
 extern const char sdk_event_types[], android_event_types[];

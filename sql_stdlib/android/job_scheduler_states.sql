@@ -105,7 +105,8 @@ CREATE PERFETTO TABLE android_job_scheduler_states(
   public_stop_reason STRING
 ) AS
 SELECT
-  row_number() OVER (ORDER BY run.ts, slice_id), run.ts, run.dur, slice_id, run.name, uid, job_id,
+  row_number() OVER (ORDER BY run.ts, run.slice_id), run.ts, run.dur, run.slice_id, run.name, uid,
+  job_id,
   CASE
     WHEN run.name NOT GLOB '@*' THEN str_split(run.name, '/', 0)
     WHEN str_split(run.name, '/', 1) GLOB 'com*' THEN str_split(run.name, '/', 1)
@@ -120,7 +121,7 @@ SELECT
   )
   _for_each!(
     (is_prefetch, is_requested_expedited_job, is_running_as_expedited_job, num_previous_attempts,
-      requested_priority, standby_bucket, is_periodic, is_periodic,
+      requested_priority, standby_bucket, is_periodic, has_flex_constraint,
       is_requested_as_user_initiated_job, is_running_as_user_initiated_job, deadline_ms,
       job_start_latency_ms, num_uncompleted_work_items, proc_state),
     (, _job_field!(_text!({item})))

@@ -4,7 +4,15 @@ from shell import query
 from traces.android import MS, SYSTEM_SERVER, Device
 from traces.proto import message
 from traces.sample_android import (
-    APP, BINDER, MANAGER, PACKAGE, RENDER, WORKER, contention, launch, phone_with_app,
+    APP,
+    BINDER,
+    MANAGER,
+    PACKAGE,
+    RENDER,
+    WORKER,
+    contention,
+    launch,
+    phone_with_app,
 )
 
 
@@ -15,11 +23,25 @@ def test_synchronous_call():
         " client_monotonic_dur, server_tid, server_dur, client_oom_score, server_oom_score, is_sync,"
         " client_package_version_code FROM android_binder_txns",
     ) == [
-        ("IPackageManager", "getPackageInfo", 26 * MS, PACKAGE, 1, 40 * MS, 40 * MS, BINDER, 30 * MS,
-         0, -900, 1, 7)
+        (
+            "IPackageManager",
+            "getPackageInfo",
+            26 * MS,
+            PACKAGE,
+            1,
+            40 * MS,
+            40 * MS,
+            BINDER,
+            30 * MS,
+            0,
+            -900,
+            1,
+            7,
+        )
     ]
     assert query(launch(), "SELECT * FROM android_binder_metrics_by_process ORDER BY 1") == [
-        (PACKAGE, APP, "binder transaction", 1), ("system_server", SYSTEM_SERVER, "binder reply", 1),
+        (PACKAGE, APP, "binder transaction", 1),
+        ("system_server", SYSTEM_SERVER, "binder reply", 1),
     ]
 
 
@@ -38,8 +60,12 @@ def test_states_during_a_call():
         "SELECT thread_state_type, thread_state, thread_state_dur / 1000000, thread_state_count"
         " FROM android_sync_binder_thread_state_by_txn ORDER BY 1, 2",
     ) == [
-        ("binder_reply", "D", 10, 1), ("binder_reply", "R", 2, 1), ("binder_reply", "Running", 18, 2),
-        ("binder_txn", "R", 1, 1), ("binder_txn", "Running", 2, 2), ("binder_txn", "S", 37, 1),
+        ("binder_reply", "D", 10, 1),
+        ("binder_reply", "R", 2, 1),
+        ("binder_reply", "Running", 18, 2),
+        ("binder_txn", "R", 1, 1),
+        ("binder_txn", "Running", 2, 2),
+        ("binder_txn", "S", 37, 1),
     ]
     assert query(
         launch(),
@@ -55,8 +81,12 @@ def test_breakdown_of_a_call():
     assert totals("android_binder_server_breakdown") == {"D": 10, "R": 2, "Running": 18}
     assert totals("android_binder_client_breakdown") == {"R": 1, "Running": 2, "S": 37}
     assert totals("android_binder_client_server_breakdown", "reason_type || ' ' || reason") == {
-        "client R": 1, "client Running": 2, "client S": 7,
-        "server D": 10, "server R": 2, "server Running": 18,
+        "client R": 1,
+        "client Running": 2,
+        "client S": 7,
+        "server D": 10,
+        "server R": 2,
+        "server Running": 18,
     }
 
 
@@ -117,7 +147,8 @@ def test_chain_of_monitors():
     phone.slice(WORKER, 10, 50, contention("RenderThread", RENDER, "A.draw", "A.load"))
     phone.slice(APP, 20, 60, contention("worker", WORKER, "B.load", "B.get"))
     assert query(
-        phone.trace(), "SELECT id, parent_id, child_id FROM android_monitor_contention_chain ORDER BY 1"
+        phone.trace(),
+        "SELECT id, parent_id, child_id FROM android_monitor_contention_chain ORDER BY 1",
     ) == [(0, None, 1), (1, 0, None)]
 
 
@@ -127,8 +158,13 @@ def test_service_binding():
     phone.call(APP, 10, 40, BINDER, 15, 35)
     phone.instant(BINDER, 20, "requestServiceBinding=Intent { } bindSeq=9")
     phone.send(BINDER, 21, 401, 25)
-    phone.slice(400, 50, 70, "serviceBind: BindServiceData{token=ServiceRecord{abc u0} intent=Intent"
-                " { act=a.BIND flg=0x10 cmp=a/.S } bindSeq=9}")
+    phone.slice(
+        400,
+        50,
+        70,
+        "serviceBind: BindServiceData{token=ServiceRecord{abc u0} intent=Intent"
+        " { act=a.BIND flg=0x10 cmp=a/.S } bindSeq=9}",
+    )
     assert query(
         phone.trace(),
         "SELECT client_process, client_dur, server_process, server_ts, server_dur, token, act, cmp,"
@@ -174,7 +210,9 @@ def log_atom(phone, ts, **atom):
 def test_jobs_from_statsd():
     phone = Device()
     job = message(attribution_node_1=message(uid_1=10123), name_2="@sync@a.app/.Sync", job_id_6=42)
-    started = message(state_3=1, standby_bucket_5=3, has_charging_constraint_7=1, proc_state_39=1002)
+    started = message(
+        state_3=1, standby_bucket_5=3, has_charging_constraint_7=1, proc_state_39=1002
+    )
     log_atom(phone, 10, job_8=job + started)
     log_atom(phone, 50, job_8=job + message(state_3=0, internal_reason_4=3, public_reason_17=3))
     log_atom(phone, 60, job_8=job + started)
@@ -184,8 +222,18 @@ def test_jobs_from_statsd():
         "SELECT ts, dur, uid, package_name, job_namespace, has_charging_constraint, standby_bucket,"
         " proc_state, internal_stop_reason, public_stop_reason FROM android_job_scheduler_states",
     ) == [
-        (10, 40, 10123, "a.app", "sync", 1, "RARE", "PROCESS_STATE_TOP",
-         "INTERNAL_STOP_REASON_TIMEOUT", "STOP_REASON_TIMEOUT")
+        (
+            10,
+            40,
+            10123,
+            "a.app",
+            "sync",
+            1,
+            "RARE",
+            "PROCESS_STATE_TOP",
+            "INTERNAL_STOP_REASON_TIMEOUT",
+            "STOP_REASON_TIMEOUT",
+        )
     ]
     assert query(
         phone.trace(),
@@ -197,12 +245,22 @@ def test_jobs_from_statsd():
 def test_desktop_windows():
     phone = Device()
     added, removed, changed, restarted = 1, 2, 3, 4
-    updates = [(10, changed, 3), (20, added, 1), (30, removed, 1), (40, added, 2), (70, restarted, 0)]
+    updates = [
+        (10, changed, 3),
+        (20, added, 1),
+        (30, removed, 1),
+        (40, added, 2),
+        (70, restarted, 0),
+    ]
     for ts, kind, task in updates:
         log_atom(phone, ts, update_819=message(event_1=kind, task_2=task, uid_3=9, session_8=1))
     phone.instant(SYSTEM_SERVER, 100, "end")
-    assert query(phone.trace(), "SELECT * FROM android_desktop_mode_windows ORDER BY instance_id") == [
-        (20, 30, 20, 10, 1, 9), (40, None, 40, 30, 2, 9), (None, None, 10, 90, 3, 9),
+    assert query(
+        phone.trace(), "SELECT * FROM android_desktop_mode_windows ORDER BY instance_id"
+    ) == [
+        (20, 30, 20, 10, 1, 9),
+        (40, None, 40, 30, 2, 9),
+        (None, None, 10, 90, 3, 9),
     ]
 
 

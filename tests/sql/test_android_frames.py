@@ -2,35 +2,57 @@
 
 import pytest
 from shell import query
-from traces.android import APP_LATE, DISPLAY_LATE, MS, ON_TIME, SURFACEFLINGER, SYSTEM_SERVER, Device
+from traces.android import (
+    APP_LATE,
+    DISPLAY_LATE,
+    MS,
+    ON_TIME,
+    SURFACEFLINGER,
+    SYSTEM_SERVER,
+    Device,
+)
 from traces.proto import Fixed, message, packet, trace
 from traces.sample_android import APP, PACKAGE, RENDER, launch, phone_with_app
 
 
-@pytest.mark.parametrize("select, expected", [
-    ("frame_id, ts FROM android_frames_choreographer_do_frame", [(7, 480 * MS), (8, 710 * MS)]),
-    ("frame_id FROM android_frames_draw_frame", [(7,), (8,)]),
-    ("frame_id, layer_id, ts_end FROM android_frames_layers", [(7, 5, 570 * MS), (8, 5, 720 * MS)]),
-    ("frame_id, dur, process_name FROM android_frames", [(7, 91 * MS, PACKAGE), (8, 10 * MS, PACKAGE)]),
-    ("frame_id FROM android_first_frame_after(500000000)", [(8,)]),
-    ("* FROM android_frames_overrun WHERE frame_id < 1000", [(7, 76 * MS), (8, -6 * MS)]),
-    ("* FROM android_frames_ui_time", [(7, 40 * MS), (8, 4 * MS)]),
-    ("* FROM android_app_vsync_delay_per_frame", [(7, MS), (8, 0)]),
-    ("frame_id, cpu_time FROM android_cpu_time_per_frame", [(7, 91 * MS), (8, 9 * MS)]),
-    ("frame_id, was_jank, was_slow_frame, was_big_jank, was_huge_jank FROM android_frame_stats",
-     [(7, 1, 1, 1, None), (8, None, None, None, None)]),
-    ("app_vsync, sf_vsync FROM android_app_to_sf_frame_timeline_match", [(7, 1007), (8, 1008)]),
-])
+@pytest.mark.parametrize(
+    "select, expected",
+    [
+        ("frame_id, ts FROM android_frames_choreographer_do_frame", [(7, 480 * MS), (8, 710 * MS)]),
+        ("frame_id FROM android_frames_draw_frame", [(7,), (8,)]),
+        (
+            "frame_id, layer_id, ts_end FROM android_frames_layers",
+            [(7, 5, 570 * MS), (8, 5, 720 * MS)],
+        ),
+        (
+            "frame_id, dur, process_name FROM android_frames",
+            [(7, 91 * MS, PACKAGE), (8, 10 * MS, PACKAGE)],
+        ),
+        ("frame_id FROM android_first_frame_after(500000000)", [(8,)]),
+        ("* FROM android_frames_overrun WHERE frame_id < 1000", [(7, 76 * MS), (8, -6 * MS)]),
+        ("* FROM android_frames_ui_time", [(7, 40 * MS), (8, 4 * MS)]),
+        ("* FROM android_app_vsync_delay_per_frame", [(7, MS), (8, 0)]),
+        ("frame_id, cpu_time FROM android_cpu_time_per_frame", [(7, 91 * MS), (8, 9 * MS)]),
+        (
+            "frame_id, was_jank, was_slow_frame, was_big_jank, was_huge_jank FROM android_frame_stats",
+            [(7, 1, 1, 1, None), (8, None, None, None, None)],
+        ),
+        ("app_vsync, sf_vsync FROM android_app_to_sf_frame_timeline_match", [(7, 1007), (8, 1008)]),
+    ],
+)
 def test_frames(select, expected):
     assert query(launch(), f"SELECT {select} ORDER BY 1") == expected
 
 
-@pytest.mark.parametrize("jank_type, blame", [
-    ("None", (0, 0, 0)),
-    ("App Deadline Missed, Buffer Stuffing", (1, 0, 1)),
-    ("SurfaceFlinger GPU Deadline Missed", (0, 1, 1)),
-    ("Dropped Frame", (0, 0, 1)),
-])
+@pytest.mark.parametrize(
+    "jank_type, blame",
+    [
+        ("None", (0, 0, 0)),
+        ("App Deadline Missed, Buffer Stuffing", (1, 0, 1)),
+        ("SurfaceFlinger GPU Deadline Missed", (0, 1, 1)),
+        ("Dropped Frame", (0, 0, 1)),
+    ],
+)
 def test_blame(jank_type, blame):
     assert query(
         launch(),
@@ -60,22 +82,36 @@ def journeys():
     return phone.trace()
 
 
-@pytest.mark.parametrize("select, expected", [
-    ("cuj_name, state, layer_id, begin_vsync, end_vsync, dur FROM android_jank_cuj",
-     [("SHADE", "completed", 5, 1, 3, 61 * MS)]),
-    ("* FROM android_jank_cuj_layer_name", [(1, "TX - Main#5")]),
-    ("cuj_id, name FROM android_jank_cuj_render_thread", [(1, "RenderThread")]),
-    ("count(*) FROM android_jank_cuj_app_thread('GPU completion')", [(0,)]),
-    ("cuj_id, state, total_frames, missed_app_frames, missed_sf_frames, ts / 1000000, dur / 1000000"
-     " FROM android_jank_cuj_slice_summary",
-     [(1, "completed", 3, 1, 1, 16, 37), (2, "canceled", None, None, None, 100, 20),
-      (3, None, None, None, None, 130, 2)]),
-    ("cuj_name, ts, ts_end FROM android_sysui_jank_cujs", [("SHADE", 16 * MS, 53 * MS)]),
-    ("cuj_name, state FROM android_sysui_latency_cujs",
-     [("ROTATE", "timeout"), ("UNLOCK", "completed")]),
-    ("id, cuj_name, cuj_type FROM android_jank_latency_cujs",
-     [(1, "SHADE", "jank"), (2, "UNLOCK", "latency"), (3, "ROTATE", "latency")]),
-])
+@pytest.mark.parametrize(
+    "select, expected",
+    [
+        (
+            "cuj_name, state, layer_id, begin_vsync, end_vsync, dur FROM android_jank_cuj",
+            [("SHADE", "completed", 5, 1, 3, 61 * MS)],
+        ),
+        ("* FROM android_jank_cuj_layer_name", [(1, "TX - Main#5")]),
+        ("cuj_id, name FROM android_jank_cuj_render_thread", [(1, "RenderThread")]),
+        ("count(*) FROM android_jank_cuj_app_thread('GPU completion')", [(0,)]),
+        (
+            "cuj_id, state, total_frames, missed_app_frames, missed_sf_frames, ts / 1000000, dur / 1000000"
+            " FROM android_jank_cuj_slice_summary",
+            [
+                (1, "completed", 3, 1, 1, 16, 37),
+                (2, "canceled", None, None, None, 100, 20),
+                (3, None, None, None, None, 130, 2),
+            ],
+        ),
+        ("cuj_name, ts, ts_end FROM android_sysui_jank_cujs", [("SHADE", 16 * MS, 53 * MS)]),
+        (
+            "cuj_name, state FROM android_sysui_latency_cujs",
+            [("ROTATE", "timeout"), ("UNLOCK", "completed")],
+        ),
+        (
+            "id, cuj_name, cuj_type FROM android_jank_latency_cujs",
+            [(1, "SHADE", "jank"), (2, "UNLOCK", "latency"), (3, "ROTATE", "latency")],
+        ),
+    ],
+)
 def test_journeys(select, expected):
     assert query(journeys(), f"SELECT {select} ORDER BY 1") == expected
 
@@ -111,8 +147,21 @@ def test_input_latency(delivered_at, is_guess):
         " end_to_end_latency_dur, process_name, event_type, event_action, normalized_event_channel,"
         " input_event_id, frame_id, is_speculative_frame, event_time FROM android_input_events",
     ) == [
-        (5, 37, 7, 49, 80, PACKAGE, "MOTION", "DOWN", f"{PACKAGE}/.Main (server)", "0x9", 7, is_guess,
-         8)
+        (
+            5,
+            37,
+            7,
+            49,
+            80,
+            PACKAGE,
+            "MOTION",
+            "DOWN",
+            f"{PACKAGE}/.Main (server)",
+            "0x9",
+            7,
+            is_guess,
+            8,
+        )
     ]
 
 
@@ -121,13 +170,27 @@ def test_raw_input_events():
     pointer = message(axis_value_1=message(axis_1=0, value_2=Fixed("f", 1.5)), pointer_id_2=0)
     no_display = 1  # -1, zigzag-encoded
     events = {
-        10: message(motion_1=message(
-            id_1=Fixed("I", 7), time_2=9, source_3=4098, action_4=2, device_5=4, display_6=0,
-            pointer_9=pointer,
-        )),
-        20: message(redacted_key_4=message(
-            id_1=Fixed("I", 8), source_4=257, action_5=1, device_6=2, display_7=no_display, code_8=24,
-        )),
+        10: message(
+            motion_1=message(
+                id_1=Fixed("I", 7),
+                time_2=9,
+                source_3=4098,
+                action_4=2,
+                device_5=4,
+                display_6=0,
+                pointer_9=pointer,
+            )
+        ),
+        20: message(
+            redacted_key_4=message(
+                id_1=Fixed("I", 8),
+                source_4=257,
+                action_5=1,
+                device_6=2,
+                display_7=no_display,
+                code_8=24,
+            )
+        ),
         30: message(dispatch_5=message(id_1=Fixed("I", 7), vsync_2=55, window_3=3)),
     }
     for ts, event in events.items():
@@ -139,7 +202,8 @@ def test_raw_input_events():
         " extract_arg(arg_set_id, 'kernel_time') FROM android_motion_events",
     ) == [(7, 10, 4098, 2, 4, 0, 1.5, 9)]
     assert query(
-        phone.trace(), "SELECT event_id, source, action, display_id, key_code FROM android_key_events"
+        phone.trace(),
+        "SELECT event_id, source, action, display_id, key_code FROM android_key_events",
     ) == [(8, 257, 1, -1, 24)]
     assert query(
         phone.trace(), "SELECT event_id, vsync_id, window_id FROM android_input_event_dispatch"
@@ -166,7 +230,9 @@ def test_surfaceflinger_workload():
 
 
 def test_screenshots():
-    picture = instant_event("android_screenshot", "Screenshot", screenshot_50=message(jpg_1=b"\xff"))
+    picture = instant_event(
+        "android_screenshot", "Screenshot", screenshot_50=message(jpg_1=b"\xff")
+    )
     assert query(picture, "SELECT ts, name FROM android_screenshots") == [(10, "Screenshot")]
     blank = instant_event("android_screenshot", "Screenshot")
     assert query(blank, "SELECT * FROM android_screenshots") == []

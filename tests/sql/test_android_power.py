@@ -47,12 +47,17 @@ def test_residency():
     phone = Device(unit=MS)
     phone.add(0, residency_91=message(states_1=state))
     for ts, total_ms in (10, 100), (30, 105):
-        phone.add(ts, residency_91=message(readings_2=message(entity_1=0, state_2=0, ms_3=total_ms)))
+        phone.add(
+            ts, residency_91=message(readings_2=message(entity_1=0, state_2=0, ms_3=total_ms))
+        )
     assert query(
         phone.trace(),
         "SELECT entity_name, state_name, dur, state_time_since_boot, state_time_ratio"
         " FROM android_entity_state_residency ORDER BY ts",
-    ) == [("Bluetooth", "Idle", 20 * MS, 100 * MS, 0.25), ("Bluetooth", "Idle", None, 105 * MS, None)]
+    ) == [
+        ("Bluetooth", "Idle", 20 * MS, 100 * MS, 0.25),
+        ("Bluetooth", "Idle", None, 105 * MS, None),
+    ]
 
 
 def test_suspend_and_kernel_wakelocks():
@@ -92,22 +97,41 @@ def test_wakeups():
     ]
 
 
-@pytest.mark.parametrize("counter, table, expected", [
-    ("ScreenState", "android_screen_state", [
-        (0, 10, "unknown", "unknown", "Unknown"), (10, 20, "on", "on", "Screen on"),
-        (30, 20, "doze", "doze-suspend", "Always-on display (doze-suspend)"),
-    ]),
-    ("BatteryStatus", "android_charging_states", [
-        (0, 10, "unknown", "Unknown"), (10, 20, "charging", "Charging"),
-        (30, 20, "not_charging", "Not charging"),
-    ]),
-    ("DozeLightState", "android_light_idle_state", [(10, 20, "unmapped"), (30, 20, "idle")]),
-    ("DozeDeepState", "android_deep_idle_state", [(10, 20, "idle_pending"), (30, 20, "locating")]),
-])
+@pytest.mark.parametrize(
+    "counter, table, expected",
+    [
+        (
+            "ScreenState",
+            "android_screen_state",
+            [
+                (0, 10, "unknown", "unknown", "Unknown"),
+                (10, 20, "on", "on", "Screen on"),
+                (30, 20, "doze", "doze-suspend", "Always-on display (doze-suspend)"),
+            ],
+        ),
+        (
+            "BatteryStatus",
+            "android_charging_states",
+            [
+                (0, 10, "unknown", "Unknown"),
+                (10, 20, "charging", "Charging"),
+                (30, 20, "not_charging", "Not charging"),
+            ],
+        ),
+        ("DozeLightState", "android_light_idle_state", [(10, 20, "unmapped"), (30, 20, "idle")]),
+        (
+            "DozeDeepState",
+            "android_deep_idle_state",
+            [(10, 20, "idle_pending"), (30, 20, "locating")],
+        ),
+    ],
+)
 def test_settings_of_the_device(counter, table, expected):
     phone = until(50)
     phone.counter(SYSTEM_SERVER, counter, {10: 2, 30: 4})
-    assert [row[1:] for row in query(phone.trace(), f"SELECT * FROM {table} ORDER BY ts")] == expected
+    assert [
+        row[1:] for row in query(phone.trace(), f"SELECT * FROM {table} ORDER BY ts")
+    ] == expected
 
 
 def test_battery_stats():
@@ -136,21 +160,26 @@ def test_dvfs():
     phone.counter(SYSTEM_SERVER, "domain@1 Frequency", {10: 100, 20: 500})
     phone.counter(SYSTEM_SERVER, "other Frequency", {10: 1})
     assert query(phone.trace(), "SELECT ts, value, dur FROM android_dvfs_counters") == [
-        (10, 100, 10), (20, 500, 30),
+        (10, 100, 10),
+        (20, 500, 30),
     ]
     assert query(phone.trace(), "SELECT * FROM android_dvfs_counter_stats") == [
         ("domain@1 Frequency", 500, 100, 10, 400)
     ]
     assert query(phone.trace(), "SELECT value, dur, pct FROM android_dvfs_counter_residency") == [
-        (100, 10, 25), (500, 30, 75),
+        (100, 10, 25),
+        (500, 30, 75),
     ]
 
 
-@pytest.mark.parametrize("capacities, kinds", [
-    ([100, 100], [None, None]),
-    ([100, 100, 900], ["little", "little", "big"]),
-    ([100, 400, 600, 900], ["little", "medium", "medium", "big"]),
-])
+@pytest.mark.parametrize(
+    "capacities, kinds",
+    [
+        ([100, 100], [None, None]),
+        ([100, 100, 900], ["little", "little", "big"]),
+        ([100, 400, 600, 900], ["little", "medium", "medium", "big"]),
+    ],
+)
 def test_clusters(capacities, kinds):
     cpus = [message(processor_1="x", capacity_3=capacity) for capacity in capacities]
     assert query(
@@ -169,17 +198,23 @@ def test_cpu_time_by_uid():
         phone.trace(),
         "SELECT uid, cluster, total_cpu_millis, package_name FROM android_cpu_per_uid_track",
     ) == [(10123, 0, 50, "com.example.app")]
-    assert query(phone.trace(), "SELECT dur, diff_ms, cpu_ratio FROM android_cpu_per_uid_counter") == [
-        (100 * MS, 50, 0.5)
-    ]
+    assert query(
+        phone.trace(), "SELECT dur, diff_ms, cpu_ratio FROM android_cpu_per_uid_counter"
+    ) == [(100 * MS, 50, 0.5)]
 
 
-@pytest.mark.parametrize("select, expected", [
-    ("* FROM android_gpu_frequency", [(10, 20, 0, 300, None, 600), (30, 20, 0, 600, 300, None)]),
-    ("* FROM android_mali_gpu_power_state", [(15, 35, 2)]),
-    ("ts, dur, gpu_memory FROM android_gpu_memory_per_process", [(20, 31, 4096)]),
-    ("uid, gpu_id FROM android_gpu_work_period_track", [(10123, 0)]),
-])
+@pytest.mark.parametrize(
+    "select, expected",
+    [
+        (
+            "* FROM android_gpu_frequency",
+            [(10, 20, 0, 300, None, 600), (30, 20, 0, 600, 300, None)],
+        ),
+        ("* FROM android_mali_gpu_power_state", [(15, 35, 2)]),
+        ("ts, dur, gpu_memory FROM android_gpu_memory_per_process", [(20, 31, 4096)]),
+        ("uid, gpu_id FROM android_gpu_work_period_track", [(10123, 0)]),
+    ],
+)
 def test_gpu(select, expected):
     phone = until(50)
     phone.event(10, SYSTEM_SERVER, "gpu_frequency", gpu_id=0, state=300)
@@ -187,7 +222,13 @@ def test_gpu(select, expected):
     phone.event(15, SYSTEM_SERVER, "mali_gpu_power_state", from_state=0, to_state=2)
     phone.event(20, SYSTEM_SERVER, "gpu_mem_total", pid=SYSTEM_SERVER, size=4096)
     phone.event(
-        40, SYSTEM_SERVER, "gpu_work_period", gpu_id=0, uid=10123, start_time_ns=30, end_time_ns=40,
+        40,
+        SYSTEM_SERVER,
+        "gpu_work_period",
+        gpu_id=0,
+        uid=10123,
+        start_time_ns=30,
+        end_time_ns=40,
         total_active_duration_ns=5,
     )
     assert query(phone.trace(), f"SELECT {select}") == expected
@@ -196,8 +237,15 @@ def test_gpu(select, expected):
 def test_network_packets():
     phone = Device()
     phone.packages(com_example_app=10123)
-    sent = message(direction_1=2, iface_2="wlan", length_3=70, uid_4=10123, tag_5=255, protocol_6=17,
-                   remote_port_9=53)
+    sent = message(
+        direction_1=2,
+        iface_2="wlan",
+        length_3=70,
+        uid_4=10123,
+        tag_5=255,
+        protocol_6=17,
+        remote_port_9=53,
+    )
     phone.add(10, network_packet_88=sent)
     assert query(
         phone.trace(),
@@ -216,5 +264,6 @@ def test_time_that_a_radio_is_up():
         None, f"{traffic} SELECT * FROM android_network_uptime_spans!(traffic, (radio), 5)"
     ) == [("a", 0, 16, 5, 50), ("a", 50, 5, 1, 10), ("b", 3, 5, 1, 10)]
     assert script(
-        None, f"{traffic} SELECT * FROM android_network_uptime_cost!(traffic, (radio), 5) ORDER BY id"
+        None,
+        f"{traffic} SELECT * FROM android_network_uptime_cost!(traffic, (radio), 5) ORDER BY id",
     ) == [(1, 11), (2, 2), (3, 3), (4, 5), (5, 5)]

@@ -22,7 +22,8 @@ def test_packages_and_users():
         "SELECT uid, shared_uid, user_id, user_type, package_name FROM android_process_metadata"
         " WHERE pid >= 200 ORDER BY pid",
     ) == [
-        (10123, None, 10, "FULL", PACKAGE), (10200, 1, 0, None, "shared.two"),
+        (10123, None, 10, "FULL", PACKAGE),
+        (10200, 1, 0, None, "shared.two"),
         (99001, None, 0, None, PACKAGE),
     ]
     assert query(phone.trace(), "SELECT * FROM android_user_list") == [(10, "FULL")]
@@ -36,9 +37,17 @@ def test_names_of_uids():
     phone = Device()
     phone.packages(com_android_providers_media=10001, com_android_mtp=10001)
     names = {
-        10001: "com.android.mtp", 1010001: "com.android.mtp", 0: "AID_ROOT", 1041: "AID_AUDIOSERVER",
-        1093: "AID_UPROBESTATS", 1094: "uid=1094", 2000: "AID_SHELL", 50001: "SHARED_GID",
-        99000: "ISOLATED_UID", 10002: "uid=10002", "NULL": None,
+        10001: "com.android.mtp",
+        1010001: "com.android.mtp",
+        0: "AID_ROOT",
+        1041: "AID_AUDIOSERVER",
+        1093: "AID_UPROBESTATS",
+        1094: "uid=1094",
+        2000: "AID_SHELL",
+        50001: "SHARED_GID",
+        99000: "ISOLATED_UID",
+        10002: "uid=10002",
+        "NULL": None,
     }
     calls = ", ".join(f"android_package_lookup({uid})" for uid in names)
     assert query(phone.trace(), f"SELECT {calls}") == [tuple(names.values())]
@@ -69,18 +78,22 @@ def test_oom_scores():
         "SELECT ts / 1000000, dur / 1000000, score, bucket, oom_adj_reason"
         " FROM android_oom_adj_intervals ORDER BY 1",
     ) == [
-        (120, 880, -800, "system", None), (620, 280, 0, "foreground", "processBegin"),
+        (120, 880, -800, "system", None),
+        (620, 280, 0, "foreground", "processBegin"),
         (900, 100, 600, "background", "activityChange"),
     ]
 
 
-@pytest.mark.parametrize("score, app_id, names", [
-    (-1000, 0, ("system", "native")),
-    (200, 10001, ("foreground_service", "perceptible_app")),
-    (999, 10001, ("cached", "cached_app_lmk_first")),
-    (-5, 1000, ("system", "unknown_native")),
-    (20, 10001, ("foreground", "unknown_app")),
-])
+@pytest.mark.parametrize(
+    "score, app_id, names",
+    [
+        (-1000, 0, ("system", "native")),
+        (200, 10001, ("foreground_service", "perceptible_app")),
+        (999, 10001, ("cached", "cached_app_lmk_first")),
+        (-5, 1000, ("system", "unknown_native")),
+        (20, 10001, ("foreground", "unknown_app")),
+    ],
+)
 def test_names_of_oom_scores(score, app_id, names):
     assert query(
         boot(),
@@ -166,7 +179,8 @@ def test_shared_buffers_belong_to_whoever_asked():
     phone.event(50, BINDER, "dma_heap_stat", inode=7, len=-4096, total_allocated=0)
     phone.event(60, BINDER, "dma_heap_stat", inode=8, len=-100, total_allocated=0)
     assert query(phone.trace(), "SELECT ts, buf_size, inode, pid FROM android_dmabuf_allocs") == [
-        (20, 4096, 7, APP), (50, -4096, 7, APP),
+        (20, 4096, 7, APP),
+        (50, -4096, 7, APP),
     ]
     assert query(
         phone.trace(), "SELECT process_name, ts, value FROM android_memory_cumulative_dmabuf"
@@ -179,7 +193,8 @@ def test_bitmaps():
     phone.counter(APP, "Bitmap Count", {20: 2})
     phone.instant(APP, 50, "end")
     assert query(phone.trace(), "SELECT ts, dur, value FROM android_bitmap_memory") == [
-        (10, 20, 500), (30, 20, 900),
+        (10, 20, 500),
+        (30, 20, 900),
     ]
     assert query(phone.trace(), "SELECT ts, dur, value FROM android_bitmap_count") == [(20, 30, 2)]
     assert query(

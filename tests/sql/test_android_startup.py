@@ -59,19 +59,23 @@ def test_launch_from_android_13(outcome, kind):
 
 
 def test_who_takes_part():
-    assert query(launch(), "SELECT startup_id, pid, startup_type FROM android_startup_processes") == [
-        (1, APP, "cold")
-    ]
-    assert query(launch(), "SELECT tid, is_main_thread FROM android_startup_threads ORDER BY 1") == [
-        (200, 1), (201, 0), (202, 0),
+    assert query(
+        launch(), "SELECT startup_id, pid, startup_type FROM android_startup_processes"
+    ) == [(1, APP, "cold")]
+    assert query(
+        launch(), "SELECT tid, is_main_thread FROM android_startup_threads ORDER BY 1"
+    ) == [
+        (200, 1),
+        (201, 0),
+        (202, 0),
     ]
     assert query(
         launch(),
         "SELECT tid, count(*) FROM android_thread_slices_for_all_startups GROUP BY 1 ORDER BY 1",
     ) == [(200, 11), (201, 1), (202, 1)]
-    assert query(launch(), "SELECT slice_name, slice_dur FROM android_class_loading_for_startup") == [
-        ("Lcom/example/Main;", 4 * MS)
-    ]
+    assert query(
+        launch(), "SELECT slice_name, slice_dur FROM android_class_loading_for_startup"
+    ) == [("Lcom/example/Main;", 4 * MS)]
 
 
 def test_slices_of_one_launch():
@@ -102,9 +106,18 @@ def test_opinionated_breakdown():
         "SELECT reason, sum(dur) / 1000000 FROM android_startup_opinionated_breakdown GROUP BY 1",
     )
     assert dict(totals) == {
-        "launch_delay": 20, "Running": 50, "S": 70, "io": 30, "open_dex_files_from_oat": 20,
-        "bind_application": 50, "monitor_contention": 100, "activity_start": 30, "inflate": 30,
-        "binder": 40, "activity_resume": 20, "choreographer_do_frame": 40,
+        "launch_delay": 20,
+        "Running": 50,
+        "S": 70,
+        "io": 30,
+        "open_dex_files_from_oat": 20,
+        "bind_application": 50,
+        "monitor_contention": 100,
+        "activity_start": 30,
+        "inflate": 30,
+        "binder": 40,
+        "activity_resume": 20,
+        "choreographer_do_frame": 40,
     }
 
 
@@ -150,8 +163,12 @@ def test_slice_breakdown_of_a_launch():
         "SELECT b.stack_name, b.state, b.dur_sum, b.count"
         " FROM android_startups s, slice_breakdown(s.ts, s.ts_end, s.package, TRUE) b LIMIT 3",
     ) == [
-        ("bindApplication > Database.open > monitor contention with <...>", "Interruptible sleep",
-         94, 1),
+        (
+            "bindApplication > Database.open > monitor contention with <...>",
+            "Interruptible sleep",
+            94,
+            1,
+        ),
         ("[No slice]", "Interruptible sleep", 70, 1),
         ("[No slice]", "Running", 50, 5),
     ]

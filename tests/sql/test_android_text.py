@@ -32,18 +32,27 @@ def utc(*parts):
 def test_logcat(saved):
     noon = utc(2024, 3, 1, 12)
     assert query(saved(LOGCAT), LOGS) == [
-        (noon + 1000, 200, 3, "app", ""), (noon + 250 * MS, 101, 6, "Radio", "lost: signal"),
+        (noon + 1000, 200, 3, "app", ""),
+        (noon + 250 * MS, 101, 6, "Radio", "lost: signal"),
     ]
 
 
 def test_lines_that_are_not_messages_are_counted():
-    assert query(LOGCAT, "SELECT value FROM stats WHERE name = 'android_log_format_invalid'") == [(1,)]
+    assert query(LOGCAT, "SELECT value FROM stats WHERE name = 'android_log_format_invalid'") == [
+        (1,)
+    ]
 
 
 @pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
 def test_logs_of_a_bug_report_get_its_year_and_zone(saved):
     assert query(saved(BUG_REPORT), LOGS) == [
-        (utc(2023, 12, 31, 22, 59, 59) + 500 * MS, 101, 5, "ActivityManager", "Slow operation: 80ms"),
+        (
+            utc(2023, 12, 31, 22, 59, 59) + 500 * MS,
+            101,
+            5,
+            "ActivityManager",
+            "Slow operation: 80ms",
+        ),
         (utc(2024, 1, 2, 8), 1, 4, "init", "ready"),
     ]
 
@@ -54,8 +63,11 @@ def test_sections():
         "SELECT str_split(section, ' (', 0), service, count(*) FROM android_dumpstate"
         " GROUP BY 1, 2 ORDER BY min(id)",
     ) == [
-        (None, None, 3), ("SYSTEM LOG", None, 3), ("SHOW MAP 200: com.example.app", None, 3),
-        ("DUMPSYS", "alarm", 2), ("CHECKIN BATTERYSTATS", None, 7),
+        (None, None, 3),
+        ("SYSTEM LOG", None, 3),
+        ("SHOW MAP 200: com.example.app", None, 3),
+        ("DUMPSYS", "alarm", 2),
+        ("CHECKIN BATTERYSTATS", None, 7),
     ]
 
 
@@ -65,18 +77,27 @@ def test_show_map():
     ]
 
 
-@pytest.mark.parametrize("text", [BUG_REPORT, BUG_REPORT[BUG_REPORT.index("9,0,i,vers"):]],
-                         ids=["in a report", "alone"])
+@pytest.mark.parametrize(
+    "text", [BUG_REPORT, BUG_REPORT[BUG_REPORT.index("9,0,i,vers") :]], ids=["in a report", "alone"]
+)
 def test_battery_history(text):
     assert query(
         text,
         f"SELECT name, (ts - {RESET}) / {MS}, value FROM counter c"
         " JOIN counter_track t ON t.id = c.track_id ORDER BY 1, 2",
     ) == [
-        ("BatteryStatus", 0, 3), ("BatteryStatus", 2500, 2), ("PlugType", 0, 0), ("PlugType", 2500, 4),
-        ("ScreenState", 0, 2), ("ScreenState", 2000, 1), ("batt.capacity_pct", 0, 90),
-        ("batt.charge_uah", 0, 3e6), ("batt.voltage_uv", 0, 4.1e6), ("battery_stats.data_conn", 0, 13),
-        ("battery_stats.screen", 0, 1), ("battery_stats.screen", 2000, 0),
+        ("BatteryStatus", 0, 3),
+        ("BatteryStatus", 2500, 2),
+        ("PlugType", 0, 0),
+        ("PlugType", 2500, 4),
+        ("ScreenState", 0, 2),
+        ("ScreenState", 2000, 1),
+        ("batt.capacity_pct", 0, 90),
+        ("batt.charge_uah", 0, 3e6),
+        ("batt.voltage_uv", 0, 4.1e6),
+        ("battery_stats.data_conn", 0, 13),
+        ("battery_stats.screen", 0, 1),
+        ("battery_stats.screen", 2000, 0),
     ]
     assert query(text, "SELECT ts, dur FROM slice WHERE name = '*alarm*'") == [
         (RESET + 2000 * MS, 500 * MS)

@@ -56,7 +56,7 @@ def test_a_cut_event_is_reported():
 
 @pytest.mark.parametrize(
     "bad",
-    ['{"ph": "X" "ts": 1}', '{"ph": "X", "ts": "x"}', '{"ph": "i", "ts": 1e99}', '{"ts": 1}', "7"]
+    ['{"ph": "X" "ts": 1}', '{"ph": "X", "ts": "x"}', '{"ph": "i", "ts": 1e99}', '{"ts": 1}', "7"],
 )
 def test_a_bad_event_is_skipped_and_counted(bad):
     recording = f"[{A},{bad},{B}]"
@@ -139,7 +139,9 @@ def test_instants_by_scope():
     assert query(
         recording, "SELECT type FROM slice JOIN track t ON t.id = track_id ORDER BY ts"
     ) == [
-        ("thread_execution",), ("chrome_process_instant",), ("legacy_chrome_global_instants",),
+        ("thread_execution",),
+        ("chrome_process_instant",),
+        ("legacy_chrome_global_instants",),
     ]
 
 
@@ -152,15 +154,20 @@ def test_async_events_pair_by_id():
         event("e", "load", 8, id2={"local": 2}),
     )
     assert query(recording, SLICES) == [
-        ("load", 1000, 3000, 0), ("load", 2000, 6000, 0), ("step", 3000, 0, 1),
+        ("load", 1000, 3000, 0),
+        ("load", 2000, 6000, 0),
+        ("step", 3000, 0, 1),
     ]
 
 
 def test_flow_events():
     recording = document(
-        complete("a", 0, 5), event("s", "f", 1, id=1),
-        complete("b", 10, 5, tid=3), event("t", "f", 11, tid=3, id=1),
-        event("f", "f", 19, id=1), complete("c", 20, 5),
+        complete("a", 0, 5),
+        event("s", "f", 1, id=1),
+        complete("b", 10, 5, tid=3),
+        event("t", "f", 11, tid=3, id=1),
+        event("f", "f", 19, id=1),
+        complete("c", 20, 5),
         complete("d", 30, 1, bind_id="0xa", flow_out=True),
         complete("e", 40, 1, bind_id="0xa", flow_in=True),
     )

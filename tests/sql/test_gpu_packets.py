@@ -3,7 +3,13 @@
 from shell import query
 from traces.ftrace import bundle, event
 from traces.gpu import (
-    COMPUTE, host_slice, host_thread, queue_submit, specifications, stage, stage_event,
+    COMPUTE,
+    host_slice,
+    host_thread,
+    queue_submit,
+    specifications,
+    stage,
+    stage_event,
 )
 from traces.proto import message, packet, trace
 
@@ -20,8 +26,13 @@ def stat(recording, name):
 
 def test_gpu_info():
     gpu = message(
-        name_1="Card", vendor_2="Acme", model_3="X1", architecture_4="Arch", uuid_5=b"\x01\xab",
-        extra_6=message(key_1="driver", value_2="5.1"), pci_bdf_7="0000:01:00.0",
+        name_1="Card",
+        vendor_2="Acme",
+        model_3="X1",
+        architecture_4="Arch",
+        uuid_5=b"\x01\xab",
+        extra_6=message(key_1="driver", value_2="5.1"),
+        pci_bdf_7="0000:01:00.0",
     )
     assert query(
         trace(packet(gpu_info_128=message(gpus_1=[b"", gpu]))),
@@ -66,7 +77,13 @@ def test_a_stage_has_its_context_objects_and_launch():
         specifications(*SPECS, interned=context),
         packet(1, vulkan_api_event_65=message(object_name_1=name)),
         stage(
-            10, 5, 1, 2, context_5=3, render_pass_9=16, subpasses_15=[5, 2],
+            10,
+            5,
+            1,
+            2,
+            context_5=3,
+            render_pass_9=16,
+            subpasses_15=[5, 2],
             launch_21=message(grid_1=message(x_1=64), args_3=extra),
         ),
     )
@@ -117,7 +134,10 @@ COUNTERS = trace(
 
 def test_a_counter_value_is_for_the_time_before_it_unless_it_says_otherwise():
     assert query(COUNTERS, VALUES) == [
-        ("load", 10, 50.0), ("load", 20, 60.0), ("reads", 10, 6.0), ("reads", 20, 0.0),
+        ("load", 10, 50.0),
+        ("load", 20, 60.0),
+        ("reads", 10, 6.0),
+        ("reads", 20, 0.0),
     ]
     assert stat(COUNTERS, "gpu_counters_missing_spec") == 1
 
@@ -187,14 +207,16 @@ def test_vulkan_memory():
 
 
 def test_kernel_counters():
-    recording = trace(bundle(
-        0,
-        event(1, 7, "gpu_frequency", gpu_id=0, state=500_000),
-        event(2, 7, "kgsl_gpu_frequency", gpu_id=0, gpu_freq=600),
-        event(3, 7, "gpu_mem_total", gpu_id=0, pid=7, size=64),
-        event(4, 7, "gpu_mem_total", gpu_id=0, pid=8, size=0),
-        event(5, 7, "mali_gpu_power_state", to_state=2),
-    ))
+    recording = trace(
+        bundle(
+            0,
+            event(1, 7, "gpu_frequency", gpu_id=0, state=500_000),
+            event(2, 7, "kgsl_gpu_frequency", gpu_id=0, gpu_freq=600),
+            event(3, 7, "gpu_mem_total", gpu_id=0, pid=7, size=64),
+            event(4, 7, "gpu_mem_total", gpu_id=0, pid=8, size=0),
+            event(5, 7, "mali_gpu_power_state", to_state=2),
+        )
+    )
     assert query(recording, VALUES) == [
         ("GPU Memory", 3, 64.0),
         ("gpufreq", 1, 500_000.0),
@@ -204,14 +226,16 @@ def test_kernel_counters():
 
 
 def test_kernel_states_and_interrupts():
-    recording = trace(bundle(
-        0,
-        event(1, 7, "mali_mali_PM_MCU_ON"),
-        event(2, 7, "mali_mali_CSF_INTERRUPT_START", info_val=1),
-        event(3, 7, "mali_mali_CSF_INTERRUPT_END", info_val=1),
-        event(4, 7, "mali_mali_PM_MCU_OFF"),
-        event(5, 7, "gpu_power_state", new_state=1),
-    ))
+    recording = trace(
+        bundle(
+            0,
+            event(1, 7, "mali_mali_PM_MCU_ON"),
+            event(2, 7, "mali_mali_CSF_INTERRUPT_START", info_val=1),
+            event(3, 7, "mali_mali_CSF_INTERRUPT_END", info_val=1),
+            event(4, 7, "mali_mali_PM_MCU_OFF"),
+            event(5, 7, "gpu_power_state", new_state=1),
+        )
+    )
     assert query(recording, SLICES) == [
         (None, "ON", 1, 3),
         ("Mali Irq Cpu 0", "mali_CSF_INTERRUPT", 2, 1),
@@ -233,20 +257,26 @@ def test_a_work_period_is_placed_by_its_own_clock():
 
 
 def test_an_adreno_batch_is_timed_in_ticks():
-    recording = trace(bundle(
-        0,
-        event(1000, 7, "kgsl_adreno_cmdbatch_sync", id=3, timestamp=1, ticks=120),
-        event(9000, 7, "kgsl_adreno_cmdbatch_retired", id=3, timestamp=1, start=132, retire=156),
-    ))
+    recording = trace(
+        bundle(
+            0,
+            event(1000, 7, "kgsl_adreno_cmdbatch_sync", id=3, timestamp=1, ticks=120),
+            event(
+                9000, 7, "kgsl_adreno_cmdbatch_retired", id=3, timestamp=1, start=132, retire=156
+            ),
+        )
+    )
     assert query(recording, SLICES) == [("GPU (Ctx=3, Prio=0)", "GPU", 1625, 1250)]
 
 
 def test_a_virtio_command_lasts_until_its_response():
     command = dict(name="control", seqno=1, type=0x207, num_free=9)
-    recording = trace(bundle(
-        0,
-        event(10, 7, "virtio_gpu_cmd_queue", **command),
-        event(25, 7, "virtio_gpu_cmd_response", **command),
-    ))
+    recording = trace(
+        bundle(
+            0,
+            event(10, 7, "virtio_gpu_cmd_queue", **command),
+            event(25, 7, "virtio_gpu_cmd_response", **command),
+        )
+    )
     assert query(recording, SLICES) == [("Virtgpu Control Queue", "SUBMIT_3D", 10, 15)]
     assert ("Virtgpu Control Latency", 25, 15.0) in query(recording, VALUES)

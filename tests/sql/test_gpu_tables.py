@@ -5,10 +5,24 @@ import random
 import pytest
 from shell import query
 from traces.chrome_json import (
-    HOST_PID, complete, device_properties, device_work, document, host_op, launch, thread_name,
+    HOST_PID,
+    complete,
+    device_properties,
+    device_work,
+    document,
+    host_op,
+    launch,
+    thread_name,
 )
 from traces.gpu import (
-    COMPUTE, GRAPHICS, gpu_info, host_slice, host_thread, queue_submit, specifications, stage,
+    COMPUTE,
+    GRAPHICS,
+    gpu_info,
+    host_slice,
+    host_thread,
+    queue_submit,
+    specifications,
+    stage,
 )
 from traces.proto import message, trace
 
@@ -143,8 +157,10 @@ def test_an_old_file_without_device_properties():
 
 def test_a_repeated_correlation_id_means_the_nearest_call():
     recording = document(
-        launch(0, 1), device_work("k", 5, 1, correlation=1),
-        launch(100, 1), device_work("k", 105, 1, correlation=1),
+        launch(0, 1),
+        device_work("k", 5, 1, correlation=1),
+        launch(100, 1),
+        device_work("k", 105, 1, correlation=1),
     )
     assert query(recording, "SELECT launch_ts FROM gpu_activity") == [(0,), (100 * US,)]
 

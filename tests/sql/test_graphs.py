@@ -79,10 +79,13 @@ def test_partition():
 
 
 def test_scan_follows_every_path():
-    assert macro(
-        """_graph_scan!(edges, (SELECT 1 AS id, '1' AS path), (path),
+    assert (
+        macro(
+            """_graph_scan!(edges, (SELECT 1 AS id, '1' AS path), (path),
         (SELECT id, path || id FROM $table)) WHERE id = 4 ORDER BY 2"""
-    ) == [(4, "1234"), (4, "124"), (4, "134")]
+        )
+        == [(4, "1234"), (4, "124"), (4, "134")]
+    )
 
 
 def test_aggregating_scan_visits_each_node_once():

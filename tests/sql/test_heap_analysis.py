@@ -32,22 +32,27 @@ def linked_list(length, classes=("app.Node",)):
 
 
 def test_dominator_tree():
-    assert query(
-        diamond(),
-        f"""SELECT c.name, dominated_obj_count, dominated_size_bytes, depth
+    assert (
+        query(
+            diamond(),
+            f"""SELECT c.name, dominated_obj_count, dominated_size_bytes, depth
         FROM heap_graph_dominator_tree {NAMED} ORDER BY 3 DESC, 1""",
-    ) == [("Root", 5, 221, 1), ("Node", 2, 200, 2), ("Node", 1, 100, 3)] + [
-        (name, 1, 10, 2) for name in ("Left", "Right")
-    ]
+        )
+        == [("Root", 5, 221, 1), ("Node", 2, 200, 2), ("Node", 1, 100, 3)]
+        + [(name, 1, 10, 2) for name in ("Left", "Right")]
+    )
 
 
 def test_class_aggregation_counts_nested_instances_once():
-    assert query(
-        diamond(),
-        """SELECT is_libcore_or_array, obj_count, size_bytes, reachable_obj_count,
+    assert (
+        query(
+            diamond(),
+            """SELECT is_libcore_or_array, obj_count, size_bytes, reachable_obj_count,
         dominated_obj_count, dominated_size_bytes FROM android_heap_graph_class_aggregation
         WHERE type_name = 'Node'""",
-    ) == [(0, 3, 300, 2, 2, 200)]
+        )
+        == [(0, 3, 300, 2, 2, 200)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,11 +65,14 @@ def test_class_aggregation_counts_nested_instances_once():
     ],
 )
 def test_class_trees_fold_chains(table, parent):
-    assert query(
-        diamond(),
-        f"""SELECT p.name, c.self_count, c.self_size FROM {table} c
+    assert (
+        query(
+            diamond(),
+            f"""SELECT p.name, c.self_count, c.self_size FROM {table} c
         JOIN {table} p ON p.id = c.parent_id WHERE c.name = 'Node'""",
-    ) == [(parent, 2, 200)]
+        )
+        == [(parent, 2, 200)]
+    )
 
 
 def test_flamegraph_table_and_its_focus():
@@ -90,32 +98,41 @@ def test_retained_size_as_svg():
 
 
 def test_descendants_of_a_class():
-    assert script(
-        leaky_app(1).hprof(),
-        """INCLUDE PERFETTO MODULE android.memory.heap_graph.class_relationship;
+    assert (
+        script(
+            leaky_app(1).hprof(),
+            """INCLUDE PERFETTO MODULE android.memory.heap_graph.class_relationship;
         SELECT name, ancestor_class_name FROM android_heap_graph_class_find_descendants!((
           SELECT id FROM heap_graph_class WHERE name = 'android.app.Activity'
         )) JOIN heap_graph_class USING (id) ORDER BY 1""",
-    ) == [(name, "android.app.Activity") for name in ("android.app.Activity", "com.example.MainActivity")]
+        )
+        == [
+            (name, "android.app.Activity")
+            for name in ("android.app.Activity", "com.example.MainActivity")
+        ]
+    )
 
 
 def test_a_chain_of_holders_is_one_suspect():
-    assert query(
-        dumps(3),
-        """SELECT rank, class_name, object_count, retained_size, path, contents, within_rank
+    assert (
+        query(
+            dumps(3),
+            """SELECT rank, class_name, object_count, retained_size, path, contents, within_rank
         FROM heap_leak_suspects WHERE heap_share > 0.5""",
-    ) == [
-        (
-            1,
-            "com.example.MainActivity",
-            3,
-            3 * 4064,
-            "[ROOT_STICKY_CLASS] com.example.Registry [1] -> java.util.ArrayList [1] -> "
-            "java.lang.Object[] [1] -> com.example.Listener [3] -> com.example.MainActivity [3]",
-            "byte[] [3]",
-            None,
         )
-    ]
+        == [
+            (
+                1,
+                "com.example.MainActivity",
+                3,
+                3 * 4064,
+                "[ROOT_STICKY_CLASS] com.example.Registry [1] -> java.util.ArrayList [1] -> "
+                "java.lang.Object[] [1] -> com.example.Listener [3] -> com.example.MainActivity [3]",
+                "byte[] [3]",
+                None,
+            )
+        ]
+    )
 
 
 @pytest.mark.parametrize("classes", [("app.Node",), ("app.Link", "app.Node")])
@@ -146,9 +163,9 @@ def test_retention_paths_of_a_class_keep_their_ends():
     assert query(data, steps.format("'app.Node'")) == [
         (step,) for step in [*range(24), *range(177, 201)]
     ]
-    assert query(
-        data, "SELECT count(DISTINCT target_id) FROM heap_retention_path('app.Node')"
-    ) == [(200,)]
+    assert query(data, "SELECT count(DISTINCT target_id) FROM heap_retention_path('app.Node')") == [
+        (200,)
+    ]
 
 
 def components():

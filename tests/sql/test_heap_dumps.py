@@ -36,36 +36,45 @@ def small_heap():
 
 @each_format
 def test_objects_and_reachability(write):
-    assert query(
-        write(small_heap()),
-        f"""SELECT c.name, self_size, reachable, root_distance, root_type LIKE '%JNI_GLOBAL'
+    assert (
+        query(
+            write(small_heap()),
+            f"""SELECT c.name, self_size, reachable, root_distance, root_type LIKE '%JNI_GLOBAL'
         FROM {OBJECTS} WHERE c.name GLOB 'app.*' ORDER BY 1""",
-    ) == [
-        ("app.Garbage", 40, 0, -1, None),
-        ("app.Leaf", 8, 1, 1, None),
-        ("app.Link", 16, 1, 1, None),
-        ("app.Owner", 24, 1, 0, 1),
-    ]
+        )
+        == [
+            ("app.Garbage", 40, 0, -1, None),
+            ("app.Leaf", 8, 1, 1, None),
+            ("app.Link", 16, 1, 1, None),
+            ("app.Owner", 24, 1, 0, 1),
+        ]
+    )
 
 
 @each_format
 def test_fields_are_named_by_the_class_that_declares_them(write):
     data = write(small_heap())
-    assert query(
-        data,
-        f"""SELECT field_name, c.name FROM {OBJECTS}
+    assert (
+        query(
+            data,
+            f"""SELECT field_name, c.name FROM {OBJECTS}
         JOIN heap_graph_reference r ON r.owned_id = o.id WHERE root_distance = 1 ORDER BY 1""",
-    ) == [
-        ("app.Base.base", "app.Leaf"),
-        ("app.Garbage.to", "app.Leaf"),
-        ("app.Link.to", "app.Leaf"),
-        ("app.Owner.own", "app.Link"),
-    ]
-    assert query(
-        data,
-        """SELECT s.name FROM heap_graph_class c JOIN heap_graph_class s ON s.id = c.superclass_id
+        )
+        == [
+            ("app.Base.base", "app.Leaf"),
+            ("app.Garbage.to", "app.Leaf"),
+            ("app.Link.to", "app.Leaf"),
+            ("app.Owner.own", "app.Link"),
+        ]
+    )
+    assert (
+        query(
+            data,
+            """SELECT s.name FROM heap_graph_class c JOIN heap_graph_class s ON s.id = c.superclass_id
         WHERE c.name = 'app.Owner'""",
-    ) == [("app.Base",)]
+        )
+        == [("app.Base",)]
+    )
 
 
 @each_format
@@ -85,11 +94,14 @@ def test_dumps_of_several_processes_interleave():
     second = small_heap().packets(100, 8, sequence=2, per_packet=1)
     mixed = [one for pair in zip(first, second) for one in pair]
     data = trace(*mixed, *small_heap().packets(200, 7))
-    assert query(
-        data,
-        """SELECT pid, ts, count(*), sum(reachable) FROM heap_graph g JOIN process USING (upid)
+    assert (
+        query(
+            data,
+            """SELECT pid, ts, count(*), sum(reachable) FROM heap_graph g JOIN process USING (upid)
         JOIN heap_graph_object o ON o.upid = g.upid AND graph_sample_ts = ts GROUP BY g.id""",
-    ) == [(7, 100, 4, 3), (8, 100, 4, 3), (7, 200, 4, 3)]
+        )
+        == [(7, 100, 4, 3), (8, 100, 4, 3), (7, 200, 4, 3)]
+    )
 
 
 def test_reference_base_class_size_and_heap_type():
@@ -125,20 +137,26 @@ def test_native_sizes():
         assert query(data, f"SELECT c.name, native_size FROM {OBJECTS} WHERE native_size") == [
             ("android.graphics.Bitmap", 4096)
         ]
-        assert query(
-            data,
-            """SELECT name, self_count, cumulative_size FROM android_heap_graph_class_summary_tree
+        assert (
+            query(
+                data,
+                """SELECT name, self_count, cumulative_size FROM android_heap_graph_class_summary_tree
             WHERE name GLOB '*Bitmap' ORDER BY 1""",
-        ) == [("[native] android.graphics.Bitmap", 1, 4096), ("android.graphics.Bitmap", 1, 4144)]
+            )
+            == [("[native] android.graphics.Bitmap", 1, 4096), ("android.graphics.Bitmap", 1, 4144)]
+        )
 
 
 def test_bitmaps():
     heap, extras = native_heap()
-    assert query(
-        trace(process(9, "camera"), *heap.packets(extras=extras)),
-        """SELECT width, height, density, bitmap_pid, bitmap_storage_type, source_pid,
+    assert (
+        query(
+            trace(process(9, "camera"), *heap.packets(extras=extras)),
+            """SELECT width, height, density, bitmap_pid, bitmap_storage_type, source_pid,
         source_storage_type, source_process_name, native_size FROM heap_graph_bitmaps""",
-    ) == [(32, 16, None, 7, "ashmem", 9, "hardware", "camera", 4096)]
+        )
+        == [(32, 16, None, 7, "ashmem", 9, "hardware", "camera", 4096)]
+    )
 
 
 @pytest.mark.parametrize("package, renamed", [("com.example", True), ("com.other", False)])
@@ -154,7 +172,8 @@ def test_deobfuscation_is_for_one_app(package, renamed):
     known = message(short_1="a", original_2="app.Node", fields_3=message(a_1="b", b_2="next"))
     data = trace(dump, packet(mapping_64=message(package_1=package, classes_3=known)))
     assert query(data, "SELECT deobfuscated_name FROM heap_graph_class") == [
-        (name if renamed else None,) for name in ("app.Node", "app.Node[]", "java.lang.Class<app.Node>")
+        (name if renamed else None,)
+        for name in ("app.Node", "app.Node[]", "java.lang.Class<app.Node>")
     ]
     assert query(data, "SELECT deobfuscated_field_name FROM heap_graph_reference") == [
         ("app.Node.next",)
@@ -185,19 +204,25 @@ def test_out_of_memory_error():
     about = message(pid_1=7, failed_5=64, free_6=10, left_7=5, message_9="no room")
     about += message(stack_8=message(frames_1=frames))
     data = trace(packet(100, art_metadata_131=about), *small_heap().packets())
-    assert query(
-        data,
-        """SELECT dump_reason, allocation_size_bytes, error_msg, f.name
+    assert (
+        query(
+            data,
+            """SELECT dump_reason, allocation_size_bytes, error_msg, f.name
         FROM heap_graph g JOIN android_heap_graph_java_oome_details d ON d.heap_graph_id = g.id
         JOIN heap_graph_thread_callsite t ON t.heap_graph_id = g.id
         JOIN stack_profile_callsite c ON c.id = t.callsite_id
         JOIN stack_profile_frame f ON f.id = c.frame_id""",
-    ) == [("OOME", 64, "no room", "app.Main.grow")]
-    assert query(
-        data,
-        """SELECT total_heap_size, total_obj_count, reachable_heap_size, reachable_obj_count,
+        )
+        == [("OOME", 64, "no room", "app.Main.grow")]
+    )
+    assert (
+        query(
+            data,
+            """SELECT total_heap_size, total_obj_count, reachable_heap_size, reachable_obj_count,
         is_out_of_memory_error, oome_remaining_art_free_bytes FROM android_heap_graph_stats""",
-    ) == [(88, 4, 48, 3, 1, 5)]
+        )
+        == [(88, 4, 48, 3, 1, 5)]
+    )
 
 
 @pytest.mark.parametrize("id_size", [4, 8])
@@ -210,14 +235,17 @@ def test_hprof_values(id_size):
     for elements in [1, 2], [1, 2], [2, 1]:
         heap.array(elements, "I")
     data = gzip.compress(heap.hprof(id_size, jvm_names=id_size == 8), mtime=0)
-    assert query(
-        data,
-        """SELECT field_type, coalesce(bool_value, char_value, float_value, double_value, byte_value,
+    assert (
+        query(
+            data,
+            """SELECT field_type, coalesce(bool_value, char_value, float_value, double_value, byte_value,
         short_value, int_value, long_value) FROM heap_graph_primitive""",
-    ) == list(
-        zip(
-            ["boolean", "char", "float", "double", "byte", "short", "int", "long"],
-            [1, 65, 1.5, -2.25, 7, -3, -4, -(2**63)],
+        )
+        == list(
+            zip(
+                ["boolean", "char", "float", "double", "byte", "short", "int", "long"],
+                [1, 65, 1.5, -2.25, 7, -3, -4, -(2**63)],
+            )
         )
     )
     contents = f"FROM {OBJECTS} JOIN heap_graph_object_data d ON d.id = object_data_id WHERE c.name"

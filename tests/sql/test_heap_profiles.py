@@ -50,31 +50,55 @@ def test_faults_are_counted():
         allocation_profile(100, {"main": (5, 500)}, overran_7=1),
         allocation_profile(200, {"main": (1, 100)}, 2),
     )
-    assert query(
-        data,
-        """SELECT name, value FROM stats
+    assert (
+        query(
+            data,
+            """SELECT name, value FROM stats
         WHERE name GLOB 'heapprofd*' AND severity != 'info' AND value ORDER BY 1""",
-    ) == [(f"heapprofd_{name}", 1) for name in ("buffer_overran", "malformed_packet", "missing_packet")]
+        )
+        == [
+            (f"heapprofd_{name}", 1)
+            for name in ("buffer_overran", "malformed_packet", "missing_packet")
+        ]
+    )
 
 
 def test_summary_tree():
-    assert query(
-        allocations(),
-        """SELECT name, self_size, cumulative_size, self_alloc_size, cumulative_alloc_size
+    assert (
+        query(
+            allocations(),
+            """SELECT name, self_size, cumulative_size, self_alloc_size, cumulative_alloc_size
         FROM android_heap_profile_summary_tree WHERE name GLOB 'ma*' ORDER BY 1, 2""",
-    ) == [("main", 0, 7000, 0, 17000), ("malloc", 0, 0, 9000, 9000), ("malloc", 7000, 7000, 8000, 8000)]
+        )
+        == [
+            ("main", 0, 7000, 0, 17000),
+            ("malloc", 0, 0, 9000, 9000),
+            ("malloc", 7000, 7000, 8000, 8000),
+        ]
+    )
 
 
 def test_top_stacks_name_the_caller_of_the_allocator():
-    assert query(
-        allocations(),
-        """SELECT heap_name, rank, churn_rank, unreleased_size, allocated_count, caller, stack
+    assert (
+        query(
+            allocations(),
+            """SELECT heap_name, rank, churn_rank, unreleased_size, allocated_count, caller, stack
         FROM heap_top_allocations WHERE process_name = 'com.example' ORDER BY 1, 2""",
-    ) == [
-        ("com.android.art", 1, 1, 12000, 500, "Parser.parse", "Parser.parse\nMain.run"),
-        ("libc.malloc", 1, 2, 7000, 8, "decode", "malloc\noperator new(unsigned long)\ndecode\nmain"),
-        ("libc.malloc", 2, 1, 0, 90, "log", "malloc\nlog\nmain"),
-    ]
+        )
+        == [
+            ("com.android.art", 1, 1, 12000, 500, "Parser.parse", "Parser.parse\nMain.run"),
+            (
+                "libc.malloc",
+                1,
+                2,
+                7000,
+                8,
+                "decode",
+                "malloc\noperator new(unsigned long)\ndecode\nmain",
+            ),
+            ("libc.malloc", 2, 1, 0, 90, "log", "malloc\nlog\nmain"),
+        ]
+    )
 
 
 def test_flamegraph_table_of_allocations():

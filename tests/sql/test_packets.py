@@ -62,7 +62,8 @@ def test_packets_that_are_not_understood_are_counted_by_name():
     data = trace(mark(10), packet(20, video_frame_1000=b""), packet(20, future_1500=b""))
     select = "SELECT name, value FROM stats WHERE name GLOB 'packet_not_understood*' ORDER BY 1"
     assert query(data, select) == [
-        ("packet_not_understood:field_1500", 1), ("packet_not_understood:video_frame", 1),
+        ("packet_not_understood:field_1500", 1),
+        ("packet_not_understood:video_frame", 1),
     ]
 
 
@@ -144,7 +145,7 @@ def test_another_machine_has_its_own_threads_and_clocks():
         te.thread(1, 10, 11, "here"),
         mark(2000),
         packet(remote_clock_sync_107=sync) + remote,
-        te.thread(1, 10, 11, "there") + remote,
+        te.thread(1, 10, 11, "there") + message(timestamp_8=6000) + remote,
         mark(7000) + remote,
     )
     select = """SELECT ts, thread_name, raw_id FROM thread_slice JOIN thread USING (utid)

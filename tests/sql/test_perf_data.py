@@ -9,7 +9,9 @@ from traces.proto import message
 CLOCK = Event()
 KERNEL_START = 0xFFFFFFFF81000000
 RECORDS = [
-    CLOCK.mmap(0, 2**32 - 1, KERNEL_START, 0x9000, "[kernel.kallsyms]_text", KERNEL_START, KERNEL),
+    CLOCK.mmap(
+        0, 2**32 - 1, KERNEL_START, 0x9000, "[kernel.kallsyms]_text", KERNEL_START, KERNEL
+    ),
     CLOCK.comm(0, 10, 10, "server"),
     CLOCK.mmap(0, 10, 0x1000, 0x1000, "/bin/server", offset=0x100),
     CLOCK.sample(300, [KERNEL_MARK, KERNEL_START + 8, USER_MARK, 0x1021], cpu=1, mode=KERNEL),
@@ -51,7 +53,10 @@ def test_a_later_mapping_replaces_an_earlier_one():
         *(CLOCK.sample(4, [address]) for address in (0x2001, 0x3002, 0x4003)),
     ]
     assert query(perf_file([CLOCK], records), FRAMES) == [
-        ("", 0x4003, ""), ("/new", 1, "1234"), ("/old", 0x1000, ""), ("/old", 0x2002, ""),
+        ("", 0x4003, ""),
+        ("/new", 1, "1234"),
+        ("/old", 0x1000, ""),
+        ("/old", 0x2002, ""),
     ]
 
 
@@ -68,13 +73,17 @@ def test_each_event_is_a_session(write, id_field):
     records = [faults.comm(1, 10, 10, "ls"), *(e.sample(2, [1]) for e in (cycles, faults, cycles))]
     recording = write([cycles, faults], records, features)
     assert query(recording, "SELECT * FROM perf_session") == [
-        (0, 0, "perf record"), (1, 1, "perf record"),
+        (0, 0, "perf record"),
+        (1, 1, "perf record"),
     ]
-    assert query(
-        recording,
-        """SELECT t.name, t.cpu, counter_value FROM linux_perf_sample_with_counters
+    assert (
+        query(
+            recording,
+            """SELECT t.name, t.cpu, counter_value FROM linux_perf_sample_with_counters
            JOIN perf_counter_track t ON t.id = track_id ORDER BY sample_id""",
-    ) == [("cycles:u", None, 500), ("page-faults", None, 1), ("cycles:u", None, 1000)]
+        )
+        == [("cycles:u", None, 500), ("page-faults", None, 1), ("cycles:u", None, 1000)]
+    )
     assert query(recording, "SELECT thread_name FROM cpu_profiling_samples") == [("ls",)] * 2
     release = "SELECT str_value FROM metadata WHERE name = 'system_release'"
     assert query(recording, release) == [("6.1.0",)]
@@ -93,7 +102,9 @@ def test_counts_of_a_group_are_read_with_its_leader():
 
 def test_a_new_thread_has_its_parents_name():
     records = [
-        CLOCK.comm(1, 10, 10, "main"), CLOCK.fork(2, 10, 11, 10), CLOCK.sample(3, [1], tid=11),
+        CLOCK.comm(1, 10, 10, "main"),
+        CLOCK.fork(2, 10, 11, 10),
+        CLOCK.sample(3, [1], tid=11),
     ]
     names = "SELECT tid, thread_name FROM cpu_profiling_samples"
     assert query(perf_file([CLOCK], records), names) == [(11, "main")]
@@ -105,14 +116,20 @@ def test_simpleperf_names_its_frames():
 
     features = {
         perf.SIMPLEPERF_META: b"event_type_info\0cpu-clock:u,1,0\0",
-        perf.SIMPLEPERF_FILES: binary(KERNEL_START, "vfs_read") + binary(
-            0x5010, "_Z5servev", path_1="/bin/server", type_2=2, min_vaddr_3=0x5000,
+        perf.SIMPLEPERF_FILES: binary(KERNEL_START, "vfs_read")
+        + binary(
+            0x5010,
+            "_Z5servev",
+            path_1="/bin/server",
+            type_2=2,
+            min_vaddr_3=0x5000,
             elf_6=message(offset_1=0x100),
         ),
     }
     recording = perf_file([CLOCK], RECORDS, features)
     assert query(recording, "SELECT measure, stack FROM cpu_profile_top_stacks") == [
-        ("cpu-clock:u", "serve() > serve()"), ("cpu-clock:u", "serve() > vfs_read"),
+        ("cpu-clock:u", "serve() > serve()"),
+        ("cpu-clock:u", "serve() > vfs_read"),
     ]
 
 
@@ -121,7 +138,8 @@ def test_losses_and_bad_records_are_counted():
     recording = perf_file([CLOCK], records)
     assert query(recording, SAMPLES) == EXPECTED
     assert sorted(query(recording, PROBLEMS)) == [
-        ("perf_cpu_lost_records", 5), ("profile_malformed_entry", 1),
+        ("perf_cpu_lost_records", 5),
+        ("profile_malformed_entry", 1),
     ]
 
 
@@ -176,7 +194,9 @@ def test_perf_script_text(text):
         (5_500_000_123, 9, "dd", 0, "page-faults", "[dd]"),
     ]
     assert query(text, "SELECT name FROM stack_profile_mapping") == [
-        ("[kernel.kallsyms]",), ("/usr/bin/web (deleted)",), ("/bin/dd",),
+        ("[kernel.kallsyms]",),
+        ("/usr/bin/web (deleted)",),
+        ("/bin/dd",),
     ]
 
 

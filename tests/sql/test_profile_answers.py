@@ -19,10 +19,16 @@ def scheduled(**timebase):
         process_tree(1000, [(10, 1, "server"), (20, 1, "cron")], [(11, 10, "worker")]),
         bundle(
             0,
-            event(1000, 0, "cpu_frequency", state=500, cpu_id=0), switch(1000, 0, 11),
-            mark(1001, 11, "B|10|request"), mark(1010, 11, "B|10|parse"), mark(1020, 11, "E|10"),
-            event(1020, 0, "cpu_frequency", state=900, cpu_id=0), mark(1029, 11, "E|10"),
-            switch(1030, 11, 20), switch(1040, 20, 0), switch(1100, 0, 11),
+            event(1000, 0, "cpu_frequency", state=500, cpu_id=0),
+            switch(1000, 0, 11),
+            mark(1001, 11, "B|10|request"),
+            mark(1010, 11, "B|10|parse"),
+            mark(1020, 11, "E|10"),
+            event(1020, 0, "cpu_frequency", state=900, cpu_id=0),
+            mark(1029, 11, "E|10"),
+            switch(1030, 11, 20),
+            switch(1040, 20, 0),
+            switch(1100, 0, 11),
         ),
         perf.start_perf(**timebase),
         perf.sample(1005, "main;walk;walk", 10, 11),
@@ -38,10 +44,12 @@ USAGE = "timebase, samples, sample_pct, kernel_pct, user_pct, cpu_pct, sched_cpu
 
 def test_cpu_use_by_process_and_thread():
     assert query(BY_TIME, f"SELECT process_name, {USAGE} FROM cpu_profile_by_process") == [
-        ("server", "cpu-clock", 3, 75, 25, 50, 30, 30), ("cron", "cpu-clock", 1, 25, 0, 25, 10, 10),
+        ("server", "cpu-clock", 3, 75, 25, 50, 30, 30),
+        ("cron", "cpu-clock", 1, 25, 0, 25, 10, 10),
     ]
     assert query(BY_TIME, f"SELECT tid, {USAGE} FROM cpu_profile_by_thread(1020, 40)") == [
-        (11, "cpu-clock", 1, 50, 50, 0, 25, 25), (20, "cpu-clock", 1, 50, 0, 50, 25, 25),
+        (11, "cpu-clock", 1, 50, 50, 0, 25, 25),
+        (20, "cpu-clock", 1, 50, 0, 50, 25, 25),
     ]
 
 
@@ -55,18 +63,25 @@ def test_cpu_percent_needs_sampling_by_time():
 def test_top_functions_count_recursion_once():
     columns = "name, in_kernel, self, total, self_pct, total_pct"
     assert query(BY_TIME, f"SELECT {columns} FROM cpu_profile_top_functions") == [
-        ("walk", 0, 2, 3, 50, 75), ("main", 0, 1, 4, 25, 100), ("read", 1, 1, 1, 25, 25),
+        ("walk", 0, 2, 3, 50, 75),
+        ("main", 0, 1, 4, 25, 100),
+        ("read", 1, 1, 1, 25, 25),
     ]
-    assert query(
-        BY_TIME,
-        """SELECT f.name, total FROM process p, cpu_profile_top_functions(NULL, NULL, p.upid) f
+    assert (
+        query(
+            BY_TIME,
+            """SELECT f.name, total FROM process p, cpu_profile_top_functions(NULL, NULL, p.upid) f
            WHERE pid = 20""",
-    ) == [("main", 1)]
+        )
+        == [("main", 1)]
+    )
 
 
 def test_top_stacks():
     assert query(BY_TIME, "SELECT stack, weight, pct FROM cpu_profile_top_stacks") == [
-        ("main > walk > walk", 2, 50), ("main", 1, 25), ("main > walk > read", 1, 25),
+        ("main > walk > walk", 2, 50),
+        ("main", 1, 25),
+        ("main > walk > read", 1, 25),
     ]
     assert query(BY_TIME, "SELECT stack FROM cpu_profile_top_stacks(1035)") == [("main",)]
     assert query(BY_TIME, "SELECT stack FROM cpu_profile_top_stacks(1030, 5)") == []
@@ -127,10 +142,11 @@ def test_flamegraph():
 
 
 def test_names_stay_text_in_a_flamegraph():
-    name = "</title><script>f(\"&\")</script>]]>"
+    name = '</title><script>f("&")</script>]]>'
     recording = trace(*perf_samples(name + "\x01"))
     assert list(boxes(recording, "SELECT flamegraph_svg(callsite_id) FROM perf_sample")) == [
-        "all (1 samples, 100%)", name + "\ufffd (1 samples, 100%)",
+        "all (1 samples, 100%)",
+        name + "\ufffd (1 samples, 100%)",
     ]
 
 
@@ -151,5 +167,7 @@ def test_a_pprof_profile_loads_again():
     profile = gzip.decompress(bytes.fromhex(digits))
     assert query(profile, "SELECT sample_type_unit FROM aggregate_profile") == [("ms",)]
     assert query(profile, "SELECT stack, weight FROM cpu_profile_top_stacks") == [
-        ("main > walk > walk", 10), ("main", 5), ("main > walk > read", 5),
+        ("main > walk > walk", 10),
+        ("main", 5),
+        ("main > walk > read", 5),
     ]

@@ -64,11 +64,17 @@ META = {"interval": 1, "startTime": 100, "categories": [{"name": "Layout"}]}
 STACKS = {"prefix": [None, 0], "frame": [0, 1]}
 TABLES = {"frameTable": {"func": [1, 0]}, "funcTable": {"name": [1, 0]}, "stackTable": STACKS}
 THREAD = {
-    "name": "GeckoMain", "pid": "7", "tid": 8,
+    "name": "GeckoMain",
+    "pid": "7",
+    "tid": 8,
     "samples": {"stack": [0, None, 1], "time": [1, 2, 3.5]},
     "markers": {
-        "name": [2, 2, 2], "startTime": [1, 4, None], "endTime": [3, None, 6], "phase": [1, 2, 3],
-        "category": [0, 0, 0], "data": [{"nodes": 12}, None, None],
+        "name": [2, 2, 2],
+        "startTime": [1, 4, None],
+        "endTime": [3, None, 6],
+        "phase": [1, 2, 3],
+        "category": [0, 0, 0],
+        "data": [{"nodes": 12}, None, None],
     },
 }
 
@@ -143,7 +149,9 @@ def test_pprof(pack):
     ]
     symbols = "SELECT name, source_file, line_number, inlined FROM stack_profile_symbol"
     assert query(profile, symbols) == [
-        ("main", "app.go", 10, 0), ("peek", "app.go", 20, 1), ("parse", "app.go", 20, 0),
+        ("main", "app.go", 10, 0),
+        ("peek", "app.go", 20, 1),
+        ("parse", "app.go", 20, 0),
     ]
     top = "SELECT name, self, total FROM cpu_profile_top_functions WHERE measure = 'cpu'"
     assert query(profile, top) == [("peek", 20, 20), ("main", 10, 30), ("parse", 0, 20)]
@@ -164,7 +172,8 @@ FOLDED = "main;read file;vfs_read_[k] 3\nmain 2\n"
 )
 def test_folded_stacks(text):
     assert query(text, TOTALS) == [
-        ("samples", "count", "main > read file > vfs_read_[k]", 3), ("samples", "count", "main", 2),
+        ("samples", "count", "main > read file > vfs_read_[k]", 3),
+        ("samples", "count", "main", 2),
     ]
     kernel = "SELECT name FROM cpu_profile_top_functions WHERE in_kernel"
     assert query(text, kernel) == [("vfs_read_[k]",)]

@@ -4,7 +4,13 @@ import pytest
 from shell import SqlError, query, script
 from traces.ftrace import process_tree
 from traces.profiles import (
-    BUILD_ID, CPU_CLOCK, CYCLES, INSTRUCTIONS, PAGE_FAULTS, Profiler, perf_samples,
+    BUILD_ID,
+    CPU_CLOCK,
+    CYCLES,
+    INSTRUCTIONS,
+    PAGE_FAULTS,
+    Profiler,
+    perf_samples,
 )
 from traces.proto import message, packet, trace
 
@@ -23,11 +29,14 @@ def test_perf_samples_and_their_counters():
         recording,
         "SELECT ts, cpu, cpu_mode, callsite_text(callsite_id), unwind_error FROM perf_sample",
     ) == [(10, 1, "kernel", "main > read", None), (20, 1, "user", None, "invalid_elf")]
-    assert query(
-        recording,
-        """SELECT sample_id, name, is_timebase, counter_value FROM linux_perf_sample_with_counters
+    assert (
+        query(
+            recording,
+            """SELECT sample_id, name, is_timebase, counter_value FROM linux_perf_sample_with_counters
            JOIN perf_counter_track t ON t.id = track_id ORDER BY 1, 2""",
-    ) == [(0, "cpu-cycles", 1, 100), (0, "instructions", 0, 250), (1, "cpu-cycles", 1, 200)]
+        )
+        == [(0, "cpu-cycles", 1, 100), (0, "instructions", 0, 250), (1, "cpu-cycles", 1, 200)]
+    )
     lost = "SELECT idx, value FROM stats WHERE name = 'perf_cpu_lost_records'"
     assert query(recording, lost) == [(1, 4)]
 
@@ -35,17 +44,23 @@ def test_perf_samples_and_their_counters():
 def test_only_samples_of_execution_are_cpu_profiling():
     timer, faults = Profiler(2), Profiler(3)
     recording = trace(
-        timer.start_perf(counter_4=CPU_CLOCK), faults.start_perf(counter_4=PAGE_FAULTS),
-        timer.sample(10, "main;spin"), faults.sample(20, "main;touch"), timer.sample(30, None),
+        timer.start_perf(counter_4=CPU_CLOCK),
+        faults.start_perf(counter_4=PAGE_FAULTS),
+        timer.sample(10, "main;spin"),
+        faults.sample(20, "main;touch"),
+        timer.sample(30, None),
     )
     assert query(recording, "SELECT ts, source FROM cpu_profiling_samples") == [(10, "linux.perf")]
     units = "SELECT timebase_unit FROM stack_sample_session"
     assert query(recording, units) == [("ns",), ("count",)]
     assert query(recording, TREE.format("cpu_profiling_summary_tree")) == [
-        ("main", 0, 1), ("spin", 1, 1),
+        ("main", 0, 1),
+        ("spin", 1, 1),
     ]
     assert query(recording, TREE.format("linux_perf_samples_summary_tree")) == [
-        ("main", 0, 2), ("spin", 1, 1), ("touch", 1, 1),
+        ("main", 0, 2),
+        ("spin", 1, 1),
+        ("touch", 1, 1),
     ]
 
 
@@ -64,11 +79,14 @@ def test_chromes_samples_follow_the_threads_time():
         chrome.packet(0, thread_descriptor_44=message(pid_1=5, tid_2=6, reference_us_6=100)),
         chrome.packet(0, profile_54=message(stacks_1=stacks, deltas_2=[1, 2], priority_3=3)),
     )
-    assert query(
-        recording,
-        """SELECT ts, tid, process_priority, callsite_text(callsite_id)
+    assert (
+        query(
+            recording,
+            """SELECT ts, tid, process_priority, callsite_text(callsite_id)
            FROM cpu_profile_stack_sample JOIN thread USING (utid)""",
-    ) == [(101_000, 6, 3, "main"), (103_000, 6, 3, "main > paint")]
+        )
+        == [(101_000, 6, 3, "main"), (103_000, 6, 3, "main > paint")]
+    )
 
 
 def test_stack_samples_with_contexts_and_counters():
@@ -90,21 +108,27 @@ def test_stack_samples_with_contexts_and_counters():
         writer.start(stack_sample_100=defaults),
         packet(10, 2, interned_data_12=message(async_51=fibers), stack_sample_135=sample),
     )
-    assert query(
-        recording,
-        """SELECT source, callsite_text(callsite_id), tid, ucpu, cpu_mode, a.kind, parent.name
+    assert (
+        query(
+            recording,
+            """SELECT source, callsite_text(callsite_id), tid, ucpu, cpu_mode, a.kind, parent.name
            FROM stack_sample s
            JOIN stack_sample_task_context t ON t.id = s.task_context_id
            JOIN stack_sample_execution_context e ON e.id = s.execution_context_id
            JOIN stack_sample_async_context a ON a.id = t.async_context_id
            JOIN stack_sample_async_context parent ON parent.id = a.parent_id
            JOIN thread USING (utid)""",
-    ) == [("python", "main > run", 6, 3, "kernel", "fiber", "pool")]
-    assert query(
-        recording,
-        """SELECT name, unit, is_timebase, value FROM stack_sample_counter
+        )
+        == [("python", "main > run", 6, 3, "kernel", "fiber", "pool")]
+    )
+    assert (
+        query(
+            recording,
+            """SELECT name, unit, is_timebase, value FROM stack_sample_counter
            JOIN stack_sample_counter_track t ON t.id = track_id ORDER BY 1""",
-    ) == [("allocated", "bytes", 0, 64), ("wall", "ns", 1, 40)]
+        )
+        == [("allocated", "bytes", 0, 64), ("wall", "ns", 1, 40)]
+    )
 
 
 def symbols(address, *names):
@@ -118,32 +142,43 @@ INLINED = trace(*perf_samples("main;", "main;", "main"), symbols(2, "peek", "_Z5
 
 def test_symbols_spell_out_inlined_calls():
     assert query(INLINED, TREE.format("linux_perf_samples_summary_tree")) == [
-        ("main", 1, 3), ("parse()", 0, 2), ("peek", 2, 2),
+        ("main", 1, 3),
+        ("parse()", 0, 2),
+        ("peek", 2, 2),
     ]
     candidates = "SELECT module, build_id, rel_pc FROM _stacks_symbolization_candidates"
     assert query(INLINED, candidates) == [("/app", "abcd", 1)]
 
 
 def test_callstack_macros():
-    assert script(
-        INLINED,
-        """INCLUDE PERFETTO MODULE callstacks.stack_profile;
+    assert (
+        script(
+            INLINED,
+            """INCLUDE PERFETTO MODULE callstacks.stack_profile;
            CREATE PERFETTO TABLE calls AS
            SELECT * FROM _callstacks_for_callsites!((SELECT callsite_id FROM perf_sample));
            SELECT c.name, p.name, c.line_number, c.self_count, cumulative_count FROM calls c
            JOIN _callstacks_self_to_cumulative!(calls) USING (id)
            LEFT JOIN calls p ON p.id = c.parent_id ORDER BY 1""",
-    ) == [("main", None, None, 1, 3), ("parse()", "main", 7, 0, 2), ("peek", "parse()", 7, 2, 2)]
-    assert script(
-        INLINED,
-        """SELECT name, self_value FROM _callstacks_for_callsites_weighted!(
+        )
+        == [("main", None, None, 1, 3), ("parse()", "main", 7, 0, 2), ("peek", "parse()", 7, 2, 2)]
+    )
+    assert (
+        script(
+            INLINED,
+            """SELECT name, self_value FROM _callstacks_for_callsites_weighted!(
              (SELECT callsite_id, 2.5 AS value FROM perf_sample)) ORDER BY 1""",
-    ) == [("main", 2.5), ("parse()", 0), ("peek", 5)]
-    assert script(
-        INLINED,
-        """SELECT name, is_leaf_function_in_callsite_frame
+        )
+        == [("main", 2.5), ("parse()", 0), ("peek", 5)]
+    )
+    assert (
+        script(
+            INLINED,
+            """SELECT name, is_leaf_function_in_callsite_frame
            FROM _callstacks_for_stack_profile_samples!(perf_sample) ORDER BY 1""",
-    ) == [("main", 1), ("parse()", 0), ("peek", 1)]
+        )
+        == [("main", 1), ("parse()", 0), ("peek", 1)]
+    )
 
 
 def test_deobfuscation_of_frames():
@@ -151,8 +186,12 @@ def test_deobfuscation_of_frames():
         return message(short_1=short, real_2=real, first_3=first, last_4=last, source_5=first)
 
     methods = [
-        method("a", "open"), method("b", "read", 1, 5), method("b", "write", 6, 9),
-        method("c", "com.Util.peek", 1, 5), method("c", "parse", 1, 5), method("c", "skip", 6, 9),
+        method("a", "open"),
+        method("b", "read", 1, 5),
+        method("b", "write", 6, 9),
+        method("c", "com.Util.peek", 1, 5),
+        method("c", "parse", 1, 5),
+        method("c", "skip", 6, 9),
     ]
     classes = message(short_1="x", real_2="com.File", methods_4=methods)
     perf = Profiler(binary="/data/app/~~q==/com.app-r==/base.apk")
@@ -185,10 +224,13 @@ def test_annotated_callstack():
         "Collect@/lib/libart.so": "common-frame",
     }
     recording = trace(*perf_samples(";".join(frames)))
-    assert query(
-        recording,
-        """SELECT annotation FROM perf_sample, experimental_annotated_callstack(callsite_id)
+    assert (
+        query(
+            recording,
+            """SELECT annotation FROM perf_sample, experimental_annotated_callstack(callsite_id)
            ORDER BY depth""",
-    ) == [(annotation,) for annotation in frames.values()]
+        )
+        == [(annotation,) for annotation in frames.values()]
+    )
     with pytest.raises(SqlError, match="not an id in stack_profile_callsite"):
         query(recording, "SELECT * FROM experimental_annotated_callstack(99)")

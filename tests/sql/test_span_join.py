@@ -52,8 +52,17 @@ PLAIN_JOIN = """
 @pytest.mark.parametrize("seed", range(16))
 def test_span_join_equals_a_plain_join(seed):
     conditions = [
-        "1", "ts >= 30", "ts > 20 AND ts <= 60", "ts = 12", "ts < 40.5", "part = 2", "part = 'b'",
-        "part = 'b' COLLATE NOCASE", "part IN (1, 3, 'a')", "part = 1 OR ts < 9", "part = NULL",
+        "1",
+        "ts >= 30",
+        "ts > 20 AND ts <= 60",
+        "ts = 12",
+        "ts < 40.5",
+        "part = 2",
+        "part = 'b'",
+        "part = 'b' COLLATE NOCASE",
+        "part IN (1, 3, 'a')",
+        "part = 1 OR ts < 9",
+        "part = NULL",
     ]
     selects = [
         f"SELECT {side}, {number}, * FROM {source} WHERE {condition}"
@@ -113,7 +122,9 @@ def test_instants_and_spans_that_never_ended():
     left = [(10, 10, 1, "a"), (20, 10, 1, "b")]
     right = [(10, 0, 1, "at start"), (15, 0, 1, "inside"), (25, -1, 1, "open"), (30, 0, 1, "late")]
     assert rows("SELECT ts, dur, a, b FROM j", join(left, right)) == [
-        (10, 0, "a", "at start"), (15, 0, "a", "inside"), (25, -1, "b", "open"),
+        (10, 0, "a", "at start"),
+        (15, 0, "a", "inside"),
+        (25, -1, "b", "open"),
     ]
 
 
@@ -147,15 +158,18 @@ def test_each_query_reads_the_tables_again():
     assert rows("SELECT dur FROM j", setup) == [(7,)]
 
 
-@pytest.mark.parametrize("using, message", [
-    ("span_join(l)", "expected two tables"),
-    ("span_join(l, missing)", "no such table: missing"),
-    ("span_join(l, r)", "both tables have a column part"),
-    ("span_join(l PARTITIONED a, r PARTITIONED b)", "different columns"),
-    ("span_join(l PARTITIONED nope, r)", "no column nope"),
-    ("span_join(l BY part, r)", "expected a table's name"),
-    ("span_join(sqlite_schema, r)", "no column ts"),
-])
+@pytest.mark.parametrize(
+    "using, message",
+    [
+        ("span_join(l)", "expected two tables"),
+        ("span_join(l, missing)", "no such table: missing"),
+        ("span_join(l, r)", "both tables have a column part"),
+        ("span_join(l PARTITIONED a, r PARTITIONED b)", "different columns"),
+        ("span_join(l PARTITIONED nope, r)", "no column nope"),
+        ("span_join(l BY part, r)", "expected a table's name"),
+        ("span_join(sqlite_schema, r)", "no column ts"),
+    ],
+)
 def test_a_bad_definition_is_explained(using, message):
     with pytest.raises(SqlError, match=message):
         rows("SELECT 1", join([], [], using))

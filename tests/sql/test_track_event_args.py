@@ -66,7 +66,10 @@ def test_an_end_replaces_values_and_extends_arrays():
         event(20, END, 1, annotations_4=te.annotations(n=2, seen=[3])),
     )
     assert args_of(data) == {
-        "debug.n": 2, "debug.seen[0]": 1, "debug.seen[1]": 2, "debug.seen[2]": 3,
+        "debug.n": 2,
+        "debug.seen[0]": 1,
+        "debug.seen[1]": 2,
+        "debug.seen[2]": 3,
     }
 
 
@@ -162,7 +165,8 @@ def descriptor_set():
 
 
 @pytest.mark.parametrize(
-    "descriptors", [message(set_1=descriptor_set()), message(gzip_2=gzip.compress(descriptor_set(), mtime=0))]
+    "descriptors",
+    [message(set_1=descriptor_set()), message(gzip_2=gzip.compress(descriptor_set(), mtime=0))],
 )
 def test_extensions_take_their_types_from_the_trace(descriptors):
     move = message(

@@ -42,7 +42,9 @@ def test_interned_names_and_defaults_last_until_the_state_is_cleared():
         start("new", 1),
         event(10, INSTANT, name_iid_10=1, category_iids_3=9),
     )
-    select = "SELECT category, s.name, type FROM slice s JOIN track t ON t.id = track_id ORDER BY ts"
+    select = (
+        "SELECT category, s.name, type FROM slice s JOIN track t ON t.id = track_id ORDER BY ts"
+    )
     assert query(data, select) == [
         ("unknown(9)", "new", "process_track_event"),
         ("x,y", "old", "thread_execution"),
@@ -175,7 +177,10 @@ def test_counters_apply_their_unit_and_add_up_per_sequence():
         event(50, COUNTER, 2, double_counter_value_44=0.5),
     )
     assert query(data, COUNTERS + " ORDER BY ts") == [
-        ("bytes", 10, 1024), ("bytes", 20, 3072), ("bytes", 30, 4096), ("bytes", 40, 5120),
+        ("bytes", 10, 1024),
+        ("bytes", 20, 3072),
+        ("bytes", 30, 4096),
+        ("bytes", 40, 5120),
         ("load", 50, 0.5),
     ]
     assert query(data, "SELECT unit FROM counter_track ORDER BY id") == [("bytes",), ("%",)]
@@ -192,7 +197,9 @@ def test_extra_counters_give_slices_their_thread_time():
     )
     assert query(data, "SELECT thread_ts, thread_dur FROM slice") == [(5000, 2000)]
     assert query(data, COUNTERS + " ORDER BY c.id") == [
-        ("thread_time", 10_000, 5000), ("thread_time", 20_000, 7000), ("heat", 20_000, 1.5),
+        ("thread_time", 10_000, 5000),
+        ("thread_time", 20_000, 7000),
+        ("heat", 20_000, 1.5),
     ]
 
 
@@ -242,7 +249,9 @@ def test_legacy_thread_phases_and_flows():
         te.legacy(7000, "I", "done", bind_id_8=5, direction_13=1),
     )
     assert query(data, "SELECT tid, ts, dur, name FROM thread_slice ORDER BY ts") == [
-        (11, 1000, 2000, "send"), (12, 5000, 1000, "receive"), (11, 7000, 0, "done"),
+        (11, 1000, 2000, "send"),
+        (12, 5000, 1000, "receive"),
+        (11, 7000, 0, "done"),
     ]
     assert query(data, FLOWS) == [("send", "receive"), ("send", "done")]
 
@@ -270,10 +279,13 @@ def test_legacy_instants_names_and_other_phases():
         te.legacy(40, "N", "object", id_6=7),
     )
     assert query(data, "SELECT type FROM slice JOIN track t ON t.id = track_id ORDER BY ts") == [
-        ("legacy_chrome_global_instants",), ("chrome_process_instant",),
+        ("legacy_chrome_global_instants",),
+        ("chrome_process_instant",),
     ]
     assert query(data, "SELECT name FROM thread WHERE tid = 11") == [("io",)]
-    assert query(data, "SELECT int_value FROM args WHERE key = 'legacy_event.unscoped_id'") == [(7,)]
+    assert query(data, "SELECT int_value FROM args WHERE key = 'legacy_event.unscoped_id'") == [
+        (7,)
+    ]
 
 
 def test_a_slice_that_straddles_another_is_logged():

@@ -21,19 +21,29 @@ def test_a_sound_trace_has_none():
     assert warnings(trace(kernel_counts(1, 40), EVENTS, kernel_counts(2, 40))) == []
 
 
-@pytest.mark.parametrize("packets, expected", [
-    ([kernel_counts(1, 40), kernel_counts(2, 47)], ("ftrace_cpu_overrun_delta", 7, 3)),
-    ([bundle(2, lost_events_3=1)], ("ftrace_cpu_has_data_loss", 1, 2)),
-    ([packet(stats_35=message(buffer_1=[b"", message(overwritten_13=4096)]))],
-     ("traced_buf_bytes_overwritten", 4096, 1)),
-    ([packet(stats_35=message(final_flush_15=2))], ("traced_final_flush_failed", 1, None)),
-    ([packet(stats_34=message(phase_1=1, unknown_6="a/b"))] * 2, ("ftrace_setup_errors", 1, None)),
-    ([packet(config_33=message(to_file_8=1))], ("config_write_into_file_no_flush", 1, None)),
-    ([packet(evdev_121=b"")] * 2, ("packet_not_understood:evdev_event", 2, None)),
-    ([packet() + field(777, b"")], ("packet_not_understood:field_777", 1, None)),
-    ([packet(5, stats_7=message(meminfo_1=message(key_1=9999)))],
-     ("meminfo_unknown_keys", 1, None)),
-])
+@pytest.mark.parametrize(
+    "packets, expected",
+    [
+        ([kernel_counts(1, 40), kernel_counts(2, 47)], ("ftrace_cpu_overrun_delta", 7, 3)),
+        ([bundle(2, lost_events_3=1)], ("ftrace_cpu_has_data_loss", 1, 2)),
+        (
+            [packet(stats_35=message(buffer_1=[b"", message(overwritten_13=4096)]))],
+            ("traced_buf_bytes_overwritten", 4096, 1),
+        ),
+        ([packet(stats_35=message(final_flush_15=2))], ("traced_final_flush_failed", 1, None)),
+        (
+            [packet(stats_34=message(phase_1=1, unknown_6="a/b"))] * 2,
+            ("ftrace_setup_errors", 1, None),
+        ),
+        ([packet(config_33=message(to_file_8=1))], ("config_write_into_file_no_flush", 1, None)),
+        ([packet(evdev_121=b"")] * 2, ("packet_not_understood:evdev_event", 2, None)),
+        ([packet() + field(777, b"")], ("packet_not_understood:field_777", 1, None)),
+        (
+            [packet(5, stats_7=message(meminfo_1=message(key_1=9999)))],
+            ("meminfo_unknown_keys", 1, None),
+        ),
+    ],
+)
 def test_each_kind_of_gap(packets, expected):
     assert warnings(trace(EVENTS, *packets)) == [expected]
 
@@ -49,9 +59,14 @@ def test_a_cut_file_keeps_what_came_before():
     assert query(data, "SELECT name, dur FROM slice") == [("work", 10)]
 
 
-@pytest.mark.parametrize("data", [
-    trace(process_tree(1, [(5, 1, "app")])), '{"traceEvents": []}', "# tracer: nop\n#\n",
-])
+@pytest.mark.parametrize(
+    "data",
+    [
+        trace(process_tree(1, [(5, 1, "app")])),
+        '{"traceEvents": []}',
+        "# tracer: nop\n#\n",
+    ],
+)
 def test_a_file_with_no_events_says_so(data):
     assert warnings(data) == [("trace_has_no_events", 1, None)]
 
@@ -63,7 +78,12 @@ def test_a_warning_says_what_was_skipped_and_what_to_do():
 
 
 def test_a_stat_that_was_not_counted_is_0():
-    assert query(trace(EVENTS), """
+    assert (
+        query(
+            trace(EVENTS),
+            """
         SELECT name, value > 0, machine_id FROM stats
-        WHERE name IN ('parse_trace_duration_ns', 'trace_corrupt') ORDER BY 1""") == [
-        ("parse_trace_duration_ns", 1, None), ("trace_corrupt", 0, 0)]
+        WHERE name IN ('parse_trace_duration_ns', 'trace_corrupt') ORDER BY 1""",
+        )
+        == [("parse_trace_duration_ns", 1, None), ("trace_corrupt", 0, 0)]
+    )

@@ -90,7 +90,10 @@ class Device:
 
     def memory(self, ts, pid, anon_kb, file_kb, swap_kb=0):
         sizes = message(
-            pid_1=pid, vm_rss_kb_3=anon_kb + file_kb, rss_anon_kb_4=anon_kb, rss_file_kb_5=file_kb,
+            pid_1=pid,
+            vm_rss_kb_3=anon_kb + file_kb,
+            rss_anon_kb_4=anon_kb,
+            rss_file_kb_5=file_kb,
             vm_swap_kb_7=swap_kb,
         )
         self.add(ts, process_stats_9=message(processes_1=sizes))
@@ -114,7 +117,11 @@ class Device:
     def _transact(self, sender, sent, receiver, received, **details):
         number = next(self.ids)
         self.event(
-            sent, sender, "binder_transaction", debug_id=number, to_proc=self.pids[receiver],
+            sent,
+            sender,
+            "binder_transaction",
+            debug_id=number,
+            to_proc=self.pids[receiver],
             **details,
         )
         self.event(received, receiver, "binder_transaction_received", debug_id=number)

@@ -42,9 +42,16 @@ def mark(ts, tid, text):
 def switch(ts, prev, next, state=SLEEPING, priority=120):
     """A sched_switch between two tids. Thread n is named "tn"."""
     return event(
-        ts, prev, "sched_switch",
-        prev_comm=f"t{prev}", prev_pid=prev, prev_prio=120, prev_state=state,
-        next_comm=f"t{next}", next_pid=next, next_prio=priority,
+        ts,
+        prev,
+        "sched_switch",
+        prev_comm=f"t{prev}",
+        prev_pid=prev,
+        prev_prio=120,
+        prev_state=state,
+        next_comm=f"t{next}",
+        next_pid=next,
+        next_prio=priority,
     )
 
 
@@ -92,7 +99,9 @@ def process_tree(ts, processes=(), threads=()):
     return packet(
         ts,
         process_tree_2=message(
-            processes_1=[message(pid_1=p, ppid_2=parent, cmdline_3=c) for p, parent, c in processes],
+            processes_1=[
+                message(pid_1=p, ppid_2=parent, cmdline_3=c) for p, parent, c in processes
+            ],
             threads_2=[message(tid_1=tid, tgid_3=pid, name_2=name) for tid, pid, name in threads],
         ),
     )

@@ -28,7 +28,12 @@ def stage_event(ts, sequence=1, machine=None, **fields):
 def stage(ts, dur, queue, kind, gpu=0, event_id=0, **fields):
     """A render stage whose queue and kind are interned."""
     return stage_event(
-        ts, event_id_1=event_id, duration_2=dur, gpu_id_11=gpu, queue_13=queue, stage_14=kind,
+        ts,
+        event_id_1=event_id,
+        duration_2=dur,
+        gpu_id_11=gpu,
+        queue_13=queue,
+        stage_14=kind,
         **fields,
     )
 

@@ -140,7 +140,9 @@ class Heap:
         return message(
             types_9=types,
             field_names_4=[message(iid_1=i + 1, text_2=name) for i, name in enumerate(names)],
-            roots_7=[message(ids_1=packed([key]), kind_2=ROOTS[kind][0]) for key, kind in self.roots],
+            roots_7=[
+                message(ids_1=packed([key]), kind_2=ROOTS[kind][0]) for key, kind in self.roots
+            ],
         )
 
     def hprof(self, id_size=4, jvm_names=False):
@@ -185,7 +187,9 @@ class HprofWriter:
         head, class_id = self.id(key) + bytes(4), self.id(self.heap.classes[value.type].id)
         if not value.letter:
             layout = self.heap.layout(value.type)
-            body = b"".join(self.value(letter, value.values.get(name)) for _, name, letter in layout)
+            body = b"".join(
+                self.value(letter, value.values.get(name)) for _, name, letter in layout
+            )
             return b"\x21" + head + class_id + struct.pack(">I", len(body)) + body
         head += struct.pack(">I", len(value.elements))
         body = b"".join(self.value(value.letter, element) for element in value.elements)

@@ -98,7 +98,9 @@ def pprof(measures, stacks):
         mapping_3=message(id_1=1, start_2=0x1000, end_3=0x9000, filename_5=1),
         location_4=[
             message(
-                id_1=i, mapping_2=1, address_3=0x1000 + i,
+                id_1=i,
+                mapping_2=1,
+                address_3=0x1000 + i,
                 line_4=[
                     message(function_1=names.index(name) + 1, line_2=10 * i)
                     for name in frame.split("+")[::-1]

@@ -33,10 +33,25 @@ def launch():
     phone.oom_scores(APP, {110: 0})
     phone.oom_scores(SYSTEM_SERVER, {100: -900})
 
-    phone.states(APP, {
-        120: "Running", 150: "IO", 180: "R", 181: "Running", 211: "S", 305: "R", 309: "Running",
-        391: "S", 428: "R", 429: "Running", 530: "S", 698: "R", 699: "Running", 716: "S",
-    })
+    phone.states(
+        APP,
+        {
+            120: "Running",
+            150: "IO",
+            180: "R",
+            181: "Running",
+            211: "S",
+            305: "R",
+            309: "Running",
+            391: "S",
+            428: "R",
+            429: "Running",
+            530: "S",
+            698: "R",
+            699: "Running",
+            716: "S",
+        },
+    )
     phone.slice(APP, 130, 330, "bindApplication")
     phone.slice(APP, 140, 190, "OpenDexFilesFromOat(/data/app/base.apk)")
     phone.slice(APP, 192, 196, "Lcom/example/Main;")
@@ -77,8 +92,9 @@ def collect(phone, pid, ts, name, freed_mb):
     """It takes 10 ms, of which 6 are on a CPU."""
     phone.counter(pid, "Heap size (KB)", {ts - 1: 20_000 + freed_mb * 1000, ts + 10: 20_000})
     phone.slice(pid + 1, ts, ts + 10, name)
-    phone.states(pid + 1, {ts - 1: "Running", ts + 2: "IO", ts + 5: "R", ts + 6: "Running",
-                           ts + 11: "S"})
+    phone.states(
+        pid + 1, {ts - 1: "Running", ts + 2: "IO", ts + 5: "R", ts + 6: "Running", ts + 11: "S"}
+    )
 
 
 def boot(unlocked=True):
@@ -91,8 +107,13 @@ def boot(unlocked=True):
     phone.oom_scores(400, {120: -800})
     if unlocked:
         phone.slice(MANAGER, 500, 501, "broadcast android.intent.action.USER_UNLOCKED")
-    start_process(phone, 500, "com.google.android.apps.nexuslauncher", 600,
-                  "broadcastReceiveComp:BOOT_COMPLETED")
+    start_process(
+        phone,
+        500,
+        "com.google.android.apps.nexuslauncher",
+        600,
+        "broadcastReceiveComp:BOOT_COMPLETED",
+    )
     phone.span(500, 610, 860, "LauncherColdStartup")
     collect(phone, 500, 700, "Explicit concurrent mark compact GC", 12)
     collect(phone, 500, 800, "Alloc concurrent copying GC", 18)

@@ -22,37 +22,48 @@ FAULT = kernel("exc_page_fault handle_mm_fault clear_page_erms")
 REQUEST = "main;serve_requests;handle_request"
 # For each thread: its tid, its process, its idle milliseconds, and the stacks of each slice.
 WORK = [
-    (201, 200, 3, {
-        "load": {
-            f"{REQUEST};parse_headers": 2,
-            f"{REQUEST};load_photo;" + system_call("read", "vfs_read filemap_read copy_to_user"): 7,
-            f"{REQUEST};load_photo;" + system_call("read", "vfs_read ext4_readahead"): 2,
-            f"{REQUEST};load_photo;read_exif": 3,
+    (
+        201,
+        200,
+        3,
+        {
+            "load": {
+                f"{REQUEST};parse_headers": 2,
+                f"{REQUEST};load_photo;"
+                + system_call("read", "vfs_read filemap_read copy_to_user"): 7,
+                f"{REQUEST};load_photo;" + system_call("read", "vfs_read ext4_readahead"): 2,
+                f"{REQUEST};load_photo;read_exif": 3,
+            },
+            "decode": {
+                f"{REQUEST};jpeg_decode": 1,
+                f"{REQUEST};jpeg_decode;decode_block;huffman_decode": 9,
+                f"{REQUEST};jpeg_decode;decode_block;inverse_dct": 7,
+                f"{REQUEST};jpeg_decode;ycbcr_to_rgb": 3,
+                f"{REQUEST};jpeg_decode;ycbcr_to_rgb;{FAULT}": 7,
+            },
+            "resize": {
+                f"{REQUEST};resize;lanczos_rows": 8,
+                f"{REQUEST};resize;lanczos_rows;sinf@/usr/lib/libm.so": 4,
+                f"{REQUEST};resize;lanczos_columns": 9,
+            },
+            "reply": {
+                f"{REQUEST};send_reply;webp_encode": 3,
+                f"{REQUEST};send_reply;webp_encode;pick_mode": 6,
+                f"{REQUEST};send_reply;" + system_call("send", "tcp_sendmsg tcp_write_xmit"): 7,
+            },
         },
-        "decode": {
-            f"{REQUEST};jpeg_decode": 1,
-            f"{REQUEST};jpeg_decode;decode_block;huffman_decode": 9,
-            f"{REQUEST};jpeg_decode;decode_block;inverse_dct": 7,
-            f"{REQUEST};jpeg_decode;ycbcr_to_rgb": 3,
-            f"{REQUEST};jpeg_decode;ycbcr_to_rgb;{FAULT}": 7,
+    ),
+    (
+        301,
+        300,
+        40,
+        {
+            "index": {
+                "main;index_photos;hash_file;sha256_block": 9,
+                "main;index_photos;" + system_call("fsync", "ext4_sync_file"): 7,
+            },
         },
-        "resize": {
-            f"{REQUEST};resize;lanczos_rows": 8,
-            f"{REQUEST};resize;lanczos_rows;sinf@/usr/lib/libm.so": 4,
-            f"{REQUEST};resize;lanczos_columns": 9,
-        },
-        "reply": {
-            f"{REQUEST};send_reply;webp_encode": 3,
-            f"{REQUEST};send_reply;webp_encode;pick_mode": 6,
-            f"{REQUEST};send_reply;" + system_call("send", "tcp_sendmsg tcp_write_xmit"): 7,
-        },
-    }),
-    (301, 300, 40, {
-        "index": {
-            "main;index_photos;hash_file;sha256_block": 9,
-            "main;index_photos;" + system_call("fsync", "ext4_sync_file"): 7,
-        },
-    }),
+    ),
 ]
 
 
@@ -60,7 +71,8 @@ def photo_server():
     rng = random.Random(1)
     profiler = Profiler(binary="/usr/bin/photos")
     tree = process_tree(
-        START, [(200, 1, "photo_server"), (300, 1, "indexer")],
+        START,
+        [(200, 1, "photo_server"), (300, 1, "indexer")],
         [(201, 200, "worker"), (301, 300, "hasher")],
     )
     packets = [tree, profiler.start_perf(counter_4=CPU_CLOCK, frequency_2=1000)]

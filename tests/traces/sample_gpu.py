@@ -3,7 +3,13 @@
 import gzip
 
 from traces.chrome_json import (
-    HOST_PID, device_properties, device_work, document, host_op, launch, thread_name,
+    HOST_PID,
+    device_properties,
+    device_work,
+    document,
+    host_op,
+    launch,
+    thread_name,
 )
 
 STEP_US = 10_000
