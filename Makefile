@@ -2,6 +2,7 @@
 # make test      run the unit and SQL tests
 # make demo      print answers from a small generated trace
 # make install   let `.load perfetto_ext` work from any folder (PREFIX, DESTDIR)
+# make docs      rewrite the reference pages and tests/sql/surface.txt from the catalog
 # make bench     time the benchmark's workloads (BENCH='--scale 10 load-')
 #
 # VARIANT=asan, tsan or dev builds into build/<variant>/ and leaves ./perfetto_ext.so alone.
@@ -36,7 +37,7 @@ METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 EXTENSION := $(BUILD)/perfetto_ext.so
 
-.PHONY: all demo install uninstall bench clean
+.PHONY: all docs demo install uninstall bench clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_SOURCES)
 
@@ -71,6 +72,11 @@ $(GENERATED)/metric_list.h: $(wildcard sql_stdlib/metrics)
 $(GENERATED)/modules.c: tools/embed_modules.sh tools/embed_modules.awk $(MODULES) $(shell find sql_stdlib -type d)
 	@mkdir -p $(@D)
 	@sh $< $(MODULES) > $@
+
+docs: $(EXTENSION)
+	@rm -rf docs/library && mkdir docs/library
+	@$(SQLITE3) -batch -bail -init /dev/null :memory: '.load $<' '.read tools/reference.sql' \
+		'SELECT count(writefile(path, text)) FROM page'
 
 demo:
 	@sh tools/setup.sh demo

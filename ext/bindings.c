@@ -19,6 +19,12 @@ static void release_session(void *binding) {
     session_release(session_of(binding));
 }
 
+static void fail_for_memory(sqlite3_context *context) {
+    struct error error = {0};
+    error_set_memory(&error);
+    function_fail(context, "%s", error.message);
+}
+
 static ALWAYS_INLINE void call_checked(const struct binding *binding, function_callback callback,
                                        sqlite3_context *context, int count,
                                        sqlite3_value **arguments) {
@@ -29,7 +35,7 @@ static ALWAYS_INLINE void call_checked(const struct binding *binding, function_c
     unsigned failures = mem_failures();
     callback(context, count, arguments);
     if (UNLIKELY(mem_failures() != failures))
-        function_fail(context, "out of memory");
+        fail_for_memory(context);
 }
 
 /* True if a definition has answered the call, with a value or an error. */
@@ -74,7 +80,7 @@ static void finish_checked(void (*callback)(sqlite3_context *context), sqlite3_c
     unsigned failures = mem_failures();
     callback(context);
     if (mem_failures() != failures)
-        function_fail(context, "out of memory");
+        fail_for_memory(context);
 }
 
 static void on_final(sqlite3_context *context) {

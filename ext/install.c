@@ -49,8 +49,8 @@ struct session *install(sqlite3 *db, struct error *error) {
     return error->code ? NULL : session_of_connection(db);
 }
 
-bool install_user_modules(struct session *session, struct error *error) {
-    VEC_FOR_EACH (&session->owner->module_objects, object) {
+bool install_objects(struct session *session, const definition_list *objects, struct error *error) {
+    VEC_FOR_EACH (objects, object) {
         const struct statement *statement = &(*object)->statement;
         if (family_of(statement->kind) == FAMILY_RELATION)
             vtab_register_name(session, statement->name, error);

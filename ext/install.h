@@ -8,7 +8,8 @@
  * returns the same one. */
 struct session *install(sqlite3 *db, struct error *error);
 
-/* Registers the objects of the user's modules, which `session->owner` holds. */
-MUST_CHECK bool install_user_modules(struct session *session, struct error *error);
+/* Registers the names of objects of the user's modules, and makes SQLite look them up afresh. */
+MUST_CHECK bool install_objects(struct session *session, const definition_list *objects,
+                                struct error *error);
 
 #endif

@@ -52,6 +52,13 @@ struct session *session_retain(struct session *session) {
     return session;
 }
 
+void user_library_free(struct user_library *library) {
+    VEC_FREE(&library->folders);
+    VEC_FREE(&library->modules);
+    definition_list_free(&library->objects);
+    arena_free(&library->arena);
+}
+
 void session_release(void *pointer) {
     struct session *session = pointer;
     if (--session->references)
@@ -68,12 +75,7 @@ void session_release(void *pointer) {
     bindings_free(session);
     attachments_forget(session);
     definition_list_free(&session->script_objects);
-    definition_list_free(&session->module_objects);
-    VEC_FOR_EACH (&session->user_modules, module) {
-        mem_free(module->name);
-        mem_free(module->description);
-    }
-    VEC_FREE(&session->user_modules);
+    user_library_free(&session->user);
     trace_release(session->only_trace);
     mem_free(session);
 }

@@ -13,8 +13,21 @@ enum {
 };
 
 struct user_module {
-    char *name;
-    char *description;
+    const char *name;
+    const char *description;
+};
+
+struct module_folder {
+    const char *path;
+    const char *package;
+};
+
+/* What the user has registered with perfetto_add_modules. A zeroed one is empty. */
+struct user_library {
+    VEC(struct module_folder) folders;
+    VEC(struct user_module) modules;
+    definition_list objects;
+    struct arena arena; /* of the folders' and modules' text */
 };
 
 struct session {
@@ -33,8 +46,7 @@ struct session {
     struct attachment *retired;
     size_t open_cursors;
 
-    VEC(struct user_module) user_modules;
-    definition_list module_objects;
+    struct user_library user;
     definition_list script_objects;
     unsigned script_runs;
     bool defining; /* the extension itself is changing temp */
@@ -46,7 +58,11 @@ struct session {
     unsigned depth;
     int64_t next_poll_ns;
     bool hides_progress;
+    bool serves_batch;
+    size_t batch_threads; /* 0 for one on each core */
 };
+
+void user_library_free(struct user_library *library);
 
 /* A session with one reference, or NULL. */
 MUST_CHECK struct session *session_create(sqlite3 *db);

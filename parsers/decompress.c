@@ -10,7 +10,10 @@
 enum {
     MAGIC_SIZE = 4,
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
-    ZSTD_LARGEST_WINDOW_LOG = 31
+    ZSTD_LARGEST_WINDOW_LOG = 31,
+    /* A load may unpack to this much, and so many times its file's size on top. */
+    UNPACKED_ALLOWANCE = 256 << 20,
+    LARGEST_RATIO = 500
 };
 
 struct decompressor {
@@ -119,6 +122,14 @@ static size_t read_decompressed(struct input *input, char *to, size_t size) {
             input->end = end_of_source(state);
         }
     }
+    if ((input->meter->unpacked += out.pos) >
+        UNPACKED_ALLOWANCE + LARGEST_RATIO * input->meter->read) {
+        input->end = INPUT_FAILED;
+        error_set(
+            input->error,
+            "it unpacks to more than %d times its size; if it is a real trace, unpack it first",
+            LARGEST_RATIO);
+    }
     return out.pos;
 }
 
@@ -145,8 +156,8 @@ static bool start(struct decompressor *state) {
 }
 
 bool input_open_compressed(struct input *input, struct input *compressed,
-                           enum compression compression) {
-    *input = (struct input){.end = INPUT_FAILED, .error = compressed->error};
+                           enum compression compression, struct input_meter *meter) {
+    *input = (struct input){.end = INPUT_FAILED, .error = compressed->error, .meter = meter};
     struct decompressor *state = mem_zalloc(1, sizeof *state);
     if (!state)
         return error_set_memory(input->error);

@@ -64,7 +64,7 @@ static void read_as_utf16(struct importer *importer, struct input *wide) {
 static void read_compressed(struct importer *importer, struct input *input,
                             enum compression compression) {
     struct input plain;
-    if (input_open_compressed(&plain, input, compression))
+    if (input_open_compressed(&plain, input, compression, importer->meter))
         read_unwrapped(importer, &plain, "compression");
     input_close(&plain);
 }
@@ -128,12 +128,8 @@ static void read_plain(struct importer *importer, struct input *input) {
 }
 
 void format_read_any(struct importer *importer, struct input *input) {
-    if (importer->nesting >= IMPORTER_MAX_NESTING) {
-        error_set(importer->error, "it is compressed or wrapped more than %d levels deep",
-                  IMPORTER_MAX_NESTING);
+    if (!importer_enter(importer))
         return;
-    }
-    importer->nesting++;
     struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
     if (importer->nesting == 1)
         file_facts_start(importer, head);

@@ -79,6 +79,14 @@ bool importer_init(struct importer *importer, struct trace *trace, struct interr
     return error_check_memory(error, importer->failures_before);
 }
 
+bool importer_enter(struct importer *importer) {
+    if (importer->nesting >= IMPORTER_MAX_NESTING)
+        return error_set(importer->error, "it is compressed or wrapped more than %d levels deep",
+                         IMPORTER_MAX_NESTING);
+    importer->nesting++;
+    return true;
+}
+
 bool importer_poll(struct importer *importer) {
     bool running = error_check_memory(importer->error, importer->failures_before) &&
                    interrupt_poll(&importer->interrupt, importer->error);

@@ -29,6 +29,7 @@ struct machine {
 struct importer {
     struct trace *trace;
     struct error *error;
+    struct input_meter *meter;
     struct machine *host;
     struct sorter *sorter;
     struct slice_tracker *slices;
@@ -76,6 +77,9 @@ row_id machine_cpu_row(struct machine *machine, int64_t cpu);
 
 /* The same CPU as a ucpu; NULL_INT if the number is out of range. */
 int64_t machine_ucpu(struct machine *machine, int64_t cpu);
+
+/* Adds one to `nesting`, which the caller takes off again. Past the limit it fails the load. */
+MUST_CHECK bool importer_enter(struct importer *importer);
 
 bool importer_poll(struct importer *importer);
 

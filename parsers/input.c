@@ -28,6 +28,8 @@ static size_t read_file(struct input *input, char *to, size_t size) {
         fail_with_errno(input);
     else if (count == 0)
         input->end = INPUT_ENDED;
+    else if (input->meter)
+        input->meter->read += (uint64_t)count;
     return count < 0 ? 0 : (size_t)count;
 }
 

@@ -25,11 +25,18 @@ enum input_end {
     INPUT_FAILED,  /* `error` was set: reading failed, or memory ran out */
 };
 
+/* How far one load has got. Any thread may read it. */
+struct input_meter {
+    _Atomic uint64_t read;     /* bytes of the file or blob */
+    _Atomic uint64_t unpacked; /* bytes that decompression has given, at every level */
+};
+
 struct input {
     struct bytes window; /* read and not yet consumed */
     uint64_t offset;     /* of the window's first byte, after decompression */
     enum input_end end;  /* what lies beyond the window */
     struct error *error;
+    struct input_meter *meter; /* may be NULL */
     struct buffer storage;
     /* The source: puts up to `size` bytes at `to`, returns how many, and sets `end` at the end. */
     size_t (*read)(struct input *input, char *to, size_t size);
@@ -40,9 +47,10 @@ struct input {
 /* `error` must outlive the input. Each may be closed even if opening failed. */
 void input_open_memory(struct input *input, struct bytes bytes, struct error *error);
 MUST_CHECK bool input_open_file(struct input *input, const char *path, struct error *error);
-/* Borrows `compressed`. Members or frames that follow each other read as one stream. */
+/* Borrows `compressed`. Members or frames that follow each other read as one stream. It fails
+ * once the load has unpacked far more than any real trace of its size would. */
 MUST_CHECK bool input_open_compressed(struct input *input, struct input *compressed,
-                                      enum compression compression);
+                                      enum compression compression, struct input_meter *meter);
 void input_close(struct input *input);
 
 /* What the first bytes of a stream say about it. */

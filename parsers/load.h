@@ -2,12 +2,14 @@
 #ifndef PARSERS_LOAD_H
 #define PARSERS_LOAD_H
 
+#include "parsers/input.h"
 #include "store/trace.h"
 
 struct load_request {
     const char *path; /* NULL to read `blob` */
     struct bytes blob;
     struct interrupt interrupt;
+    struct input_meter *meter; /* for the caller to watch; may be NULL */
 };
 
 /* The trace, with one reference; or NULL, with an error that names the file and the cause. */

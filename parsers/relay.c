@@ -1,7 +1,6 @@
 #include "parsers/relay.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "store/cores.h"
 
 enum {
     RING_SIZE = 8
@@ -71,17 +70,6 @@ static void keep_draining(struct relay *relay) {
     pthread_mutex_unlock(&relay->lock);
 }
 
-/* The host's signals must go to the host's threads. */
-static bool start_filler(struct relay *relay, pthread_t *thread) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, keep_filling, relay) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 void relay_run(const struct relay_stages *stages) {
     struct relay relay = {.stages = stages,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -89,7 +77,7 @@ void relay_run(const struct relay_stages *stages) {
                           .filled = 1};
     bool more = fill(&relay, 0);
     pthread_t thread;
-    if (more && start_filler(&relay, &thread)) {
+    if (more && cores_start_thread(&thread, keep_filling, &relay)) {
         keep_draining(&relay);
         pthread_join(thread, NULL);
         if (relay.filler_lacked_memory)

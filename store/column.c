@@ -60,8 +60,9 @@ static bool prepare(struct column *column, row_id row, uint64_t code) {
     uint8_t width = (uint8_t)max_size(width_for(code), column->width);
     size_t capacity = column->capacity;
     if (row >= capacity)
-        capacity =
-            min_size(max_size(max_size((size_t)row + 1, FIRST_CAPACITY), capacity * 2), NO_ROW);
+        capacity = min_size(
+            max_size(max_size((size_t)row + 1, FIRST_CAPACITY), mem_next_capacity(capacity, width)),
+            NO_ROW);
     if ((capacity != column->capacity || width != column->width) &&
         !resize(column, capacity, width))
         return false;

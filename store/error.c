@@ -26,7 +26,11 @@ static bool set_coded(struct error *error, enum error_code code, const char *mes
 }
 
 bool error_set_memory(struct error *error) {
-    return set_coded(error, ERROR_MEMORY, "out of memory");
+    return set_coded(
+        error, ERROR_MEMORY,
+        mem_limit_was_reached()
+            ? "out of memory: DETACH a trace, or raise perfetto_setting('memory_limit')"
+            : "out of memory");
 }
 
 bool error_set_interrupted(struct error *error) {

@@ -64,8 +64,9 @@ void map_free(struct map *map);
 /* The entry after `previous` (NULL for the first), in no useful order. */
 struct map_entry *map_next(const struct map *map, const struct map_entry *previous);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `entry` is declared here. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here. */
 #define MAP_FOR_EACH(map, entry) \
     for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -27,6 +27,17 @@ unsigned mem_failures(void);
 /* Counts a failure that happened elsewhere: in a library, a worker thread or a size check. */
 void mem_note_failure(void);
 
+/* The bytes in all of the process's blocks, and the most that there may be. The limit is at first
+ * most of the machine's memory, and setting 0 makes it that again. */
+size_t mem_used(void);
+size_t mem_limit(void);
+void mem_set_limit(size_t bytes);
+/* Whether the limit has refused an allocation since it was set. */
+bool mem_limit_was_reached(void);
+
+/* What an array of `capacity` elements of that size should grow to. */
+size_t mem_next_capacity(size_t capacity, size_t size);
+
 /* The one array grower: makes *items hold at least `wanted` elements, growing geometrically. */
 MUST_CHECK bool mem_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t size);
 

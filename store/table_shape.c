@@ -1,5 +1,7 @@
 #include "store/table_shape.h"
 
+#include "store/buffer.h"
+
 struct owned_def {
     struct table_def def;
     struct column_def columns[];
@@ -28,7 +30,7 @@ void table_shape_column(struct table *table, size_t position, struct bytes name,
     def->type = type;
 }
 
-enum column_type table_shape_type_of(const struct column *column) {
+static enum column_type type_of(const struct column *column) {
     switch ((enum column_storage)column->storage) {
     case STORAGE_REAL:
         return COLUMN_REAL;
@@ -39,4 +41,18 @@ enum column_type table_shape_type_of(const struct column *column) {
     default:
         return COLUMN_INT;
     }
+}
+
+void table_shape_as_filled(struct table *table, size_t position, const char *name) {
+    struct table_def earlier = *table->def;
+    earlier.column_count = position;
+    struct buffer unique = {0};
+    buffer_append_text(&unique, name);
+    for (size_t copy = 1; copy <= position && table_def_find(&earlier, buffer_bytes(&unique)) >= 0;
+         copy++) {
+        unique.size = 0;
+        buffer_printf(&unique, "%s:%zu", name, copy);
+    }
+    table_shape_column(table, position, buffer_bytes(&unique), type_of(&table->columns[position]));
+    buffer_free(&unique);
 }

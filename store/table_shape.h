@@ -11,7 +11,8 @@ MUST_CHECK struct table *table_create_untyped(size_t count, const struct string_
 void table_shape_column(struct table *table, size_t position, struct bytes name,
                         enum column_type type);
 
-/* The type that fits the values in a column. */
-enum column_type table_shape_type_of(const struct column *column);
+/* Gives the column the type that fits its values. As in a view, a name that an earlier column has
+ * becomes name:1, name:2 and so on. */
+void table_shape_as_filled(struct table *table, size_t position, const char *name);
 
 #endif

@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -36,20 +38,46 @@ def save(trace):
     return path
 
 
-def run(script, database=":memory:", bail=True):
-    """The finished shell, after it has read `script`."""
-    environment = {
+def environment(find_leaks=True):
+    """That of a host process. A sanitizer's runtime has to be loaded before the extension."""
+    return {
         **os.environ,
         "LD_PRELOAD": os.environ.get("PERFETTO_EXT_PRELOAD", ""),
-        "ASAN_OPTIONS": "exitcode=99",
+        "ASAN_OPTIONS": f"exitcode=99:detect_leaks={int(find_leaks)}",
         "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     }
+
+
+def python(code):
+    """What `code` prints in another Python, where connect() opens a database with the extension."""
+    prologue = f"""
+import sqlite3, threading, time
+def connect(*arguments, **options):
+    db = sqlite3.connect(*arguments or [":memory:"], isolation_level=None, **options)
+    db.enable_load_extension(True)
+    db.load_extension({EXTENSION!r})
+    return db
+"""
     done = subprocess.run(
-        [SQLITE3, "-batch", "-init", os.devnull, *["-bail"] * bail, str(database)],
+        [sys.executable, "-c", prologue + textwrap.dedent(code)],
+        capture_output=True,
+        text=True,
+        env=environment(find_leaks=False),
+        timeout=TIMEOUT_S,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def run(script, database=":memory:", bail=True, options=(), folder=None):
+    """The finished shell, after it has read `script`."""
+    done = subprocess.run(
+        [SQLITE3, "-batch", "-init", os.devnull, *["-bail"] * bail, *options, str(database)],
         input=f'.load "{EXTENSION}"\n{script}\n'.encode(),
         capture_output=True,
-        env=environment,
+        env=environment(),
         timeout=TIMEOUT_S,
+        cwd=folder,
     )
     done.stdout, done.stderr = (
         text.decode(errors="replace") for text in (done.stdout, done.stderr)
@@ -82,4 +110,16 @@ def query(trace, select, setup=""):
 
 def script(trace, text):
     """The result of a PerfettoSQL script on a trace, or on none."""
-    return query(trace, "SELECT * FROM perfetto_result", f"SELECT perfetto_exec({quote(text)});")
+    return query(trace, "SELECT * FROM perfetto_result", execute(text))
+
+
+def error(statements, database=":memory:"):
+    """The message of the SQL error that the statements must end in."""
+    done = run(statements, database)
+    assert done.returncode, done.stdout
+    return done.stderr
+
+
+def execute(text):
+    """The statement that runs a PerfettoSQL script."""
+    return f"SELECT perfetto_exec({quote(text)});\n"

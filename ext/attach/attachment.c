@@ -4,6 +4,7 @@
 
 #include "ext/attach/image.h"
 #include "ext/library/routine.h"
+#include "ext/progress.h"
 
 enum {
     BUILT_IN_SCHEMAS = 2 /* main and temp */
@@ -71,9 +72,13 @@ void attachments_forget(struct session *session) {
 
 static struct shared_trace *open_for(struct session *session, struct load_request request,
                                      struct error *error) {
-    if (session)
-        request.interrupt = session->host.interrupt;
-    return shared_trace_open(&request, error);
+    if (!session)
+        return shared_trace_open(&request, error);
+    struct load_progress progress;
+    load_progress_start(&progress, session, &request);
+    struct shared_trace *shared = shared_trace_open(&request, error);
+    progress_end(&progress.line);
+    return shared;
 }
 
 bool attachment_join(struct attachment *attachment, struct session *session) {
@@ -253,6 +258,16 @@ bool attachment_load(struct session *session, const char *name, struct load_requ
     return true;
 }
 
+/* SQLite 3.40 crashes if a file goes while a statement is using it. */
+bool attachments_are_idle(struct session *session, struct error *error) {
+    sqlite3 *db = session->host.db;
+    bool idle = !session->open_cursors;
+    for (int i = 0; idle && sqlite3_db_name(db, i); i++)
+        idle = !attachment_named(session, sqlite3_db_name(db, i)) ||
+               sqlite3_txn_state(db, sqlite3_db_name(db, i)) == SQLITE_TXN_NONE;
+    return idle || error_set(error, "a statement or a transaction is using a trace; end it first");
+}
+
 bool attachments_refresh(struct session *session, struct error *error) {
     sqlite3 *db = session->host.db;
     for (int i = 0; !error->code && sqlite3_db_name(db, i); i++) {
@@ -260,9 +275,6 @@ bool attachments_refresh(struct session *session, struct error *error) {
         struct attachment *attachment = attachment_named(session, schema);
         if (!attachment)
             continue;
-        /* SQLite 3.40 crashes if the file goes while a statement is using it. */
-        if (session->open_cursors || sqlite3_txn_state(db, schema) != SQLITE_TXN_NONE)
-            return error_set(error, "'%s' is in use by a statement or a transaction", schema);
         file_of(session, schema)->pMethods = attachment->inner;
         install_image(session, schema, error);
         sqlite3_file *file = file_of(session, schema);

@@ -36,8 +36,10 @@ bool attachment_join(struct attachment *attachment, struct session *session);
 MUST_CHECK bool attachment_load(struct session *session, const char *name,
                                 struct load_request request, struct error *error);
 
-/* Gives every attached trace a new image, after the user's modules have changed. */
-MUST_CHECK bool attachments_refresh(struct session *session, struct error *error);
+/* Gives every attached trace a new image, after the user's modules have changed. They must be
+ * idle. */
+MUST_CHECK bool attachments_are_idle(struct session *session, struct error *error);
+bool attachments_refresh(struct session *session, struct error *error);
 
 /* The trace attached as `schema`, or the first for NULL. NULL sets `error`. */
 MUST_CHECK struct trace *attached_trace(struct session *session, const char *schema, int64_t *slot,

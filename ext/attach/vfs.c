@@ -24,7 +24,7 @@ static int control_file(sqlite3_file *file, int operation, void *argument) {
     struct attachment *attachment = attachment_of_file(file);
     if (operation == SQLITE_FCNTL_PDB && attachment->unread_path) {
         struct session *session = session_of_connection(*(sqlite3 **)argument);
-        if (session && session->module_objects.count && write_image(file, session) != SQLITE_OK)
+        if (session && session->user.objects.count && write_image(file, session) != SQLITE_OK)
             return SQLITE_NOMEM;
         attachment_join(attachment, session);
     }

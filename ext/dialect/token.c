@@ -156,7 +156,7 @@ struct tokens tokens_trim(struct tokens tokens) {
 struct tokens tokens_take_item(struct tokens *rest) {
     struct tokens item = *rest;
     for (size_t depth = 0; rest->at != rest->end; rest->at++) {
-        char c = rest->at->kind == TOKEN_SYMBOL ? rest->at->text.data[0] : '\0';
+        char c = *(rest->at->kind == TOKEN_SYMBOL ? rest->at->text.data : "");
         if (!depth && (c == ',' || c == ')'))
             break;
         depth += (size_t)(c == '(') - (size_t)(c == ')');

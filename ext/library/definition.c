@@ -38,6 +38,7 @@ void definition_release(struct definition *definition) {
     if (!definition || atomic_fetch_sub(&definition->references, 1) > 1)
         return;
     table_release(definition->rows);
+    table_release(definition->failures);
     map_free(&definition->memo);
     VEC_FREE(&definition->tokens);
     arena_free(&definition->arena);

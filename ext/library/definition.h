@@ -34,11 +34,12 @@ struct definition {
     struct arena arena;
 
     /* The rest is for what a script defines. */
-    unsigned run;       /* which call of perfetto_exec made it */
-    const char *sql;    /* the query, with macros expanded */
-    struct table *rows; /* of a PERFETTO TABLE */
-    bool reads_temp;    /* it stands for the SQLite table or view of the same name in temp */
-    bool is_eponymous;  /* it has a module of its name */
+    unsigned run;           /* which call of perfetto_exec made it */
+    const char *sql;        /* the query, with macros expanded */
+    struct table *rows;     /* of a PERFETTO TABLE */
+    struct table *failures; /* of a batch: each file that gave no rows, and why */
+    bool reads_temp;        /* it stands for the SQLite table or view of the same name in temp */
+    bool is_eponymous;      /* it has a module of its name */
     bool memoized;
     struct map memo; /* from a memoized function's argument to its result */
 };

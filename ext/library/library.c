@@ -48,7 +48,7 @@ struct definition *library_find(struct session *session, enum family family, str
     struct definition **found =
         with_script ? definition_list_find(&session->script_objects, family, name) : NULL;
     if (!found)
-        found = definition_list_find(&session->owner->module_objects, family, name);
+        found = definition_list_find(&session->owner->user.objects, family, name);
     if (found)
         return definition_retain(*found);
     const struct embedded_object *object = library_find_embedded(family, name);
@@ -75,7 +75,7 @@ static const char *module_name(const struct session *session, size_t position) {
     if (position < embedded_module_count)
         return embedded_modules[position].name;
     position -= embedded_module_count;
-    return position < session->user_modules.count ? session->user_modules.items[position].name
+    return position < session->user.modules.count ? session->user.modules.items[position].name
                                                   : NULL;
 }
 
@@ -97,6 +97,15 @@ bool library_has_module(const struct session *session, const char *name, struct 
     return error_set(error, "no such module: %s; did you mean %s?", name, nearest);
 }
 
+const char *library_describe_module(struct bytes text, struct arena *arena) {
+    token_list list = {0};
+    tokenize(text, &list);
+    struct tokens rest = tokens_of(&list);
+    const char *description = take_description(&rest, arena);
+    VEC_FREE(&list);
+    return description;
+}
+
 struct macro_scope {
     struct session *session;
     bool with_script;
@@ -116,6 +125,17 @@ static const struct statement *find_macro(void *context, struct bytes name, stru
     return NULL;
 }
 
+/* SQLite 3.41 added an unhex that differs from PerfettoSQL's, and stays the user's. */
+static void rename_unhex(const struct session *session, token_list *tokens) {
+    if (definition_list_find(&session->script_objects, FAMILY_FUNCTION, BYTES("unhex")))
+        return;
+    VEC_FOR_EACH (tokens, token) {
+        struct tokens rest = {token + 1, tokens->items + tokens->count};
+        if (token_is(token, "unhex") && tokens_accept(&rest, "("))
+            token->text = BYTES("_perfetto_unhex");
+    }
+}
+
 bool library_expand(struct session *session, struct tokens tokens, bool with_script,
                     struct expansion *expansion, struct error *error) {
     unsigned failures = mem_failures();
@@ -123,6 +143,7 @@ bool library_expand(struct session *session, struct tokens tokens, bool with_scr
     struct macro_expansion expander = {find_macro, &scope, &expansion->arena, error};
     if (!macro_expand(&expander, tokens, &expansion->tokens))
         expansion->fault = expander.fault;
+    rename_unhex(session, &expansion->tokens);
     return error_check_memory(error, failures);
 }
 
@@ -184,7 +205,7 @@ struct table *library_table(struct session *session, struct trace *trace,
     return computed ? computed->table : NULL;
 }
 
-struct table *library_built_table(struct trace *trace, const struct definition *definition) {
-    const struct computed *computed = trace_built_product(trace, definition->identity);
+struct table *library_built_table(struct trace *trace, const void *identity) {
+    const struct computed *computed = trace_built_product(trace, identity);
     return computed ? computed->table : NULL;
 }

@@ -22,6 +22,9 @@ MUST_CHECK struct definition *library_find(struct session *session, enum family 
 MUST_CHECK bool library_has_module(const struct session *session, const char *name,
                                    struct error *error);
 
+/* The comment at the top of a module's text, as one line. */
+const char *library_describe_module(struct bytes text, struct arena *arena);
+
 /* SQL with its macros expanded. A zeroed one is empty. */
 struct expansion {
     token_list tokens;
@@ -41,6 +44,6 @@ void library_append_view_head(const struct definition *view, struct buffer *sql)
  * and live as long as the trace. */
 MUST_CHECK struct table *library_table(struct session *session, struct trace *trace,
                                        struct definition *definition, struct error *error);
-struct table *library_built_table(struct trace *trace, const struct definition *definition);
+struct table *library_built_table(struct trace *trace, const void *identity);
 
 #endif

@@ -36,7 +36,7 @@ void private_db_obey(struct session *session, struct interrupt interrupt) {
 
 static bool needs_creating(const struct session *session, struct bytes name) {
     struct definition **own =
-        definition_list_find(&session->owner->module_objects, FAMILY_RELATION, name);
+        definition_list_find(&session->owner->user.objects, FAMILY_RELATION, name);
     const struct embedded_object *object =
         own ? NULL : library_find_embedded(FAMILY_RELATION, name);
     enum object_kind kind = own ? (*own)->statement.kind : object ? object->kind : OBJECT_TABLE;
@@ -121,7 +121,7 @@ sqlite3_stmt *private_db_prepare(struct session *caller, struct trace *trace,
         session->only_trace = trace_retain(trace);
         private_db_obey(session, caller->host.interrupt);
         sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
-        if (install_user_modules(session, error))
+        if (install_objects(session, &session->owner->user.objects, error))
             statement = prepare(session, definition, error);
     }
     if (!statement)

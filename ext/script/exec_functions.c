@@ -15,24 +15,6 @@ static struct session *session_of(sqlite3_context *context) {
     return session_of_host(function_host(context));
 }
 
-static bool publish(struct session *session, struct table *rows, struct error *error) {
-    struct definition *result = definition_parse(
-        BYTES("CREATE PERFETTO TABLE " RESULT_TABLE " AS rows"), ORIGIN_SCRIPT, NULL, error);
-    if (!result)
-        return false;
-    result->rows = table_retain(rows);
-    bool published = objects_define(session, result, NULL, error);
-    definition_release(result);
-    return published;
-}
-
-static bool is_script(struct bytes text, struct error *error) {
-    if (!text.data)
-        return error_set(error, "the script is NULL; did readfile() fail?");
-    return bytes_find_char(text, '\0') == NOT_FOUND ||
-           error_set(error, "the script has NUL bytes; if it is UTF-16, save it as UTF-8");
-}
-
 static void perfetto_exec(sqlite3_context *context, int count, sqlite3_value **arguments) {
     (void)count;
     struct session *session = session_of(context);
@@ -41,9 +23,9 @@ static void perfetto_exec(sqlite3_context *context, int count, sqlite3_value **a
     struct table *rows = NULL;
     if (session_check_direct(session, "perfetto_exec", &error)) {
         session->script_runs++;
-        if (is_script(text, &error))
+        if (script_check_text(text, &error))
             rows = script_run(session, text, &error);
-        if (!rows || !publish(session, rows, &error))
+        if (!rows || !objects_define_rows(session, RESULT_TABLE, rows, NULL, &error))
             objects_forget(session, FAMILY_RELATION, RESULT_TABLE, &error);
         session_expire_statements(session);
     }

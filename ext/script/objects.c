@@ -71,7 +71,7 @@ bool objects_may_create(struct session *session, const struct statement *stateme
 
 static bool is_built_in(const struct session *session, const char *name) {
     return relation_is_native(name) || library_find_embedded(FAMILY_RELATION, bytes_of(name)) ||
-           definition_list_find(&session->module_objects, FAMILY_RELATION, bytes_of(name)) ||
+           definition_list_find(&session->user.objects, FAMILY_RELATION, bytes_of(name)) ||
            sqlite3_stricmp(name, RESULT_TABLE) == 0;
 }
 
@@ -147,4 +147,21 @@ bool objects_define(struct session *session, struct definition *definition, cons
     if (error->code)
         objects_forget(session, family, name, error);
     return !error->code;
+}
+
+bool objects_define_rows(struct session *session, const char *name, struct table *rows,
+                         struct table *failures, struct error *error) {
+    struct buffer text = {0};
+    buffer_append_text(&text, "CREATE PERFETTO TABLE ");
+    buffer_append_quoted(&text, bytes_of(name), '"');
+    buffer_append_text(&text, " AS rows");
+    struct definition *table = definition_parse(buffer_bytes(&text), ORIGIN_SCRIPT, NULL, error);
+    buffer_free(&text);
+    if (!table)
+        return false;
+    table->rows = table_retain(rows);
+    table->failures = table_retain(failures);
+    bool defined = objects_define(session, table, NULL, error);
+    definition_release(table);
+    return defined;
 }

@@ -15,6 +15,10 @@ MUST_CHECK bool objects_may_create(struct session *session, const struct stateme
 MUST_CHECK bool objects_define(struct session *session, struct definition *definition,
                                const char *in_temp, struct error *error);
 
+/* Gives the name to rows that exist already, with no twin in temp. `failures` may be NULL. */
+MUST_CHECK bool objects_define_rows(struct session *session, const char *name, struct table *rows,
+                                    struct table *failures, struct error *error);
+
 /* Drops whatever has the name, and returns whether something did. */
 bool objects_drop(struct session *session, enum family family, const char *name,
                   struct error *error);

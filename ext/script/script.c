@@ -3,6 +3,13 @@
 #include "ext/script/step.h"
 #include "store/table_shape.h"
 
+bool script_check_text(struct bytes text, struct error *error) {
+    if (!text.data)
+        return error_set(error, "the script is NULL; did readfile() fail?");
+    return bytes_find_char(text, '\0') == NOT_FOUND ||
+           error_set(error, "the script has NUL bytes; if it is UTF-16, save it as UTF-8");
+}
+
 void script_place_error(struct bytes text, size_t offset, struct error *error) {
     if (error->code != ERROR_INVALID)
         return;

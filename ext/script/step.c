@@ -92,22 +92,6 @@ sqlite3_stmt *step_prepare_to_keep(struct step *step, struct tokens query) {
     return step_prepare(step, "", query);
 }
 
-/* As in a view, a name that repeats becomes name:1, name:2 and so on. */
-static void shape_column(struct table *table, size_t position, const char *name) {
-    struct table_def earlier = *table->def;
-    earlier.column_count = position;
-    struct buffer unique = {0};
-    buffer_append_text(&unique, name);
-    for (size_t copy = 1; copy <= position && table_def_find(&earlier, buffer_bytes(&unique)) >= 0;
-         copy++) {
-        unique.size = 0;
-        buffer_printf(&unique, "%s:%zu", name, copy);
-    }
-    table_shape_column(table, position, buffer_bytes(&unique),
-                       table_shape_type_of(&table->columns[position]));
-    buffer_free(&unique);
-}
-
 struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_numbers) {
     unsigned failures = mem_failures();
     size_t count = (size_t)sqlite3_column_count(query);
@@ -118,7 +102,7 @@ struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_nu
             if (unify_numbers)
                 column_unify_numbers(&table->columns[i]);
             if (name)
-                shape_column(table, i, name);
+                table_shape_as_filled(table, i, name);
             else
                 mem_note_failure();
         }

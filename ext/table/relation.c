@@ -98,7 +98,7 @@ struct table *relation_peek(const struct relation *relation, struct trace *trace
     if (!trace)
         return NULL;
     if (definition)
-        return library_built_table(trace, definition);
+        return library_built_table(trace, definition->identity);
     if (relation->parsed && !relation->def->derive)
         return trace->tables[relation->parsed - trace_tables_first];
     return trace_built_product(trace, relation->parsed ? (const void *)relation->def
@@ -205,8 +205,8 @@ void relation_each_name(const struct session *session, relation_visitor visit, v
     for (size_t i = 0; i < embedded_object_count; i++)
         if (family_of(embedded_objects[i].kind) == FAMILY_RELATION)
             visit(context, embedded_objects[i].name, &embedded_objects[i]);
-    for (size_t i = 0; session && i < session->module_objects.count; i++) {
-        const struct statement *statement = &session->module_objects.items[i]->statement;
+    for (size_t i = 0; session && i < session->user.objects.count; i++) {
+        const struct statement *statement = &session->user.objects.items[i]->statement;
         if (family_of(statement->kind) == FAMILY_RELATION)
             visit(context, statement->name, NULL);
     }

@@ -1,6 +1,7 @@
 #include "ext/table/vtab.h"
 
 #include "ext/attach/attachment.h"
+#include "ext/batch/batch.h"
 #include "ext/script/objects.h"
 #include "ext/table/cursor.h"
 
@@ -8,7 +9,8 @@
 enum {
     ARGUMENT_MODULE,
     ARGUMENT_SCHEMA,
-    ARGUMENT_TABLE
+    ARGUMENT_TABLE,
+    ARGUMENT_COUNT
 };
 
 static int disconnect(sqlite3_vtab *base) {
@@ -76,7 +78,7 @@ static bool declare(sqlite3 *db, const struct relation *relation, struct error *
 static bool find_relation(struct vtab *vtab, const char *module, struct error *error) {
     static const struct column_def dropped_column = {"dropped", COLUMN_ANY};
     static const struct table_def dropped = {"", "", &dropped_column, 1};
-    if (strcmp(module, SCRIPT_TABLE_MODULE) == 0 &&
+    if ((strcmp(module, SCRIPT_TABLE_MODULE) == 0 || sqlite3_stricmp(module, BATCH_MODULE) == 0) &&
         !definition_list_find(&vtab->session->script_objects, FAMILY_RELATION,
                               bytes_of(vtab->name))) {
         vtab->relation.def = &dropped;
@@ -114,6 +116,19 @@ static int create(sqlite3 *db, void *session, int count, const char *const *argu
     *message = sqlite3_mprintf("%s is perfetto_ext's own: call perfetto_load or perfetto_exec",
                                arguments[ARGUMENT_MODULE]);
     return SQLITE_ERROR;
+}
+
+static int create_batch(sqlite3 *db, void *session, int count, const char *const *arguments,
+                        sqlite3_vtab **result, char **message) {
+    struct error error = {0};
+    /* Anywhere else, opening the database again would have to run a script that it holds. */
+    if (sqlite3_stricmp(arguments[ARGUMENT_SCHEMA], "temp") != 0)
+        error_set(&error, BATCH_MODULE ": the table must be in temp: write temp.%s",
+                  arguments[ARGUMENT_TABLE]);
+    else if (batch_define(session, arguments[ARGUMENT_TABLE], arguments + ARGUMENT_COUNT,
+                          count - ARGUMENT_COUNT, &error))
+        return connect(db, session, count, arguments, result, message);
+    return host_report_error(message, &error);
 }
 
 /* A trace's table stays. A script's, when the user drops it, takes its definition along. */
@@ -198,6 +213,17 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
 static const sqlite3_module eponymous_methods = {READING_METHODS};
 static const sqlite3_module schema_methods = {READING_METHODS, .xCreate = create,
                                               .xDestroy = destroy};
+
+static const sqlite3_module batch_methods = {READING_METHODS, .xCreate = create_batch,
+                                             .xDestroy = destroy};
+
+DEFINE_TABLE_MODULE(
+    perfetto_batch,
+    .description = "Runs a PerfettoSQL script on many traces, on all cores. The table, which must "
+                   "be in temp, has a `trace` column with the path, then the script's columns.",
+    .parameters = {{"traces", "STRING", "A glob, or a query whose first column gives the paths."},
+                   {"script", "STRING", "The script. Any SQL expression may give it."}},
+    .methods = &batch_methods);
 
 static bool register_module(struct session *session, const char *name,
                             const sqlite3_module *methods, struct error *error) {

@@ -92,9 +92,9 @@ static ALWAYS_INLINE string_id name_of(const struct slice_tracker *tracker,
 
 static ALWAYS_INLINE void close_slice(struct slice_tracker *tracker, struct slice_stack *stack,
                                       struct stacked_slice *slice, int64_t end) {
+    stack->closed += slice->open;
     slice->open = false;
     slice->end = end;
-    stack->closed++;
     column_set_int(&tracker->table->dur, slice->row, saturating_sub(end, slice->ts));
 }
 
@@ -119,13 +119,13 @@ static bool pop_finished(struct importer *importer, struct slice_stack *stack, i
         }
         if (open_inside)
             stats_count(importer->host, &stat_misplaced_end_event);
-        open_inside = false;
         while (stack->depth > at) {
             struct stacked_slice *top = &stack->slots.items[stack->depth - 1];
-            if (top->open)
+            if (open_inside && top != slice)
                 close_slice(tracker, stack, top, slice->end);
             pop(tracker, stack);
         }
+        open_inside = false;
     }
     return true;
 }

@@ -199,7 +199,7 @@ static bool take_compression_mark(struct input *input, size_t *carriage_returns)
 static void read_inflated(struct text_reader *reader, struct input *compressed) {
     struct importer *importer = reader->importer;
     struct input plain;
-    if (input_open_compressed(&plain, compressed, COMPRESSION_ZLIB)) {
+    if (input_open_compressed(&plain, compressed, COMPRESSION_ZLIB, importer->meter)) {
         /* What inflates from the last bytes of a damaged stream is not a whole line. */
         for (struct bytes text; importer_running(importer) && input_read_line(&plain, &text);)
             if (plain.window.size || plain.end == INPUT_OPEN || plain.end == INPUT_ENDED)

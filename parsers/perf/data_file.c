@@ -153,7 +153,8 @@ static void read_compressed(struct reader *reader) {
     struct input packed;
     struct input records;
     input_open_memory(&packed, buffer_bytes(&stream), reader->recording->importer->error);
-    if (input_open_compressed(&records, &packed, COMPRESSION_ZSTD) &&
+    if (input_open_compressed(&records, &packed, COMPRESSION_ZSTD,
+                              reader->recording->importer->meter) &&
         read_records(reader, &records, UINT64_MAX) && records.end == INPUT_CORRUPT)
         stats_count(reader->recording->importer->host, &stat_trace_corrupt);
     input_close(&records);

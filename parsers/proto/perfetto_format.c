@@ -10,7 +10,6 @@ enum {
     PACKET_TAG = TRACE_PACKET << 3 | WIRE_BYTES,
     MAX_HEADER_SIZE = 2 * VARINT_MAX_SIZE, /* a tag and a length */
     MAX_PACKET_SIZE = 1 << 30,
-    MAX_COMPRESSION_DEPTH = 8,
     CONVINCING_PACKETS = 4,
 };
 
@@ -84,21 +83,18 @@ static enum format_match sniff(struct bytes head) {
     return faulty ? MATCH_POSSIBLE : MATCH_LIKELY;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): MAX_COMPRESSION_DEPTH bounds it. */
+/* NOLINTBEGIN(misc-no-recursion): IMPORTER_MAX_NESTING bounds it. */
 static const struct stat_def *read_packets(struct importer *importer, struct packet_reader *reader,
                                            struct input *input);
 
 static void read_compressed(struct importer *importer, struct packet_reader *reader,
                             struct compressed_packets packets) {
-    if (importer->nesting >= MAX_COMPRESSION_DEPTH) {
-        stats_count(importer->host, &stat_trace_corrupt);
+    if (!importer_enter(importer))
         return;
-    }
     struct input compressed;
     struct input plain;
     input_open_memory(&compressed, packets.bytes, importer->error);
-    importer->nesting++;
-    if (input_open_compressed(&plain, &compressed, packets.compression) &&
+    if (input_open_compressed(&plain, &compressed, packets.compression, importer->meter) &&
         (read_packets(importer, reader, &plain) || plain.end != INPUT_ENDED))
         stats_count(importer->host, &stat_trace_corrupt);
     importer->nesting--;

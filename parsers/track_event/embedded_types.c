@@ -134,7 +134,8 @@ static void add_compressed_set(const struct packet *packet, struct bytes bytes) 
     struct input compressed;
     struct input plain;
     input_open_memory(&compressed, bytes, packet->importer->error);
-    if (input_open_compressed(&plain, &compressed, compression_of(bytes))) {
+    if (input_open_compressed(&plain, &compressed, compression_of(bytes),
+                              packet->importer->meter)) {
         struct bytes set = input_fill(&plain, MAX_DESCRIPTOR_SET_SIZE);
         if (plain.end == INPUT_ENDED)
             add_set(packet->importer, set);

@@ -63,6 +63,7 @@ struct event {
     row_id writer_utid; /* the thread that wrote it, if it lies on no track of that thread */
     row_id callsite;
     int64_t async_id;
+    char async_phase; /* of a legacy async event that keeps it as an arg; else 0 */
     struct wire_field legacy[LEGACY_FIELD_COUNT]; /* set only if it has a legacy part */
 };
 

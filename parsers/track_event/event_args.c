@@ -133,6 +133,9 @@ void event_write_args(struct event *event, const struct args *earlier) {
             faults += !write_annotation(writer, debug, field.bytes);
     if (event->writer_utid != NO_ROW)
         write_writer(writer, event->writer_utid, earlier);
+    if (event->async_phase)
+        arg_writer_text(writer, (struct arg_key){key_of(writer, "legacy_event.phase")},
+                        (struct bytes){&event->async_phase, 1});
     if (UNLIKELY(faults))
         stats_add(writer->machine, &stat_track_event_parser_errors, NULL_INT, faults);
 }

@@ -319,6 +319,7 @@ void event_parse(struct event *event) {
     event->track = NULL;
     event->utid = event->upid = event->writer_utid = event->callsite = NO_ROW;
     event->async_id = NULL_INT;
+    event->async_phase = 0;
     if (!parse(event))
         stats_count(machine_of(event), &stat_track_event_parser_errors);
 }

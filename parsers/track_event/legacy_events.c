@@ -106,7 +106,7 @@ static bool parse_async(struct event *event, char phase, enum track_use use) {
     event->async_id = async.id;
     detach_from_thread(event);
     if (!nests && use != TRACK_USE_END)
-        add_phase(event, phase);
+        event->async_phase = phase;
     if (use == TRACK_USE_BEGIN)
         event_begin_slice(event);
     else if (use == TRACK_USE_END)

@@ -20,7 +20,8 @@ def test_synchronous_call():
     assert query(
         launch(),
         "SELECT interface, method_name, aidl_dur, client_process, is_main_thread, client_dur,"
-        " client_monotonic_dur, server_tid, server_dur, client_oom_score, server_oom_score, is_sync,"
+        " client_monotonic_dur, server_tid, server_dur, client_oom_score,"
+        " server_oom_score, is_sync,"
         " client_package_version_code FROM android_binder_txns",
     ) == [
         (

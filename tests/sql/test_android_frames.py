@@ -34,7 +34,8 @@ from traces.sample_android import APP, PACKAGE, RENDER, launch, phone_with_app
         ("* FROM android_app_vsync_delay_per_frame", [(7, MS), (8, 0)]),
         ("frame_id, cpu_time FROM android_cpu_time_per_frame", [(7, 91 * MS), (8, 9 * MS)]),
         (
-            "frame_id, was_jank, was_slow_frame, was_big_jank, was_huge_jank FROM android_frame_stats",
+            "frame_id, was_jank, was_slow_frame, was_big_jank, was_huge_jank FROM"
+            " android_frame_stats",
             [(7, 1, 1, 1, None), (8, None, None, None, None)],
         ),
         ("app_vsync, sf_vsync FROM android_app_to_sf_frame_timeline_match", [(7, 1007), (8, 1008)]),
@@ -93,7 +94,8 @@ def journeys():
         ("cuj_id, name FROM android_jank_cuj_render_thread", [(1, "RenderThread")]),
         ("count(*) FROM android_jank_cuj_app_thread('GPU completion')", [(0,)]),
         (
-            "cuj_id, state, total_frames, missed_app_frames, missed_sf_frames, ts / 1000000, dur / 1000000"
+            "cuj_id, state, total_frames, missed_app_frames, missed_sf_frames, ts /"
+            " 1000000, dur / 1000000"
             " FROM android_jank_cuj_slice_summary",
             [
                 (1, "completed", 3, 1, 1, 16, 37),

@@ -57,7 +57,8 @@ def test_names_of_threads_and_devices():
     assert query(
         launch(),
         "SELECT android_standardize_thread_name('kworker/u16:3'),"
-        " android_standardize_thread_name('binder:100_1'), android_standardize_thread_name('pool7-1'),"
+        " android_standardize_thread_name('binder:100_1'),"
+        " android_standardize_thread_name('pool7-1'),"
         " android_device_name_from_fingerprint('a/b/raven:14/X/1:user/keys')",
     ) == [("kworker", "binder", "pool<num>", "raven")]
     info = packet(system_info_45=message(fingerprint_2="google/oriole/oriole:14/X/1:user/keys"))

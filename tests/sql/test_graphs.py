@@ -5,7 +5,8 @@ from shell import SqlError, rows, script
 
 # 1 leads to 4 by way of 2 or 3. Nothing leads to 9.
 EDGES = """CREATE TABLE edges(source_node_id, dest_node_id, edge_weight);
-INSERT INTO edges VALUES (1, 2, 1), (1, 3, 5), (2, 3, 1), (2, 4, 1), (3, 4, 1), (4, 5, 1), (9, 4, 1);
+INSERT INTO edges VALUES (1, 2, 1), (1, 3, 5), (2, 3, 1), (2, 4, 1), (3, 4, 1), (4,
+   5, 1), (9, 4, 1);
 """
 ORIGIN = "(SELECT 1 AS node_id)"
 DOMINATORS = [(1, None), (2, 1), (3, 1), (4, 1), (5, 4)]
@@ -40,7 +41,8 @@ def test_starts_from_a_table():
 
 def test_depth_costs_nothing():
     chain = """CREATE VIEW chain AS
-        SELECT value AS source_node_id, value + 1 AS dest_node_id FROM generate_series(1, 300000);"""
+        SELECT value AS source_node_id, value + 1 AS dest_node_id FROM
+           generate_series(1, 300000);"""
     select = "SELECT count(*), max(dominator_node_id) FROM graph_dominator_tree('chain', 1)"
     assert rows(select, chain) == [(300001, 300000)]
 

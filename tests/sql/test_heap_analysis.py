@@ -127,7 +127,8 @@ def test_a_chain_of_holders_is_one_suspect():
                 3,
                 3 * 4064,
                 "[ROOT_STICKY_CLASS] com.example.Registry [1] -> java.util.ArrayList [1] -> "
-                "java.lang.Object[] [1] -> com.example.Listener [3] -> com.example.MainActivity [3]",
+                "java.lang.Object[] [1] -> com.example.Listener [3] ->"
+                " com.example.MainActivity [3]",
                 "byte[] [3]",
                 None,
             )

@@ -70,7 +70,8 @@ def test_fields_are_named_by_the_class_that_declares_them(write):
     assert (
         query(
             data,
-            """SELECT s.name FROM heap_graph_class c JOIN heap_graph_class s ON s.id = c.superclass_id
+            """SELECT s.name FROM heap_graph_class c JOIN heap_graph_class s ON s.id
+               = c.superclass_id
         WHERE c.name = 'app.Owner'""",
         )
         == [("app.Base",)]
@@ -140,7 +141,8 @@ def test_native_sizes():
         assert (
             query(
                 data,
-                """SELECT name, self_count, cumulative_size FROM android_heap_graph_class_summary_tree
+                """SELECT name, self_count, cumulative_size FROM
+                   android_heap_graph_class_summary_tree
             WHERE name GLOB '*Bitmap' ORDER BY 1""",
             )
             == [("[native] android.graphics.Bitmap", 1, 4096), ("android.graphics.Bitmap", 1, 4144)]
@@ -238,7 +240,8 @@ def test_hprof_values(id_size):
     assert (
         query(
             data,
-            """SELECT field_type, coalesce(bool_value, char_value, float_value, double_value, byte_value,
+            """SELECT field_type, coalesce(bool_value, char_value, float_value,
+               double_value, byte_value,
         short_value, int_value, long_value) FROM heap_graph_primitive""",
         )
         == list(

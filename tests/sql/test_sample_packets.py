@@ -32,7 +32,8 @@ def test_perf_samples_and_their_counters():
     assert (
         query(
             recording,
-            """SELECT sample_id, name, is_timebase, counter_value FROM linux_perf_sample_with_counters
+            """SELECT sample_id, name, is_timebase, counter_value FROM
+               linux_perf_sample_with_counters
            JOIN perf_counter_track t ON t.id = track_id ORDER BY 1, 2""",
         )
         == [(0, "cpu-cycles", 1, 100), (0, "instructions", 0, 250), (1, "cpu-cycles", 1, 200)]

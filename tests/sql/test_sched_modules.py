@@ -33,7 +33,8 @@ def check(source, select, expected):
             [(7000, 1000), (9000, 1000)],
         ),
         (
-            """ts, prev_wakeup_runnable_id IS prev_runnable_id FROM sched_previous_runnable_on_thread
+            """ts, prev_wakeup_runnable_id IS prev_runnable_id FROM
+               sched_previous_runnable_on_thread
         JOIN thread_state ON thread_state.id = prev_runnable_id""",
             [(6000, 1), (8000, 0)],
         ),
@@ -52,7 +53,8 @@ def check(source, select, expected):
             [("D", 2000), ("R", 750), ("Running", 500)],
         ),
         (
-            f"state, cpu, dur FROM sched_time_in_state_and_cpu_for_thread_in_interval(0, 4500, {MAIN})",
+            "state, cpu, dur FROM"
+            f" sched_time_in_state_and_cpu_for_thread_in_interval(0, 4500, {MAIN})",
             [("Running", 0, 3000), ("D", None, 500)],
         ),
         (

@@ -225,7 +225,8 @@ def test_self_dur():
             [(3000, "Running"), (4000, "D"), (6000, "R"), (7000, "Running")],
         ),
         (
-            "slice_name, running, runnable, dur FROM _get_flattened_thread_state_aggregated(0, NULL)",
+            "slice_name, running, runnable, dur FROM"
+            " _get_flattened_thread_state_aggregated(0, NULL)",
             [("outer", 2000, None, 2000), ("inner", 3000, 1000, 6000)],
         ),
     ],

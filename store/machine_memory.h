@@ -1,0 +1,10 @@
+#ifndef STORE_MACHINE_MEMORY_H
+#define STORE_MACHINE_MEMORY_H
+
+#include <stddef.h>
+
+/* The bytes that this process could have before it is killed: the machine's, or its control
+ * group's if that is less. */
+size_t machine_memory(void);
+
+#endif

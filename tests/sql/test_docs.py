@@ -1,0 +1,38 @@
+"""Runs the SQL of each page, in a folder that holds the sample files. A plain block directly after
+an SQL block is what it prints."""
+
+import importlib
+import re
+
+import pytest
+from shell import ROOT, run
+
+PAGES = [
+    path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```sql" in path.read_text()
+]
+EXAMPLE = re.compile(r"^```sql\n(.*?)^```\n(?:```\n(.*?)^```\n)?", re.M | re.S)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for module in sorted(ROOT.glob("tests/traces/sample_*.py")):
+        for name, write in importlib.import_module(f"traces.{module.stem}").FILES.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(write())
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, folder):
+    examples = EXAMPLE.findall(page.read_text())
+    statements = "".join(f"{sql}\n.print ~~~\n" for sql, _ in examples)
+    done = run(re.sub(r"^\.load .*", "", statements, flags=re.M), folder=folder)
+    assert not done.stderr
+    for (sql, shown), printed in zip(examples, done.stdout.split("~~~\n")):
+        assert printed.endswith(shown), sql
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,0 +1,140 @@
+"""Several connections and threads on one file, interrupts, and progress on a terminal."""
+
+import os
+import pty
+import subprocess
+import time
+
+import pytest
+from shell import EXTENSION, SQLITE3, environment, python, save
+from traces.chrome_json import complete, document
+from traces.sample_android import launch
+
+ENDLESS = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+
+
+def test_threads_share_one_load_and_its_lazy_parts():
+    lines = python(
+        f"""
+        keeper = connect()
+        keeper.execute("SELECT perfetto_load(?)", [{str(save(launch()))!r}])
+        answers = []
+        def work():
+            db = connect()
+            db.execute("SELECT perfetto_load(?)", [{str(save(launch()))!r}])
+            answers.append(tuple(db.execute(select).fetchone() for select in [
+                "SELECT count(*), sum(dur) FROM android_startup_opinionated_breakdown",
+                "SELECT count(*) FROM slice a JOIN slice b USING (name, stack_id)",
+                "SELECT count(*) FROM slice s, descendant_slice(s.id)",
+                "SELECT count(DISTINCT key) FROM args"]))
+            db.close()
+        threads = [threading.Thread(target=work) for _ in range(8)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        print(len(answers), len(set(answers)))
+        print(*keeper.execute("SELECT origin FROM perfetto_memory WHERE name = 'android_startups'"))
+        """
+    )
+    assert lines == ["8 1", "('computed',)"]
+
+
+def test_a_changed_file_is_read_again_and_the_old_load_stands(tmp_path):
+    versions = [document(complete(name, 0, 1)) for name in ["old", "new"]]
+    assert (
+        python(
+            f"""
+        path, connections = {str(tmp_path / "trace")!r}, []
+        for data in {versions!r}:
+            open(path, "wb").write(data)
+            connections.append(connect())
+            connections[-1].execute("SELECT perfetto_load(?)", [path])
+        open(path, "wb").close()
+        print(*(db.execute("SELECT name FROM slice").fetchone()[0] for db in connections))
+        """
+        )
+        == ["old new"]
+    )
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"SELECT perfetto_exec('{ENDLESS}')",
+        "SELECT * FROM endless",
+        "SELECT perfetto_load('FOLDER/pipe', 'b')",
+        "ATTACH 'file:FOLDER/pipe?vfs=perfetto' AS b; SELECT * FROM b.slice",
+        f"CREATE VIRTUAL TABLE temp.fleet USING perfetto_batch('TRACE', '{ENDLESS}')",
+    ],
+    ids=["script", "library", "load", "attach", "batch"],
+)
+def test_an_interrupt_stops_endless_work(tmp_path, statement):
+    (tmp_path / "m.sql").write_text(f"CREATE PERFETTO TABLE endless AS {ENDLESS}")
+    os.mkfifo(tmp_path / "pipe")
+    path = str(save(document(complete("kept", 0, 1))))
+    statement = statement.replace("FOLDER", str(tmp_path)).replace("TRACE", path)
+    assert (
+        python(
+            f"""
+        db = connect(check_same_thread=False, uri=True)
+        db.execute("SELECT perfetto_add_modules(?)", [{str(tmp_path)!r}])
+        db.execute("SELECT perfetto_load(?)", [{path!r}])
+        def feed():
+            try:
+                with open({str(tmp_path / "pipe")!r}, "wb", 0) as pipe:
+                    pipe.write(b"[")
+                    while True:
+                        pipe.write(b'{{"ph":"i","ts":1,"name":"x"}},' * 4000)
+            except BrokenPipeError:
+                pass
+        threading.Thread(target=feed, daemon=True).start()
+        threading.Timer(0.2, db.interrupt).start()
+        try:
+            db.executescript({statement!r})
+        except sqlite3.OperationalError as error:
+            print("interrupted" in str(error))
+        print(*db.execute("SELECT name FROM slice"))
+        """
+        )
+        == ["True", "('kept',)"]
+    )
+
+
+def stderr_of_a_slow_load(tmp_path, setup, on_terminal):
+    """The load reads a pipe, which is fed for longer than progress waits to appear."""
+    os.mkfifo(tmp_path / "pipe")
+    reader, writer = pty.openpty() if on_terminal else os.pipe()
+    load = f"SELECT perfetto_load('{tmp_path}/pipe')"
+    command = [
+        SQLITE3,
+        "-init",
+        os.devnull,
+        "-batch",
+        ":memory:",
+        f".load {EXTENSION}",
+        setup,
+        load,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=writer, env=environment()):
+        with open(tmp_path / "pipe", "wb") as pipe:
+            for part in [b"[", b""]:
+                pipe.write(part + b'{"ph":"i","ts":1,"tid":1,"name":"x"},' * 20000)
+                time.sleep(1.1 if part else 0)
+    os.write(writer, b"end")
+    output = b""
+    while not output.endswith(b"end"):
+        output += os.read(reader, 4096)
+    return output[:-3]
+
+
+def test_progress_is_shown_and_erased_on_a_terminal(tmp_path):
+    output = stderr_of_a_slow_load(tmp_path, "SELECT 1", on_terminal=True)
+    assert b"Loading: " in output and output.endswith(b"\r\x1b[K")
+
+
+def test_no_progress_elsewhere(tmp_path):
+    assert stderr_of_a_slow_load(tmp_path, "SELECT 1", on_terminal=False) == b""
+
+
+def test_progress_can_be_turned_off(tmp_path):
+    off = "SELECT perfetto_setting('progress', FALSE)"
+    assert stderr_of_a_slow_load(tmp_path, off, on_terminal=True) == b""
