@@ -22,6 +22,7 @@ FLAGS_release := -O2 -flto=auto
 FLAGS_dev := -O2 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -DMEM_USE_MALLOC_ONLY
 FLAGS_tsan := -O1 -g -fsanitize=thread -DMEM_USE_MALLOC_ONLY
+FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -isystem $(GENERATED)
@@ -37,7 +38,7 @@ METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 EXTENSION := $(BUILD)/perfetto_ext.so
 
-.PHONY: all docs demo install uninstall bench clean
+.PHONY: all docs samples demo install uninstall bench clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_SOURCES)
 
@@ -78,10 +79,13 @@ docs: $(EXTENSION)
 	@$(SQLITE3) -batch -bail -init /dev/null :memory: '.load $<' '.read tools/reference.sql' \
 		'SELECT count(writefile(path, text)) FROM page'
 
+samples:
+	@cd tests && $(PYTHON) -m traces.samples ../build/samples
+
 demo:
 	@sh tools/setup.sh demo
 	@$(MAKE) $(JOBS) -s perfetto_ext.so
-	@cd tests && $(PYTHON) -m traces.demo ../build/demo.pftrace
+	@$(MAKE) -s samples
 	@$(SQLITE3) -batch -bail -init /dev/null :memory: < tools/demo.sql
 
 install: perfetto_ext.so
@@ -97,5 +101,5 @@ bench: perfetto_ext.so
 clean:
 	rm -rf build perfetto_ext.so
 
-include tools/test.mk tools/lint.mk
+include tools/test.mk tools/stress.mk tools/lint.mk
 -include $(OBJECTS:.o=.d)

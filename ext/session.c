@@ -102,6 +102,8 @@ void session_leave(struct session *session) {
 }
 
 bool session_check_direct(const struct session *session, const char *name, struct error *error) {
+    if (session->is_locked)
+        return error_set(error, "%s cannot be used: this connection is locked", name);
     return (!session_is_private(session) && !session->routines_running) ||
            error_set(error, "%s cannot be used inside a function, a view or a module", name);
 }

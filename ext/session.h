@@ -59,6 +59,7 @@ struct session {
     int64_t next_poll_ns;
     bool hides_progress;
     bool serves_batch;
+    bool is_locked;
     size_t batch_threads; /* 0 for one on each core */
 };
 

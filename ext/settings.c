@@ -19,6 +19,11 @@ static int64_t progress(struct session *session, int64_t value) {
     return !session->hides_progress;
 }
 
+static int64_t locked(struct session *session, int64_t value) {
+    session->is_locked = value > 0;
+    return session->is_locked;
+}
+
 static int64_t batch_threads(struct session *session, int64_t value) {
     if (value != NULL_INT)
         session->batch_threads = min_size((size_t)value, MOST_THREADS);
@@ -35,8 +40,10 @@ static int64_t memory_limit(struct session *session, int64_t value) {
 static const struct {
     const char *name;
     int64_t (*access)(struct session *session, int64_t value);
-} settings[] = {
-    {"progress", progress}, {"batch_threads", batch_threads}, {"memory_limit", memory_limit}};
+} settings[] = {{"progress", progress},
+                {"locked", locked},
+                {"batch_threads", batch_threads},
+                {"memory_limit", memory_limit}};
 
 static void perfetto_setting(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct session *session = session_of_host(function_host(context));
@@ -58,15 +65,18 @@ static void perfetto_setting(sqlite3_context *context, int count, sqlite3_value 
             return;
         }
     }
-    function_fail(context, "the settings are progress, batch_threads and memory_limit, not '%.*s'",
+    function_fail(context,
+                  "the settings are progress, locked, batch_threads and memory_limit, not '%.*s'",
                   BYTES_FORMAT(name));
 }
 
 DEFINE_FUNCTION(
     perfetto_setting, .description = "Returns a setting, after changing it if a value is given.",
-    .parameters = {{"name", "STRING",
-                    "progress (whether long work shows it on a terminal), batch_threads, or "
-                    "memory_limit (in bytes, for the whole process)."},
-                   {"value", "LONG", "The new value. For the last two, 0 means the default.",
-                    .optional = true}},
+    .parameters =
+        {{"name", "STRING",
+          "progress (whether long work shows it on a terminal), locked (from then on "
+          "the connection reads no file, runs no script and changes no setting), batch_threads, or "
+          "memory_limit (in bytes, for the whole process)."},
+         {"value", "LONG", "The new value. For the last two, 0 means the default.",
+          .optional = true}},
     .returns = "LONG", .direct_only = true, .call = perfetto_setting);

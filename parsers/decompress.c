@@ -122,8 +122,8 @@ static size_t read_decompressed(struct input *input, char *to, size_t size) {
             input->end = end_of_source(state);
         }
     }
-    if ((input->meter->unpacked += out.pos) >
-        UNPACKED_ALLOWANCE + LARGEST_RATIO * input->meter->read) {
+    uint64_t unpacked = atomic_fetch_add(&input->meter->unpacked, out.pos);
+    if (unpacked > UNPACKED_ALLOWANCE + LARGEST_RATIO * atomic_load(&input->meter->read)) {
         input->end = INPUT_FAILED;
         error_set(
             input->error,

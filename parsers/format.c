@@ -120,6 +120,8 @@ static void read_plain(struct importer *importer, struct input *input) {
         refuse(importer, head);
         return;
     }
+    if (format->clock)
+        clock_set_trace_clock(importer->host, format->clock);
     format->read(importer, input);
     file_facts_note_format(importer, format->type, input->offset);
     if (importer->error->code == ERROR_INVALID)

@@ -5,7 +5,7 @@
 #ifndef PARSERS_FORMAT_H
 #define PARSERS_FORMAT_H
 
-#include "parsers/importer.h"
+#include "parsers/common/clock_tracker.h"
 #include "parsers/input.h"
 
 /* The surest format wins, so that a loose test may overlap a strict one. */
@@ -25,6 +25,7 @@ enum {
 struct format {
     const char *name; /* as messages name it */
     const char *type; /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
+    uint32_t clock;   /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
     /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
     enum format_match (*sniff)(struct bytes head);
     /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,

@@ -45,7 +45,8 @@ static struct machine *add_machine(struct importer *importer, uint32_t raw_id) {
                                 .id = table_add_row(&table->base),
                                 .raw_id = raw_id};
     column_set_int(&table->raw_id, machine->id, raw_id);
-    column_set_int(&table->label_index, machine->id, machine->id);
+    column_set_int(&table->label_index, machine->id,
+                   machine->id ? column_int(&table->label_index, machine->id - 1) + 1 : 0);
     machine->tracks = machine_component(machine, &track_tracker_component);
     machine->processes = machine_component(machine, &process_tracker_component);
     return machine;

@@ -7,6 +7,8 @@
 #ifndef PARSERS_INPUT_H
 #define PARSERS_INPUT_H
 
+#include <stdatomic.h>
+
 #include "store/buffer.h"
 #include "store/error.h"
 

@@ -2,7 +2,7 @@
 .load ./perfetto_ext
 .mode box
 .output /dev/null
-SELECT perfetto_load('build/demo.pftrace');
+SELECT perfetto_load('build/samples/launch.pftrace');
 .output
 
 .print Which apps were launched, and how long did they take?

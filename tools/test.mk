@@ -6,7 +6,7 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 PRELOAD_asan = $(shell $(CC) -print-file-name=libasan.so)
 PRELOAD_tsan = $(shell $(CC) -print-file-name=libtsan.so)
 
-.PHONY: test test-unit test-sql test-conformance
+.PHONY: test test-unit test-sql test-conformance test-threads test-recipes
 .SECONDARY: $(UNIT_TESTS:=.o)
 
 test:
@@ -29,6 +29,15 @@ test-unit: $(UNIT_TESTS)
 test-sql: $(EXTENSION)
 	PERFETTO_EXT=$(abspath $(EXTENSION)) PERFETTO_EXT_PRELOAD=$(PRELOAD_$(VARIANT)) SQLITE3=$(SQLITE3) \
 		$(PYTHON) -m pytest -q tests/sql $(TESTS)
+
+test-threads:
+	@$(MAKE) $(JOBS) -s VARIANT=tsan test-sql TESTS='-k "test_threads or test_batch"'
+
+# Slow: it builds both packages and better-sqlite3. It needs micromamba and npm.
+test-recipes: perfetto_ext.so
+	[ -x build/recipes/bin/datasette ] || micromamba create -y -q -p $(CURDIR)/build/recipes \
+		-c conda-forge python=3.12 pip pandas datasette dask-core distributed
+	TOOLS=$(CURDIR)/build/recipes $(PYTHON) -m pytest -q tests/recipes $(TESTS)
 
 test-conformance: $(EXTENSION)
 	@sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(SQLITE3)

@@ -74,6 +74,8 @@ static struct shared_trace *open_for(struct session *session, struct load_reques
                                      struct error *error) {
     if (!session)
         return shared_trace_open(&request, error);
+    if (session->is_locked && !session_check_direct(session, "ATTACH", error))
+        return NULL;
     struct load_progress progress;
     load_progress_start(&progress, session, &request);
     struct shared_trace *shared = shared_trace_open(&request, error);

@@ -30,8 +30,10 @@ static int on_progress(void *context) {
 
 void private_db_obey(struct session *session, struct interrupt interrupt) {
     session->host.interrupt = interrupt;
-    sqlite3_progress_handler(session->host.db, STEPS_BETWEEN_POLLS, on_progress,
-                             &session->host.interrupt);
+    /* better-sqlite3 builds SQLite without it, and has no way to interrupt either. */
+    if (sqlite3_api->progress_handler)
+        sqlite3_progress_handler(session->host.db, STEPS_BETWEEN_POLLS, on_progress,
+                                 &session->host.interrupt);
 }
 
 static bool needs_creating(const struct session *session, struct bytes name) {

@@ -119,9 +119,9 @@ static enum format_match sniff(struct bytes head) {
 
 static void read_report(struct importer *importer, struct input *input) {
     struct report report = {importer};
-    clock_set_trace_clock(importer->host, CLOCK_ID_REALTIME);
     for (struct bytes line; importer_running(importer) && input_read_line(input, &line);)
         read_line(&report, line);
 }
 
-DEFINE_FORMAT(dumpstate, .name = "Android bug report", .sniff = sniff, .read = read_report);
+DEFINE_FORMAT(dumpstate, .name = "Android bug report", .clock = CLOCK_ID_REALTIME, .sniff = sniff,
+              .read = read_report);

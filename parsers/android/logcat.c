@@ -191,7 +191,6 @@ static enum format_match sniff(struct bytes head) {
 }
 
 static void read_logcat(struct importer *importer, struct input *input) {
-    clock_set_trace_clock(importer->host, CLOCK_ID_REALTIME);
     for (struct bytes line; importer_running(importer) && input_read_line(input, &line);) {
         bool is_notice = !bytes_trim(line).size || bytes_starts_with(line, "---");
         if (!is_notice && !logcat_add_line(importer, line))
@@ -199,4 +198,5 @@ static void read_logcat(struct importer *importer, struct input *input) {
     }
 }
 
-DEFINE_FORMAT(logcat, .name = "logcat text", .sniff = sniff, .read = read_logcat);
+DEFINE_FORMAT(logcat, .name = "logcat text", .clock = CLOCK_ID_REALTIME, .sniff = sniff,
+              .read = read_logcat);

@@ -62,17 +62,18 @@ struct ftrace_row {
     row_id utid;
     int64_t ucpu;
     row_id arg_set;
+    uint16_t common_flags;
 };
 
-static ALWAYS_INLINE row_id ftrace_add_row(struct ftrace_event_table *table,
-                                           struct ftrace_row values) {
+static ALWAYS_INLINE void ftrace_add_row(struct ftrace_event_table *table,
+                                         struct ftrace_row values) {
     row_id row = table_add_row(&table->base);
     column_set_int(&table->ts, row, values.ts);
     column_set_string(&table->name, row, values.name);
     column_set_row(&table->utid, row, values.utid);
     column_set_int(&table->ucpu, row, values.ucpu);
     column_set_row(&table->arg_set_id, row, values.arg_set);
-    return row;
+    column_set_int(&table->common_flags, row, values.common_flags);
 }
 
 /* Points event->fields at `fields`, and fills them from the payload. */

@@ -169,9 +169,9 @@ static ALWAYS_INLINE string_id state_name(struct sched_events *events, uint16_t 
 }
 
 /* Adds a row for the running thread. `values` are the kind's fields, in order. */
-static ALWAYS_INLINE row_id add_packed_row(struct sched_cpu *cpu, int64_t ts,
-                                           struct packed_kind kind, const int32_t *values,
-                                           size_t count) {
+static ALWAYS_INLINE void add_packed_row(struct sched_cpu *cpu, int64_t ts, struct packed_kind kind,
+                                         const int32_t *values, size_t count,
+                                         uint16_t common_flags) {
     struct ftrace_dispatcher *dispatcher = cpu->events->dispatcher;
     struct bytes message = {(const char *)values, count * sizeof *values};
     bool is_new;
@@ -186,8 +186,9 @@ static ALWAYS_INLINE row_id add_packed_row(struct sched_cpu *cpu, int64_t ts,
         ftrace_store_args(dispatcher, recent);
     }
     trace_widen_bounds(dispatcher->trace, ts);
-    return ftrace_add_row(dispatcher->table, (struct ftrace_row){ts, kind.name, cpu->running.utid,
-                                                                 cpu->ucpu, recent->arg_set});
+    ftrace_add_row(dispatcher->table,
+                   (struct ftrace_row){ts, kind.name, cpu->running.utid, cpu->ucpu, recent->arg_set,
+                                       common_flags});
 }
 
 static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, struct task next,
@@ -196,7 +197,7 @@ static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, str
     struct task prev = cpu->running;
     int32_t values[SWITCH_FIELDS] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
                                      (int32_t)next.name, next.tid, next.priority};
-    add_packed_row(cpu, ts, events->switches, values, SWITCH_FIELDS);
+    add_packed_row(cpu, ts, events->switches, values, SWITCH_FIELDS, 0);
     cpu->running = next;
     if (row_only)
         return;
@@ -256,8 +257,7 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
     }
     int32_t values[WAKING_FIELDS] = {(int32_t)event->name, event->tid, event->priority, 0,
                                      event->target_cpu};
-    row_id row = add_packed_row(cpu, ts, events->wakings, values, WAKING_FIELDS);
-    column_set_int(&events->dispatcher->table->common_flags, row, event->common_flags);
+    add_packed_row(cpu, ts, events->wakings, values, WAKING_FIELDS, event->common_flags);
     if (row_only)
         return;
     struct wakeup wakeup = {

@@ -284,4 +284,5 @@ static enum format_match sniff(struct bytes head) {
     return MATCH_NONE;
 }
 
-DEFINE_FORMAT(systrace, .name = "ftrace text", .sniff = sniff, .read = read_text);
+DEFINE_FORMAT(systrace, .name = "ftrace text", .clock = CLOCK_ID_MONOTONIC, .sniff = sniff,
+              .read = read_text);

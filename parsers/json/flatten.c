@@ -85,6 +85,10 @@ static void decode_array(struct decoding *decoding) {
 /* False for a null, which makes no arg and takes no place in an array. */
 static bool decode_value(struct decoding *decoding) {
     struct json *json = &decoding->json;
+    if (UNLIKELY(json->depth == JSON_MAX_DEPTH)) {
+        emit(decoding, ARG_JSON, value_text(json_skip(json)));
+        return true;
+    }
     switch (json_peek(json)) {
     case JSON_OBJECT:
         decode_object(decoding);

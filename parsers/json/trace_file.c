@@ -316,4 +316,5 @@ static enum format_match sniff(struct bytes head) {
     return json.fault == JSON_BAD_SYNTAX ? MATCH_NONE : MATCH_POSSIBLE;
 }
 
-DEFINE_FORMAT(json, .name = "Chrome JSON", .sniff = sniff, .read = read_trace);
+DEFINE_FORMAT(json, .name = "Chrome JSON", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
+              .read = read_trace);

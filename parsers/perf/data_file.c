@@ -264,4 +264,5 @@ static enum format_match sniff(struct bytes head) {
                : MATCH_NONE;
 }
 
-DEFINE_FORMAT(perf_data, .name = "perf.data", .sniff = sniff, .read = read_file);
+DEFINE_FORMAT(perf_data, .name = "perf.data", .clock = CLOCK_ID_MONOTONIC, .sniff = sniff,
+              .read = read_file);

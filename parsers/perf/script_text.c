@@ -270,4 +270,5 @@ static enum format_match sniff(struct bytes head) {
     return match;
 }
 
-DEFINE_FORMAT(perf_script, .name = "perf script text", .sniff = sniff, .read = read_text);
+DEFINE_FORMAT(perf_script, .name = "perf script text", .clock = CLOCK_ID_MONOTONIC, .sniff = sniff,
+              .read = read_text);

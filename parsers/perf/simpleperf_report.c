@@ -191,4 +191,5 @@ static enum format_match sniff(struct bytes head) {
     return bytes_starts_with(head, MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-DEFINE_FORMAT(simpleperf_report, .name = "simpleperf report", .sniff = sniff, .read = read_report);
+DEFINE_FORMAT(simpleperf_report, .name = "simpleperf report", .clock = CLOCK_ID_MONOTONIC,
+              .sniff = sniff, .read = read_report);

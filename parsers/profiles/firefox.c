@@ -402,4 +402,5 @@ static enum format_match sniff(struct bytes head) {
     return has_parts && !json_head_has(head, "traceEvents") ? MATCH_SPECIFIC : MATCH_NONE;
 }
 
-DEFINE_FORMAT(firefox, .name = "Firefox profile", .sniff = sniff, .read = read_profile);
+DEFINE_FORMAT(firefox, .name = "Firefox profile", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
+              .read = read_profile);

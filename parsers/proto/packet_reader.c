@@ -246,6 +246,7 @@ static struct sequences *switch_machine(struct packet_reader *reader, uint32_t r
     if (raw_id && !reader->host_is_taken) {
         host->raw_id = raw_id;
         column_set_int(&machine_table(host->trace)->raw_id, host->id, raw_id);
+        column_set_int(&machine_table(host->trace)->label_index, host->id, 1);
     }
     if (!raw_id || raw_id == host->raw_id)
         return reader->host;

@@ -406,4 +406,5 @@ static void read_file(struct importer *importer, struct input *input) {
         add_hit_counts(importer->trace, profile);
 }
 
-DEFINE_FORMAT(cpuprofile, .name = "V8 CPU profile", .sniff = sniff, .read = read_file);
+DEFINE_FORMAT(cpuprofile, .name = "V8 CPU profile", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
+              .read = read_file);

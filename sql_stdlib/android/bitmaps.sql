@@ -1,8 +1,8 @@
 -- How many bitmaps each app held, and their size, from the counters of the view atrace category.
 
 CREATE PERFETTO FUNCTION _bitmap_counter(name STRING)
-RETURNS TABLE(id LONG, upid LONG, ts TIMESTAMP, dur DURATION, track_id LONG, value LONG) AS
-SELECT s.id, track.upid, s.ts, s.dur, track.id, CAST(s.value AS INT)
+RETURNS TABLE(id LONG, upid LONG, ts TIMESTAMP, dur DURATION, track_id LONG, value DOUBLE) AS
+SELECT s.id, track.upid, s.ts, s.dur, track.id, s.value
 FROM _counter_stretches!(name = $name) AS s
 JOIN process_counter_track AS track ON track.id = s.track_id
 ORDER BY s.id;
@@ -20,7 +20,7 @@ CREATE PERFETTO TABLE android_bitmap_memory(
   -- Its track.
   track_id LONG,
   -- The size, in bytes.
-  value LONG
+  value DOUBLE
 ) AS
 SELECT * FROM _bitmap_counter('Bitmap Memory');
 
@@ -37,7 +37,7 @@ CREATE PERFETTO TABLE android_bitmap_count(
   -- Its track.
   track_id LONG,
   -- The number.
-  value LONG
+  value DOUBLE
 ) AS
 SELECT * FROM _bitmap_counter('Bitmap Count');
 
@@ -52,9 +52,9 @@ CREATE PERFETTO TABLE android_bitmap_counters_per_process(
   -- How long it lasted.
   dur DURATION,
   -- The total size of its bitmaps, in bytes.
-  bitmap_memory LONG,
+  bitmap_memory DOUBLE,
   -- Their number.
-  bitmap_count LONG,
+  bitmap_count DOUBLE,
   -- The reading of the size, in counter.
   bitmap_memory_id LONG,
   -- The reading of the number.
@@ -65,8 +65,8 @@ SELECT
   (SELECT name FROM process WHERE id = both.upid),
   ts,
   dur,
-  (SELECT CAST(value AS INT) FROM counter WHERE id = id_0),
-  (SELECT CAST(value AS INT) FROM counter WHERE id = id_1),
+  (SELECT value FROM counter WHERE id = id_0),
+  (SELECT value FROM counter WHERE id = id_1),
   id_0,
   id_1
 FROM _interval_intersect!((android_bitmap_memory, android_bitmap_count), (upid)) AS both;

@@ -41,14 +41,14 @@ DECLARE_TABLE(thread_state, THREAD_STATE_COLUMNS);
     COLUMN(waker_utid, INT, "The thread that woke it.")
 DECLARE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS);
 
-#define FTRACE_EVENT_COLUMNS(COLUMN)                                                             \
-    COLUMN(id, ID, "The event.")                                                                 \
-    COLUMN(ts, INT, "When it happened.")                                                         \
-    COLUMN(name, TEXT, "Its kind, such as sched_switch.")                                        \
-    COLUMN(cpu, INT, "The same as ucpu.", .alias_of = "ucpu")                                    \
-    COLUMN(utid, INT, "The thread that was running.")                                            \
-    COLUMN(arg_set_id, ARG_SET, "Its fields.")                                                   \
-    COLUMN(common_flags, INT, "The kernel's interrupt flags. Only compact wakeups record them.") \
+#define FTRACE_EVENT_COLUMNS(COLUMN)                                                        \
+    COLUMN(id, ID, "The event.")                                                            \
+    COLUMN(ts, INT, "When it happened.")                                                    \
+    COLUMN(name, TEXT, "Its kind, such as sched_switch.")                                   \
+    COLUMN(cpu, INT, "The same as ucpu.", .alias_of = "ucpu")                               \
+    COLUMN(utid, INT, "The thread that was running.")                                       \
+    COLUMN(arg_set_id, ARG_SET, "Its fields.")                                              \
+    COLUMN(common_flags, INT, "The kernel's interrupt flags. 0 except on compact wakeups.") \
     COLUMN(ucpu, INT, "The CPU that it happened on.")
 DECLARE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS);
 

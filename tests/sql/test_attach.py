@@ -43,7 +43,8 @@ def test_two_traces_keep_their_own_args_bounds_and_library():
     setup = load(A, "a") + load(B, "b")
     assert (
         rows(
-            """SELECT extract_arg(a.slice.arg_set_id, 'args.of'), extract_arg(s.arg_set_id, 'args.of'),
+            """SELECT extract_arg(a.slice.arg_set_id, 'args.of'),
+                  extract_arg(s.arg_set_id, 'args.of'),
                   s.arg_set_id >> 32, trace_dur(), trace_dur('b'),
                   (SELECT count(*) FROM b.thread_slice), (SELECT count(*) FROM b.slice_self_dur)
            FROM a.slice JOIN b.slice AS s USING (id) WHERE id = 0""",
@@ -214,7 +215,8 @@ def test_a_cached_statement_sees_the_new_trace_and_the_new_result():
         for data, script in [({A!r}, "SELECT 1 AS x"), ({B!r}, "SELECT 2 AS y, 3 AS z")]:
             db.execute("SELECT perfetto_load(?)", [data])
             db.execute("SELECT perfetto_exec(?)", [script])
-            print(*db.execute("SELECT count(*) FROM slice"), *db.execute("SELECT * FROM perfetto_result"))
+            print(*db.execute("SELECT count(*) FROM slice"),
+                  *db.execute("SELECT * FROM perfetto_result"))
         """
         )
         == ["(2,) (1,)", "(3,) (2, 3)"]

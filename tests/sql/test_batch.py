@@ -30,7 +30,8 @@ def test_rows_come_in_the_order_of_the_paths(fleet, tmp_path, threads):
 
 @pytest.mark.parametrize("form", ["'SELECT path FROM files'", "(SELECT path, 1 FROM files)"])
 def test_paths_from_a_query(fleet, tmp_path, form):
-    files = f"CREATE TABLE files(path); INSERT INTO files VALUES ('{tmp_path}/03.json'), (NULL), ('{tmp_path}/01.json');"
+    files = f"""CREATE TABLE files(path);
+        INSERT INTO files VALUES ('{tmp_path}/03.json'), (NULL), ('{tmp_path}/01.json');"""
     assert rows("SELECT n FROM fleet", files + fleet(source=form)) == [(3,), (1,)]
 
 
@@ -76,7 +77,8 @@ def test_a_database_that_names_the_module_runs_nothing(fleet, tmp_path):
     run(
         f""".dbconfig defensive off
         CREATE TABLE t(x); PRAGMA writable_schema = ON;
-        INSERT INTO sqlite_schema VALUES ('table', 'fleet', 'fleet', 0, {quote(fleet().replace('temp.', ''))});""",
+        INSERT INTO sqlite_schema
+        VALUES ('table', 'fleet', 'fleet', 0, {quote(fleet().replace('temp.', ''))});""",
         database,
     )
     assert "no such table: fleet" in error("SELECT * FROM fleet;", database)

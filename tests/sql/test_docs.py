@@ -1,11 +1,11 @@
 """Runs the SQL of each page, in a folder that holds the sample files. A plain block directly after
 an SQL block is what it prints."""
 
-import importlib
 import re
 
 import pytest
 from shell import ROOT, run
+from traces.samples import write_samples
 
 PAGES = [
     path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```sql" in path.read_text()
@@ -15,10 +15,7 @@ EXAMPLE = re.compile(r"^```sql\n(.*?)^```\n(?:```\n(.*?)^```\n)?", re.M | re.S)
 
 @pytest.fixture
 def folder(tmp_path):
-    for module in sorted(ROOT.glob("tests/traces/sample_*.py")):
-        for name, write in importlib.import_module(f"traces.{module.stem}").FILES.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_bytes(write())
+    write_samples(tmp_path)
     return tmp_path
 
 

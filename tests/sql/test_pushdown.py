@@ -21,9 +21,9 @@ MIXED = """
              WHEN 3 THEN CAST(name AS BLOB) END AS anything,
            iif(id % 4, (id % 13 - 6) / 2.0, NULL) AS ratio, iif(id % 6, name, NULL) AS word
     FROM slice"""
-LITERALS = """NULL 0 1 -1 2 3 9 10 250 1500 4000 2.5 3.0 -0.0 1e300 -1e300 '3' '10' '2.5' 'draw' 'S' ''
-    'Running' 'zzz' x'64726177' 9223372036854775807 -9223372036854775808 1844674407370955161
-    1844674407370955161.0""".split()
+LITERALS = """NULL 0 1 -1 2 3 9 10 250 1500 4000 2.5 3.0 -0.0 1e300 -1e300 '3' '10' '2.5'
+    'draw' 'S' '' 'Running' 'zzz' x'64726177' 9223372036854775807 -9223372036854775808
+    1844674407370955161 1844674407370955161.0""".split()
 OPERATORS = ["=", "=", "=", "!=", "<", "<=", ">", ">=", "IS", "IS NOT"]
 PATTERNS = ["GLOB 'dra*'", "GLOB '*a*'", "GLOB '[0-9]*'", "LIKE 'dra%'", "LIKE '_'", "GLOB NULL"]
 
@@ -44,11 +44,12 @@ def busy_trace():
 def condition(choose, alias, table):
     column = f"{alias}.{choose.choice(TABLES[table])}"
     literal, other = choose.choices(LITERALS, k=2)
+    affinity = choose.choice(["TEXT", "INT"])
     return choose.choice(
         [
             *[f"{column} {choose.choice(OPERATORS)} {literal}"] * 5,
             f"{column} {choose.choice(OPERATORS)} {literal} COLLATE NOCASE",
-            f"{column} {choose.choice(OPERATORS)} CAST({literal} AS {choose.choice(['TEXT', 'INT'])})",
+            f"{column} {choose.choice(OPERATORS)} CAST({literal} AS {affinity})",
             f"{column} BETWEEN {literal} AND {other}",
             f"{column} IN ({', '.join(choose.choices(LITERALS, k=5))})",
             f"{column} IN (SELECT {choose.choice(TABLES['mixed'])} FROM @mixed)",

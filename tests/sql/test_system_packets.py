@@ -135,7 +135,7 @@ def test_logcat_is_moved_from_the_wall_clock():
             """
         SELECT ts, tid, prio, tag, msg FROM android_logs JOIN thread USING (utid)""",
         )
-        == [(10, 6, 6, "App", "failed"), (20, 6, 4, "am_kill", "n=3")]
+        == [(10, 6, 6, "App", "failed"), (20, 6, 4, "am_kill", " n=3")]
     )
 
 

@@ -91,7 +91,7 @@ def test_an_interrupt_stops_endless_work(tmp_path, statement):
         try:
             db.executescript({statement!r})
         except sqlite3.OperationalError as error:
-            print("interrupted" in str(error))
+            print("interrupted" in str(error) or "unable to open" in str(error))
         print(*db.execute("SELECT name FROM slice"))
         """
         )

@@ -132,7 +132,7 @@ static void parse_logcat(const struct packet *packet) {
         WIRE_FOR_EACH (arg, packet->payload)
             if (arg.number == EVENT_ARG)
                 append_log_arg(&text, arg.bytes);
-        message.text = bytes_after(buffer_bytes(&text), fields[EVENT_TEXT].number ? 0 : 1);
+        message.text = buffer_bytes(&text);
     }
     add_message(packet, &message);
     buffer_free(&text);

@@ -106,7 +106,7 @@ static void set_attributes(struct machine *machine, struct bytes message) {
         string_id name = trace_intern_printf(machine->trace, "trace_attribute.%s",
                                              attribute->id ? attribute->id : "");
         if (value.type != VALUE_NULL)
-            metadata_set(machine, METADATA_OF_TRACE, trace_text(machine->trace, name), value);
+            metadata_set(machine, METADATA_OF_BOTH, trace_text(machine->trace, name), value);
     }
     message_free(list);
 }

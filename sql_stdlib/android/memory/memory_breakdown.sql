@@ -54,7 +54,7 @@ CREATE PERFETTO TABLE android_process_memory_intervals(
   -- Its track.
   track_id LONG,
   -- The amount, in bytes.
-  value LONG,
+  value DOUBLE,
   -- The same less the mean of the zygote that forked it, and at least 0.
   zygote_adjusted_value LONG,
   -- 1 if the counter ever jumped by more than 100 MiB.
@@ -116,7 +116,7 @@ CREATE PERFETTO TABLE android_process_memory_intervals_by_oom_bucket(
   -- The reading, in counter.
   counter_id LONG,
   -- The amount, in bytes.
-  value LONG,
+  value DOUBLE,
   -- The same less the mean of the zygote that forked it, and at least 0.
   zygote_adjusted_value LONG,
   -- 1 if the counter ever jumped by more than 100 MiB.

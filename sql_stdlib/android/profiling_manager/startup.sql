@@ -20,7 +20,7 @@ WITH
     SELECT bind.ts, label, min(mark.ts), mark.ts + mark.dur AS ts_end
     FROM checkpoint
     CROSS JOIN slice AS bind ON bind.name = 'bindApplication'
-    CROSS JOIN slice AS mark ON mark.name GLOB pattern AND mark.ts > bind.ts
+    LEFT JOIN slice AS mark ON mark.name GLOB pattern AND mark.ts > bind.ts
     GROUP BY label, bind.id
   )
 SELECT ts, 'app_startup_' || lower(label), ts_end - ts, label FROM reached;

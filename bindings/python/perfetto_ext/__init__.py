@@ -1,0 +1,31 @@
+"""Query Perfetto traces and their kin from SQLite.
+
+db = sqlite3.connect(":memory:")
+perfetto_ext.load(db)
+db.execute("SELECT perfetto_load(?)", ["startup.pftrace"])
+"""
+
+import sqlite3
+import sys
+from pathlib import Path
+
+__all__ = ["load", "loadable_path"]
+
+
+def loadable_path() -> str:
+    """The extension's file, for any tool that takes a path."""
+    return str(Path(__file__).parent / "lib" / "perfetto_ext.so")
+
+
+def load(connection: sqlite3.Connection) -> None:
+    """Loads the extension, and leaves the loading of extensions turned off."""
+    if not hasattr(connection, "enable_load_extension"):
+        raise sqlite3.NotSupportedError(
+            f"{sys.executable} was built without support for SQLite extensions. Use a Python that "
+            "has it, such as Debian's /usr/bin/python3 or conda-forge's."
+        )
+    connection.enable_load_extension(True)
+    try:
+        connection.load_extension(loadable_path())
+    finally:
+        connection.enable_load_extension(False)
