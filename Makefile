@@ -18,8 +18,13 @@ SHARED ?= ../shared
 JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 MAKEFLAGS += --no-print-directory
 
-FLAGS_release := -O2 -flto=auto
-FLAGS_dev := -O2 -g
+# Left to itself GCC clears small structs with a slow string instruction, and copies them with wide
+# loads that stall behind the narrow stores before them. Other compilers refuse these flags.
+TUNING := -fno-tree-slp-vectorize \
+	$(foreach op,memset memcpy,-m$(op)-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+TUNING := $(shell $(CC) $(TUNING) -E - </dev/null >/dev/null 2>&1 && echo $(TUNING))
+FLAGS_release := -O2 -flto=auto $(TUNING)
+FLAGS_dev := -O2 -g $(TUNING)
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -DMEM_USE_MALLOC_ONLY
 FLAGS_tsan := -O1 -g -fsanitize=thread -DMEM_USE_MALLOC_ONLY
 FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link

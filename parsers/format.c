@@ -64,7 +64,8 @@ static void read_as_utf16(struct importer *importer, struct input *wide) {
 static void read_compressed(struct importer *importer, struct input *input,
                             enum compression compression) {
     struct input plain;
-    if (input_open_compressed(&plain, input, compression, importer->meter))
+    if ((importer->nesting == 1 ? input_open_compressed_ahead : input_open_compressed)(
+            &plain, input, compression, importer->meter))
         read_unwrapped(importer, &plain, "compression");
     input_close(&plain);
 }

@@ -53,6 +53,10 @@ MUST_CHECK bool input_open_file(struct input *input, const char *path, struct er
  * once the load has unpacked far more than any real trace of its size would. */
 MUST_CHECK bool input_open_compressed(struct input *input, struct input *compressed,
                                       enum compression compression, struct input_meter *meter);
+/* The same, with the work on a second thread. `compressed` must be a file or memory. */
+MUST_CHECK bool input_open_compressed_ahead(struct input *input, struct input *compressed,
+                                            enum compression compression,
+                                            struct input_meter *meter);
 void input_close(struct input *input);
 
 /* What the first bytes of a stream say about it. */

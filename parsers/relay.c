@@ -2,40 +2,21 @@
 
 #include "store/cores.h"
 
-enum {
-    RING_SIZE = 8
-};
-
-struct relay {
-    const struct relay_stages *stages;
-    struct buffer ring[RING_SIZE];
-    bool filler_lacked_memory;
-
-    pthread_mutex_t lock; /* of the members below */
-    pthread_cond_t changed;
-    size_t filled, drained; /* batches so far */
-    bool all_filled, stopped;
-};
-
 static bool fill(struct relay *relay, size_t number) {
     /* A copy, so that the threads do not contend for the ring's cache lines. */
-    struct buffer batch = relay->ring[number % RING_SIZE];
+    struct buffer batch = relay->ring[number % RELAY_RING_SIZE];
     batch.size = 0;
-    bool more = relay->stages->fill(relay->stages->filler, &batch);
-    relay->ring[number % RING_SIZE] = batch;
+    bool more = relay->fill(relay->filler, &batch);
+    relay->ring[number % RELAY_RING_SIZE] = batch;
     return more;
 }
 
-static bool drain(struct relay *relay, size_t number) {
-    return relay->stages->drain(relay->stages->drainer,
-                                buffer_bytes(&relay->ring[number % RING_SIZE]));
-}
-
+/* The batch that was taken last is still in use. */
 static void *keep_filling(void *context) {
     struct relay *relay = context;
     pthread_mutex_lock(&relay->lock);
     while (!relay->all_filled && !relay->stopped) {
-        if (relay->filled - relay->drained == RING_SIZE) {
+        if (relay->filled - relay->taken == RELAY_RING_SIZE - 1) {
             pthread_cond_wait(&relay->changed, &relay->lock);
             continue;
         }
@@ -51,43 +32,55 @@ static void *keep_filling(void *context) {
     return NULL;
 }
 
-static void keep_draining(struct relay *relay) {
-    pthread_mutex_lock(&relay->lock);
-    while (!relay->stopped) {
-        if (relay->drained == relay->filled) {
-            pthread_cond_wait(&relay->changed, &relay->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&relay->lock);
-        bool wanted = drain(relay, relay->drained);
-        pthread_mutex_lock(&relay->lock);
-        relay->drained++;
-        relay->stopped = !wanted || (relay->all_filled && relay->drained == relay->filled);
-        /* Waking the filler is costly, so it is woken for half a ring at a time. */
-        if (relay->stopped || relay->filled - relay->drained <= RING_SIZE / 2)
-            pthread_cond_signal(&relay->changed);
-    }
-    pthread_mutex_unlock(&relay->lock);
+static void start_thread(struct relay *relay) {
+    relay->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    relay->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    relay->has_thread =
+        cores_available() > 1 && cores_start_thread(&relay->thread, keep_filling, relay);
 }
 
-void relay_run(const struct relay_stages *stages) {
-    struct relay relay = {.stages = stages,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .changed = PTHREAD_COND_INITIALIZER,
-                          .filled = 1};
-    bool more = fill(&relay, 0);
-    pthread_t thread;
-    if (more && cores_start_thread(&thread, keep_filling, &relay)) {
-        keep_draining(&relay);
-        pthread_join(thread, NULL);
-        if (relay.filler_lacked_memory)
-            mem_note_failure();
-    } else {
-        while (drain(&relay, 0) && more)
-            more = fill(&relay, 0);
+static bool wait_for_batch(struct relay *relay) {
+    pthread_mutex_lock(&relay->lock);
+    while (relay->taken == relay->filled && !relay->all_filled)
+        pthread_cond_wait(&relay->changed, &relay->lock);
+    bool found = relay->taken < relay->filled;
+    relay->taken += found;
+    /* Waking the filler is costly, so it is woken for half a ring at a time. */
+    if (relay->filled - relay->taken < RELAY_RING_SIZE / 2)
+        pthread_cond_signal(&relay->changed);
+    pthread_mutex_unlock(&relay->lock);
+    return found;
+}
+
+static bool fill_in_turn(struct relay *relay) {
+    if (relay->all_filled)
+        return false;
+    relay->all_filled = !fill(relay, relay->filled);
+    relay->taken = ++relay->filled;
+    if (relay->taken == 1 && !relay->all_filled)
+        start_thread(relay);
+    return true;
+}
+
+bool relay_take(struct relay *relay, struct bytes *batch) {
+    if (!(relay->has_thread ? wait_for_batch(relay) : fill_in_turn(relay)))
+        return false;
+    *batch = buffer_bytes(&relay->ring[(relay->taken - 1) % RELAY_RING_SIZE]);
+    return true;
+}
+
+void relay_end(struct relay *relay) {
+    if (relay->has_thread) {
+        pthread_mutex_lock(&relay->lock);
+        relay->stopped = true;
+        pthread_cond_signal(&relay->changed);
+        pthread_mutex_unlock(&relay->lock);
+        pthread_join(relay->thread, NULL);
+        pthread_cond_destroy(&relay->changed);
+        pthread_mutex_destroy(&relay->lock);
     }
-    for (size_t i = 0; i < RING_SIZE; i++)
-        buffer_free(&relay.ring[i]);
-    pthread_cond_destroy(&relay.changed);
-    pthread_mutex_destroy(&relay.lock);
+    if (relay->filler_lacked_memory)
+        mem_note_failure();
+    for (size_t i = 0; i < RELAY_RING_SIZE; i++)
+        buffer_free(&relay->ring[i]);
 }

@@ -1,27 +1,42 @@
 /* Runs two stages of a load side by side: one fills batches of bytes on a thread of its own, and
- * the calling thread works through them in order. */
+ * the calling thread takes them in order. Work that fits one batch takes no thread, and where none
+ * can be had the stages take turns. */
 #ifndef PARSERS_RELAY_H
 #define PARSERS_RELAY_H
+
+#include <pthread.h>
 
 #include "store/buffer.h"
 
 enum {
     /* A batch should hold about this much: enough to make a handover rare, yet stay in cache. */
-    RELAY_BATCH_SIZE = 128 << 10
+    RELAY_BATCH_SIZE = 128 << 10,
+    RELAY_RING_SIZE = 8
 };
 
-struct relay_stages {
+/* Zeroed but for the first two members, it is ready. It must not move once it is in use. */
+struct relay {
     /* Appends to an empty batch, and returns whether another follows. It may run on either
-     * thread, so it shares nothing that changes with `drain`. */
+     * thread, so it shares nothing that changes with the caller. */
     bool (*fill)(void *filler, struct buffer *batch);
     void *filler;
-    /* False stops both stages. */
-    bool (*drain)(void *drainer, struct bytes batch);
-    void *drainer;
+
+    struct buffer ring[RELAY_RING_SIZE];
+    pthread_t thread;
+    bool has_thread;
+    bool filler_lacked_memory;
+
+    pthread_mutex_t lock; /* of the members below, while there is a thread */
+    pthread_cond_t changed;
+    size_t filled, taken; /* batches so far */
+    bool all_filled, stopped;
 };
 
-/* Returns when both stages have stopped. A failed allocation in either counts for the caller.
- * Work that fits one batch takes no thread, and where none can be had the stages take turns. */
-void relay_run(const struct relay_stages *stages);
+/* The next batch, which lasts until the next call. False after the last. */
+MUST_CHECK bool relay_take(struct relay *relay, struct bytes *batch);
+
+/* Stops the filling, and frees the batches. An allocation that failed in it counts for the caller.
+ */
+void relay_end(struct relay *relay);
 
 #endif

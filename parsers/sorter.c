@@ -1,9 +1,7 @@
 /* A stream writes its events into blocks, which it cuts from slabs that all streams share. A run is
- * a stretch of one block whose events ascend. An event is
+ * a stretch of one block whose events ascend.
  *
- *     time since the one before, sink * 2 + has rank, [rank], size, payload
- *
- * as varints. To deliver, each stream merges its runs with a heap, which a run joins only when its
+ * To deliver, each stream merges its runs with a heap, which a run joins only when its
  * time comes, so the heap stays small however many runs there are. A tournament picks the stream.
  * The merging runs on a second thread, which hands the events over in batches.
  */
@@ -12,15 +10,17 @@
 #include "parsers/common/stats.h"
 #include "parsers/relay.h"
 #include "store/sort.h"
-#include "store/varint.h"
 
 enum {
-    LONGEST_HEAD = 4 * VARINT_MAX_SIZE,
+    LONGEST_HEAD = sizeof(struct sorter_head) + sizeof(int64_t) + sizeof(uint32_t),
+    /* A payload of up to this size is copied as if it had it, so slabs end in as many spare bytes.
+     */
+    SHORT_PAYLOAD = 48,
     SMALLEST_BLOCK = 512,
     LARGEST_EVENT = INT32_MAX,
     LARGEST_BLOCK = 64 << 10,
     SMALLEST_SLAB = 32 << 10,
-    LARGEST_SLAB = (4 << 20) - 64, /* with its headers, two huge pages */
+    LARGEST_SLAB = (4 << 20) - 128, /* with its headers, two huge pages */
 };
 
 #define EXHAUSTED INT64_MAX
@@ -37,7 +37,7 @@ struct slab {
 
 struct run {
     struct slab *slab; /* NULL once delivered */
-    const char *at;    /* the next event, after its time */
+    const char *at;    /* the next event */
     const char *end;
     int64_t ts; /* of that event */
 };
@@ -48,14 +48,11 @@ struct heap_entry {
 };
 
 struct sorter_stream {
+    struct sorter_pen pen; /* it must come first */
     struct sorter *sorter;
     struct slab *slab;
-    char *next; /* the unused part of its block */
-    size_t left;
     size_t block_size;
-    bool run_is_open;
     bool uses_ranks;
-    int64_t last_ts, last_rank;
     VEC(struct run) runs; /* in the order pushed */
 
     row_id *by_start; /* the runs, in the order of their first events */
@@ -93,16 +90,12 @@ static void leave_slab(struct slab **slab) {
     *slab = NULL;
 }
 
-static void close_run(struct sorter_stream *stream) {
-    if (stream->run_is_open)
-        VEC_LAST(&stream->runs)->end = stream->next;
-    stream->run_is_open = false;
-}
-
+/* A stream that has a slab has an open run. */
 static void stop_writing(struct sorter_stream *stream) {
-    close_run(stream);
+    if (stream->slab)
+        VEC_LAST(&stream->runs)->end = stream->pen.next;
     leave_slab(&stream->slab);
-    stream->left = 0;
+    stream->pen.left = 0;
 }
 
 static void empty_stream(struct sorter_stream *stream) {
@@ -135,13 +128,16 @@ struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
         return NULL;
     }
     stream->sorter = sorter;
+    stream->pen.latest_ts = &sorter->latest_ts;
     return stream;
 }
 
 sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context) {
-    return VEC_PUSH(&sorter->sinks, (struct sink){handler, context})
-               ? (sorter_sink)sorter->sinks.count - 1
-               : UINT32_MAX;
+    if (sorter->sinks.count == SORTER_NO_SINK)
+        mem_note_failure();
+    else if (VEC_PUSH(&sorter->sinks, (struct sink){handler, context}))
+        return (sorter_sink)sorter->sinks.count - 1;
+    return SORTER_NO_SINK;
 }
 
 void sorter_use_ranks(struct sorter_stream *stream) {
@@ -168,59 +164,69 @@ static bool take_block(struct sorter_stream *stream, size_t needed) {
         sorter->slab_size = max_size(
             min_size(max_size(2 * sorter->slab_size, SMALLEST_SLAB), LARGEST_SLAB), needed);
         sorter->slab_used = 0;
-        sorter->slab = mem_alloc(sizeof *sorter->slab + sorter->slab_size, 1);
+        sorter->slab = mem_alloc(sizeof *sorter->slab + sorter->slab_size + SHORT_PAYLOAD, 1);
         if (!sorter->slab)
             return false;
         sorter->slab->users = 1;
     }
     stream->slab = use_slab(sorter->slab);
-    stream->next = sorter->slab->bytes + sorter->slab_used;
-    stream->left =
+    stream->pen.next = sorter->slab->bytes + sorter->slab_used;
+    stream->pen.left =
         min_size(max_size(stream->block_size, needed), sorter->slab_size - sorter->slab_used);
-    sorter->slab_used += stream->left;
+    sorter->slab_used += stream->pen.left;
     return true;
 }
 
-/* Writes the rest of an event's head at `at`, and steps over its payload. */
-static ALWAYS_INLINE char *finish_head(struct sorter_stream *stream, char *at, sorter_sink sink,
-                                       int64_t ts, int64_t rank, size_t size) {
-    stream->last_ts = ts;
-    stream->last_rank = rank;
-    stream->sorter->latest_ts = max_int(stream->sorter->latest_ts, ts);
-    at = varint_write(at, (uint64_t)sink << 1 | (rank != 0));
+static bool begin_run(struct sorter_stream *stream, int64_t ts, size_t needed) {
+    if (!VEC_RESERVE(&stream->runs, stream->runs.count + 1))
+        return false;
+    if (stream->pen.left >= needed)
+        VEC_LAST(&stream->runs)->end = stream->pen.next;
+    else if (!take_block(stream, needed))
+        return false;
+    stream->pen.last_ts = ts;
+    return VEC_PUSH(&stream->runs,
+                    (struct run){use_slab(stream->slab), stream->pen.next, NULL, ts});
+}
+
+char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                            int64_t rank, size_t size) {
+    if (!stream)
+        return NULL;
+    struct sorter_pen *pen = &stream->pen;
+    ts = min_int(ts, EXHAUSTED - 1);
+    bool continues = pen->left >= LONGEST_HEAD + size &&
+                     (ts > pen->last_ts || (ts == pen->last_ts && rank >= pen->last_rank)) &&
+                     (uint64_t)ts - (uint64_t)pen->last_ts <= UINT32_MAX;
+    if (!continues && !begin_run(stream, ts, LONGEST_HEAD + size))
+        return NULL;
+    struct sorter_head head = {(uint32_t)((uint64_t)ts - (uint64_t)pen->last_ts),
+                               (uint8_t)min_size(size, SORTER_LONG_SIZE), rank != 0,
+                               sink & SORTER_NO_SINK};
+    char *at = mempcpy(pen->next, &head, sizeof head);
     if (rank)
-        at = varint_write(at, zigzag_encode(rank));
-    at = varint_write(at, size);
-    stream->left -= (size_t)(at - stream->next) + size;
-    stream->next = at + size;
+        at = mempcpy(at, &rank, sizeof rank);
+    if (size >= SORTER_LONG_SIZE)
+        at = mempcpy(at, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
+    pen->left -= (size_t)(at - pen->next) + size;
+    pen->next = at + size;
+    pen->last_ts = ts;
+    pen->last_rank = rank;
+    *pen->latest_ts = max_int(*pen->latest_ts, ts);
     return at;
 }
 
-static __attribute__((noinline)) char *begin_run(struct sorter_stream *stream, sorter_sink sink,
-                                                 int64_t ts, int64_t rank, size_t size) {
-    if (!stream || (stream->left < LONGEST_HEAD + size && !take_block(stream, LONGEST_HEAD + size)))
-        return NULL;
-    close_run(stream);
-    if (!VEC_PUSH(&stream->runs, (struct run){stream->slab, stream->next, NULL, ts}))
-        return NULL;
-    use_slab(stream->slab);
-    stream->run_is_open = true;
-    return finish_head(stream, stream->next, sink, ts, rank, size);
-}
-
-char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink, int64_t ts, int64_t rank,
-                     size_t size) {
-    ts = min_int(ts, EXHAUSTED - 1);
-    if (UNLIKELY(!stream || stream->left < LONGEST_HEAD + size || !stream->run_is_open ||
-                 (ts <= stream->last_ts && (ts < stream->last_ts || rank < stream->last_rank))))
-        return begin_run(stream, sink, ts, rank, size);
-    char *at = varint_write(stream->next, (uint64_t)ts - (uint64_t)stream->last_ts);
-    return finish_head(stream, at, sink, ts, rank, size);
+static ALWAYS_INLINE struct sorter_head head_at(const char *at) {
+    struct sorter_head head;
+    memcpy(&head, at, sizeof head);
+    return head;
 }
 
 static int64_t next_rank(const struct run *run) {
-    const char *at = run->at;
-    return varint_take(&at) & 1 ? zigzag_decode(varint_take(&at)) : 0;
+    int64_t rank = 0;
+    if (head_at(run->at).has_rank)
+        memcpy(&rank, run->at + sizeof(struct sorter_head), sizeof rank);
+    return rank;
 }
 
 static bool wins_tie(const struct sorter_stream *stream, const struct run *a, const struct run *b) {
@@ -304,20 +310,25 @@ static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *
     const char *at = top.run->at;
     /* There are more runs under way than the processor follows by itself. */
     __builtin_prefetch(at + min_size(PREFETCH_DISTANCE, (size_t)(top.run->end - at)));
-    uint64_t sink = varint_take(&at);
-    if (sink & 1)
-        varint_take(&at);
-    size_t size = varint_take(&at);
-    struct merged_event head = {top.ts, (sorter_sink)(sink >> 1), (uint32_t)size};
-    char *room = buffer_room(batch, sizeof head + size);
-    if (LIKELY(room)) {
-        batch->size += sizeof head + size;
-        memcpy(room, &head, sizeof head);
-        memcpy(room + sizeof head, at, size);
+    struct sorter_head head = head_at(at);
+    at += sizeof head + (head.has_rank ? sizeof(int64_t) : 0);
+    struct merged_event event = {top.ts, head.sink, head.size};
+    if (UNLIKELY(head.size == SORTER_LONG_SIZE)) {
+        memcpy(&event.size, at, sizeof event.size);
+        at += sizeof event.size;
     }
-    at += size;
+    char *room = buffer_room(batch, sizeof event + event.size + SHORT_PAYLOAD);
+    if (LIKELY(room)) {
+        batch->size += sizeof event + event.size;
+        room = mempcpy(room, &event, sizeof event);
+        if (event.size <= SHORT_PAYLOAD)
+            memcpy(room, at, SHORT_PAYLOAD);
+        else
+            memcpy(room, at, event.size);
+    }
+    at += event.size;
     if (LIKELY(at < top.run->end)) {
-        top.ts = (int64_t)((uint64_t)top.ts + varint_take(&at));
+        top.ts += head_at(at).delta;
         top.run->at = at;
         replace_top(stream, top);
     } else {
@@ -371,8 +382,7 @@ static bool merge_batch(void *context, struct buffer *batch) {
     return turn.ts != EXHAUSTED;
 }
 
-static bool deliver_batch(void *context, struct bytes batch) {
-    struct importer *importer = context;
+static bool deliver_batch(struct importer *importer, struct bytes batch) {
     const struct sorter *sorter = importer->sorter;
     for (const char *at = batch.data, *end = at + batch.size; at < end;) {
         if (!importer_running(importer))
@@ -408,7 +418,10 @@ void sorter_deliver(struct sorter *sorter, struct importer *importer) {
             set_leaf(merger.tree, merger.leaves, (struct contender){next_ts(merger.streams[i]), i});
         }
         merger.turn = merger.tree[1];
-        relay_run(&(struct relay_stages){merge_batch, &merger, deliver_batch, importer});
+        struct relay relay = {merge_batch, &merger};
+        for (struct bytes batch; relay_take(&relay, &batch) && deliver_batch(importer, batch);)
+            continue;
+        relay_end(&relay);
     }
     mem_free(merger.streams);
     mem_free(merger.tree);

@@ -91,6 +91,19 @@ void column_force_int(struct column *column, row_id row, int64_t value) {
         column_put_code(column, row, (uint64_t)value + column->int_bias);
 }
 
+void column_read_codes(const struct column *column, row_id first, size_t count, uint64_t *codes) {
+    size_t present = first < column->filled ? min_size(count, column->filled - first) : 0;
+    const char *cell = present ? (const char *)column->cells + (size_t)first * column->width : NULL;
+    size_t width = column->width;
+    uint64_t mask = column->largest_code;
+    /* One load serves every width, thanks to the spare cells. */
+    for (size_t i = 0; i < present; i++, cell += width) {
+        memcpy(&codes[i], cell, sizeof *codes);
+        codes[i] &= mask;
+    }
+    memset(codes + present, 0, (count - present) * sizeof *codes);
+}
+
 static struct value mixed_value(const struct column *column, row_id row) {
     if (row >= column->filled)
         return NULL_VALUE;

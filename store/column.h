@@ -63,12 +63,21 @@ static ALWAYS_INLINE uint64_t column_code(const struct column *column, row_id ro
     return ((const uint64_t *)column->cells)[row];
 }
 
+static ALWAYS_INLINE void column_prefetch(const struct column *column, row_id row) {
+    if (row < column->filled)
+        __builtin_prefetch((const char *)column->cells + (size_t)row * column->width);
+}
+
+/* The codes of `count` rows from `first`. For a long run it is several times as fast. */
+void column_read_codes(const struct column *column, row_id first, size_t count, uint64_t *codes);
+
+static ALWAYS_INLINE int64_t column_int_of_code(const struct column *column, uint64_t code) {
+    return code ? (int64_t)(code - column->int_bias) : NULL_INT;
+}
+
 /* NULL_INT for NULL. Not for an `id` column, whose value is the row itself. */
 static ALWAYS_INLINE int64_t column_int(const struct column *column, row_id row) {
-    uint64_t code = column_code(column, row);
-    if (column->width == 8)
-        return (int64_t)(code ^ COLUMN_SIGN_BIT);
-    return code ? (int64_t)code - COLUMN_INT_BIAS : NULL_INT;
+    return column_int_of_code(column, column_code(column, row));
 }
 
 /* A reference to a row of some table: NO_ROW for NULL. */

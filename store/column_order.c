@@ -158,15 +158,21 @@ row_id column_distinct(struct column *column, row_id row_count) {
     struct map seen = {0};
     size_t taken = 0;
     size_t step = max_size(row_count / SAMPLE_SIZE, 1);
+    uint64_t largest = 0;
     for (size_t row = 0; row < row_count; row += step) {
         uint64_t code = column_code(column, (row_id)row);
         taken += code && map_put(&seen, code, 0);
+        largest = code > largest ? code : largest;
     }
     /* As with birthdays: s draws from d values repeat about s * s / 2d times. */
     size_t repeats = taken - seen.count;
     size_t guess = step == 1 ? seen.count
                    : repeats ? max_size(seen.count, seen.count * seen.count / (2 * repeats))
                              : row_count;
+    /* Small integers are mostly ids of another table. A sample misses the rare ones, but a join
+     * looks those up as often as the common ones. */
+    if (column->storage == STORAGE_INT && largest < min_size(row_count, guess * SAMPLE_SIZE))
+        guess = max_size(guess, largest);
     map_free(&seen);
     distinct = (row_id)max_size(min_size(guess, row_count), 1);
     atomic_store(&column->facts.distinct, distinct);
@@ -211,6 +217,21 @@ size_t column_search(const struct column *column, const row_id *rows, size_t beg
             above = middle;
     }
     return above;
+}
+
+size_t column_search_near(const struct column *column, size_t begin, size_t end, size_t guess,
+                          wide_key key) {
+    enum {
+        NEAR = 32
+    };
+    if (guess >= begin && guess + NEAR < end &&
+        (guess == begin || column_key(column, (row_id)guess - 1) < key) &&
+        column_key(column, (row_id)(guess + NEAR)) >= key) {
+        for (size_t step = NEAR / 2; step; step /= 2)
+            guess += column_key(column, (row_id)(guess + step - 1)) < key ? step : 0;
+        return guess + (column_key(column, (row_id)guess) < key);
+    }
+    return column_search(column, NULL, begin, end, key);
 }
 
 /* Each key, less the smallest, takes only so many bits, so several terms share one sort. */

@@ -60,6 +60,10 @@ row_id column_distinct(struct column *column, row_id row_count);
 size_t column_search(const struct column *column, const row_id *rows, size_t begin, size_t end,
                      wide_key key);
 
+/* The same for rows in their own order, and quicker if the answer is at or just after `guess`. */
+size_t column_search_near(const struct column *column, size_t begin, size_t end, size_t guess,
+                          wide_key key);
+
 struct order_term {
     struct column *column; /* its keys must be prepared */
     bool descending;

@@ -16,6 +16,7 @@ enum {
 static void reset(struct filter *filter, struct column *column, enum filter_op op) {
     filter->column = column;
     filter->op = op;
+    filter->rows_expected = 0;
     filter->done = filter->negated = filter->keeps_null = filter->by_string_id = false;
     if (filter->verdicts) {
         mem_free(filter->verdicts);
@@ -55,6 +56,10 @@ bool filter_set(struct filter *filter, struct column *column, enum filter_op op,
 
 void filter_set_pattern(struct filter *filter, struct column *column, pattern_matcher match,
                         struct bytes pattern) {
+    /* In a join, one pattern comes again for every row of the outer table. */
+    if (filter->op == FILTER_MATCH && filter->column == column && filter->match == match &&
+        bytes_equal(buffer_bytes(&filter->pattern), pattern))
+        return;
     reset(filter, column, FILTER_MATCH);
     filter->match = match;
     filter->pattern.size = 0;
@@ -104,7 +109,9 @@ void filter_expect(struct filter *filter, size_t row_count) {
     if (filter->op != FILTER_MATCH || filter->column->storage != STORAGE_TEXT)
         return;
     size_t strings = string_pool_end(filter->column->pool);
-    if (row_count > 1 && row_count >= strings / STRINGS_PER_ROW_WORTH_REMEMBERING)
+    filter->rows_expected += row_count;
+    if (!filter->verdicts && filter->rows_expected > 1 &&
+        filter->rows_expected >= strings / STRINGS_PER_ROW_WORTH_REMEMBERING)
         filter->verdicts = mem_zalloc(strings, 1);
 }
 
@@ -160,6 +167,10 @@ size_t filter_apply(const struct filter *filter, row_id *rows, size_t count) {
                                         : matches(filter, row);
     }
     return kept;
+}
+
+void filter_forget(struct filter *filter) {
+    reset(filter, NULL, FILTER_EQ);
 }
 
 void filter_free(struct filter *filter) {

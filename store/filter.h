@@ -37,7 +37,8 @@ struct filter {
 
     pattern_matcher match; /* FILTER_MATCH */
     struct buffer pattern;
-    uint8_t *verdicts; /* by string id, so that each distinct string is matched once */
+    uint8_t *verdicts;    /* by string id, so that each distinct string is matched once */
+    size_t rows_expected; /* since the pattern was set */
 };
 
 /* These are false if memory runs out. `bias` is what SQL adds to the column's integers. */
@@ -67,6 +68,9 @@ void filter_expect(struct filter *filter, size_t row_count);
 
 /* Keeps the rows that pass, in order, and returns their number. */
 size_t filter_apply(const struct filter *filter, row_id *rows, size_t count);
+
+/* Call it when the values in the filter's column may have changed. */
+void filter_forget(struct filter *filter);
 
 void filter_free(struct filter *filter);
 

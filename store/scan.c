@@ -23,8 +23,10 @@ static void narrow_by_position(struct scan *scan, struct filter *filter) {
         scan->end = scan->begin;
     } else if (scan->end - scan->begin > FEW_ROWS &&
                column_ascends(column, scan->request.table->row_count)) {
-        scan->begin = column_search(column, NULL, scan->begin, scan->end, filter->span.first);
-        scan->end = column_search(column, NULL, scan->begin, scan->end, filter->span.end);
+        scan->begin = column_search_near(column, scan->begin, scan->end, scan->last_found,
+                                         filter->span.first);
+        scan->end = scan->last_found =
+            column_search_near(column, scan->begin, scan->end, scan->begin, filter->span.end);
     } else {
         return;
     }

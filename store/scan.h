@@ -34,6 +34,7 @@ struct scan {
     bool backward;     /* from the last group of ties to the first */
     size_t group_at, group_end;
     row_list owned;
+    size_t last_found; /* where the last search ended: a join often goes on from there */
 
     row_id batch[SCAN_BATCH];
     size_t batch_count; /* 0 at the end */

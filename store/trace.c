@@ -76,17 +76,30 @@ string_id trace_intern_printf(struct trace *trace, const char *format, ...) {
 }
 
 static void widen_by_table(struct trace *trace, const struct table *table) {
+    enum {
+        BLOCK = 256
+    };
     static const struct column absent;
     int dur_at = table_def_find(table->def, BYTES("dur"));
     const struct column *ts = &table->columns[table_def_find(table->def, BYTES("ts"))];
     const struct column *dur = dur_at < 0 ? &absent : &table->columns[dur_at];
     int64_t first = trace->start_ts;
     int64_t last = trace->end_ts;
-    for (row_id row = 0; row < table->row_count; row++) {
-        int64_t start = column_int(ts, row);
-        if (start != NULL_INT) {
+    /* From the end, so that after a few rows hardly any ends later than those seen. */
+    for (row_id end = table->row_count, count; end; end -= count) {
+        uint64_t starts[BLOCK];
+        uint64_t lengths[BLOCK];
+        count = (row_id)min_size(end, BLOCK);
+        column_read_codes(ts, end - count, count, starts);
+        column_read_codes(dur, end - count, count, lengths);
+        for (row_id i = 0; i < count; i++) {
+            int64_t start = column_int_of_code(ts, starts[i]);
+            int64_t length = column_int_of_code(dur, lengths[i]);
+            if (start == NULL_INT)
+                continue;
             first = min_int(first, start);
-            last = max_int(last, saturating_add(start, max_int(column_int(dur, row), 0)));
+            if (UNLIKELY(start > last || length > saturating_sub(last, start)))
+                last = saturating_add(start, max_int(length, 0));
         }
     }
     trace->start_ts = first;

@@ -32,6 +32,11 @@ MUST_CHECK struct trace *trace_create(void);
 struct trace *trace_retain(struct trace *trace);
 void trace_release(struct trace *trace);
 
+/* For a table that parsers fill, whose strings are its trace's own. */
+static inline const struct trace *trace_of_table(const struct table *table) {
+    return (const struct trace *)((const char *)table->pool - offsetof(struct trace, strings));
+}
+
 /* Only while loading. Afterwards, add strings to a table of your own. */
 static inline string_id trace_intern(struct trace *trace, struct bytes text) {
     return string_pool_intern(&trace->strings, text);

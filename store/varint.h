@@ -24,6 +24,10 @@ static ALWAYS_INLINE const char *varint_read(const char *at, const char *end, ui
         *value = (uint8_t)*at;
         return at + 1;
     }
+    if (LIKELY(end - at >= 2 && (uint8_t)at[1] < 0x80)) {
+        *value = (uint64_t)(*at & 0x7f) | (uint64_t)at[1] << 7;
+        return at + 2;
+    }
     if (LIKELY(end - at >= 8)) {
         /* Eight bytes at once, since a loop's length could not be predicted. */
         uint64_t word;

@@ -123,6 +123,8 @@ static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_va
     if (!vtab_resolve_trace(vtab, error))
         return false;
     reading->generation = vtab->session->generation;
+    VEC_FOR_EACH (&reading->filters, filter)
+        filter_forget(filter);
     reading->given = plan->given;
     reading->arg_set_bias = vtab->slot << ARG_SET_SLOT_SHIFT;
     memset(cursor->columns, 0, relation->def->column_count * sizeof(struct column *));
@@ -165,8 +167,7 @@ static void begin_batch(struct cursor *cursor) {
     for (size_t i = 0; i < vtab_of(cursor)->relation.def->column_count; i++) {
         const struct column *column = cursor->columns[i];
         for (size_t at = 0; column && at < count; at++)
-            if (rows[at] < column->filled)
-                __builtin_prefetch((const char *)column->cells + (size_t)rows[at] * column->width);
+            column_prefetch(column, rows[at]);
     }
 }
 

@@ -113,6 +113,44 @@ static bool has_glob(const sqlite3_index_info *info, int column) {
     return false;
 }
 
+/* Absent unless the constraint's value is known, and is text. */
+static struct bytes literal_text(const struct planner *planner, int position) {
+    sqlite3_value *value = NULL;
+    return sqlite3_vtab_rhs_value(planner->info, position, &value) == SQLITE_OK &&
+                   sqlite3_value_type(value) == SQLITE_TEXT
+               ? host_read_text(value)
+               : NO_BYTES;
+}
+
+/* Whether every text that the GLOB at `glob` matches passes the constraint at `bound`. */
+static bool glob_implies(const struct planner *planner, int glob, int bound) {
+    const struct sqlite3_index_constraint *constraint = &planner->info->aConstraint[bound];
+    struct bytes pattern = literal_text(planner, glob);
+    struct bytes limit = literal_text(planner, bound);
+    if (!constraint->usable || constraint->iColumn != planner->info->aConstraint[glob].iColumn ||
+        !pattern.data || !limit.size ||
+        sqlite3_stricmp(sqlite3_vtab_collation(planner->info, bound), "BINARY") != 0)
+        return false;
+    struct bytes prefix = bytes_first(pattern, strcspn(pattern.data, "*?["));
+    if (constraint->op == SQLITE_INDEX_CONSTRAINT_GE)
+        return bytes_compare(prefix, limit) >= 0;
+    return constraint->op == SQLITE_INDEX_CONSTRAINT_LT &&
+           bytes_compare(prefix, bytes_first(limit, prefix.size)) < 0;
+}
+
+/* Until its bounds are taken over too, SQLite matches each row against the pattern again. */
+static void take_glob_bounds(struct planner *planner) {
+    const sqlite3_index_info *info = planner->info;
+    for (int glob = 0; glob < info->nConstraint; glob++) {
+        if (info->aConstraint[glob].op != SQLITE_INDEX_CONSTRAINT_GLOB ||
+            !info->aConstraintUsage[glob].omit)
+            continue;
+        for (int i = 0; i < info->nConstraint; i++)
+            if (!info->aConstraintUsage[i].argvIndex && glob_implies(planner, glob, i))
+                take_value(planner, i, true);
+    }
+}
+
 /* False if the constraint is left to SQLite. */
 static bool find_term(const struct planner *planner, int position, struct plan_term *term) {
     const struct sqlite3_index_constraint *constraint = &planner->info->aConstraint[position];
@@ -265,6 +303,7 @@ bool plan_choose(const struct relation *relation, struct table *table, sqlite3_i
     take_order(&planner);
     if (!planner.unique)
         take_limit(&planner);
+    take_glob_bounds(&planner);
     plan->by_id = planner.unique && plan->term_count == 1;
     if (planner.rows < 1)
         planner.rows = 1;

@@ -27,8 +27,8 @@ struct plan_term {
     enum term_kind kind;
 };
 
-/* xFilter gets the given arguments, then a value for each term, then those of LIMIT and OFFSET.
- * A plan has no padding, so that equal ones compare equal. */
+/* xFilter gets the given arguments, then a value for each term, then those of LIMIT and OFFSET,
+ * then some that it has no use for. A plan has no padding, so that equal ones compare equal. */
 struct plan {
     unsigned given; /* a bit for each parameter that has an argument */
     int term_count, order_count, limit_count;

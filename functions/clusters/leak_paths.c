@@ -118,7 +118,9 @@ static bool list_paths(struct vectors *vectors, struct leak_paths *paths) {
             !(map_put(&vectors->places, leak->deepest, 0) &&
               VEC_PUSH(&vectors->paths, leak->deepest)))
             return false;
-    qsort_r(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings, paths);
+    if (vectors->paths.count)
+        qsort_r(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings,
+                paths);
     for (size_t i = 0; i < vectors->paths.count; i++)
         map_find(&vectors->places, vectors->paths.items[i])->number = (int64_t)i;
     vectors->points = mem_zalloc(vectors->paths.count, sizeof *vectors->points);

@@ -7,7 +7,7 @@
 static row_id node_for(struct class_tree *tree, struct map *by_key, const struct heap *heap,
                        row_id parent, row_id object) {
     string_id name = heap_class_name_of(heap, object);
-    if (parent != NO_ROW && tree->nodes.items[parent].name == name)
+    if (parent < tree->nodes.count && tree->nodes.items[parent].name == name)
         return parent;
     uint64_t key =
         hash_pair((uint64_t)parent << 32 | name, column_string(&heap->objects->heap_type, object));

@@ -73,7 +73,8 @@ static bool choose_dump(struct table_call *call, enum side side, struct chosen_d
             return false;
         id = has_id ? id : NULL_INT;
     } else if (given.type != VALUE_INT) {
-        return error_set(call->error, "a dump is an id of heap_graph, or the name of a trace");
+        error_set(call->error, "a dump is an id of heap_graph, or the name of a trace");
+        return false;
     }
     chosen->heap = heap_of(trace);
     if (id != NULL_INT && (id < 0 || id >= chosen->heap.dumps->base.row_count))
@@ -87,8 +88,10 @@ static bool choose_dump(struct table_call *call, enum side side, struct chosen_d
 static bool choose_dumps(struct table_call *call, struct chosen_dump *dumps) {
     if (call->arguments[BEFORE] && call->arguments[AFTER])
         return choose_dump(call, BEFORE, &dumps[BEFORE]) && choose_dump(call, AFTER, &dumps[AFTER]);
-    if (call->arguments[BEFORE] || call->arguments[AFTER])
-        return error_set(call->error, "give two dumps, or none");
+    if (call->arguments[BEFORE] || call->arguments[AFTER]) {
+        error_set(call->error, "give two dumps, or none");
+        return false;
+    }
     struct heap heap = heap_of(call->trace);
     row_id last = end_dump(&heap, AFTER, NULL_INT);
     row_id first = end_dump(&heap, BEFORE, column_int(&heap.dumps->upid, last));

@@ -51,7 +51,7 @@ static void gather_boxes(struct table_call *call, const struct map *tracks, stru
         int64_t dur = column_int(&slices->dur, slice);
         int64_t depth = max_int(column_int(&slices->depth, slice), 0);
         row_id number = map_get_row(&box_of_slice, column_row(&slices->parent_id, slice));
-        if (number == NO_ROW) {
+        if (number >= layout->boxes.count) {
             number = (row_id)layout->boxes.count;
             if (!VEC_PUSH(&layout->boxes, (struct box){ts, ts}))
                 break;

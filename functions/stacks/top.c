@@ -72,7 +72,7 @@ static void weigh_functions(const struct measure *measure, function_weights *fun
         while (path.count > node->depth)
             functions->items[path.items[--path.count]].open--;
         row_id place = function_of(functions, &places, node);
-        if (place == NO_ROW || !VEC_PUSH(&path, place))
+        if (place >= functions->count || !VEC_PUSH(&path, place))
             break;
         struct function_weight *function = &functions->items[place];
         function->self += node->self;
@@ -161,7 +161,7 @@ static void add_row(struct measures *measures, uint32_t id, struct measured_rows
     row_id place = map_get_row(&measures->places, key);
     if (place == NO_ROW && VEC_PUSH(&measures->list, blank))
         map_put(&measures->places, key, place = (row_id)measures->list.count - 1);
-    if (place != NO_ROW)
+    if (place < measures->list.count)
         VEC_PUSH(&measures->list.items[place].rows, row);
 }
 

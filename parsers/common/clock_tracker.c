@@ -212,8 +212,8 @@ static bool goes_backwards(const struct series *series, const struct sample *sam
            samples[i].ns < series->readings.items[series->readings.count - series->width + i];
 }
 
-static bool is_consistent(const struct series *series, const struct sample *samples) {
-    for (size_t i = 0; i < series->width; i++) {
+static bool is_consistent(const struct series *series, const struct sample *samples, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         const struct sample *sample = &samples[i];
         const struct clock_domain *domain = sample->domain;
         if (sample->incremental && !domain->clock.sequence)
@@ -261,7 +261,7 @@ static void add_samples(const struct sample *samples, size_t count) {
     struct series *series = find_series(tracker, samples, count);
     if (!series || !VEC_RESERVE(&series->readings, series->readings.count + count))
         return;
-    if (!is_consistent(series, samples)) {
+    if (!is_consistent(series, samples, count)) {
         stats_count(samples->domain->machine, &stat_invalid_clock_snapshots);
         return;
     }

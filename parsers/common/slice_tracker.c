@@ -250,7 +250,9 @@ static ALWAYS_INLINE struct stacked_slice *matching_open_slice(const struct slic
 row_id slice_end(struct importer *importer, const struct slice_event *event) {
     struct slice_tracker *tracker = importer->slices;
     struct slice_stack *stack = stack_of(tracker, event->track);
-    if (stack && stack->closed)
+    if (!stack)
+        return drop(event);
+    if (stack->closed)
         pop_finished(importer, stack, event->ts, OPEN_DURATION);
     struct stacked_slice *slice = matching_open_slice(tracker, stack, event);
     if (!slice)

@@ -9,6 +9,7 @@ enum {
     BREAKPAD_ID_SIZE = 33, /* such a build id is hex already */
     FIRST_SLOT_BITS = 8,
     TAG_BITS = 32,
+    PREFETCHED_FRAMES = 8, /* from the leaf: a known caller is seldom further */
 };
 
 struct callsite_slot {
@@ -251,6 +252,8 @@ row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t
     }
     row_id callsite = NO_ROW;
     size_t known = count;
+    for (size_t i = count; tracker->slots && i > 0 && i + PREFETCHED_FRAMES > count; i--)
+        __builtin_prefetch(&tracker->slots[home_of(tracker, tag_of(prefixes[i - 1]))]);
     while (known && (callsite = find_callsite(tracker, prefixes[known - 1])) == NO_ROW)
         known--;
     for (size_t i = known; i < count; i++) {

@@ -70,12 +70,11 @@ static struct lane_group *get_group(struct machine *machine, const struct track_
 
 static struct lane *add_lane(struct machine *machine, struct lane_group *group,
                              const struct track_spec *spec, enum lane_use use) {
-    if (!VEC_RESERVE(&group->lanes, group->lanes.count + 1))
-        return NULL;
     row_id track = track_add(machine, spec, (int64_t)group->lanes.count);
     column_set_int(&track_table(machine->trace)->track_group_id, track, group->id);
-    VEC_PUSH(&group->lanes, (struct lane){.track = track, .use = use});
-    return VEC_LAST(&group->lanes);
+    return VEC_PUSH(&group->lanes, (struct lane){.track = track, .use = use})
+               ? VEC_LAST(&group->lanes)
+               : NULL;
 }
 
 static size_t search_start(const struct lane_group *group) {

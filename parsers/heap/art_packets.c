@@ -167,6 +167,8 @@ static void read_object(struct art_reader *reader, struct art_graph *graph, stru
         return;
     }
     struct heap_graph_object_table *objects = graph->dump.heap.objects;
+    VEC_FOR_EACH (&reader->targets, id)
+        heap_dump_expect(&graph->dump, object.values[OBJECT_TARGET_BASE] + *id);
     row_id row = heap_dump_object(&graph->dump, graph->last_object_id);
     column_set_row(&objects->type_id, row, art_graph_class(graph, type));
     column_set_int(&objects->self_size, row, size_from(object.values[OBJECT_SIZE]));

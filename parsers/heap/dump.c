@@ -35,8 +35,7 @@ void heap_dump_init(struct heap_dump *dump, struct machine *machine, row_id upid
 
 static void forget_ids(struct heap_dump *dump) {
     VEC_FREE(&dump->objects);
-    map_free(&dump->page_places);
-    VEC_FREE(&dump->pages);
+    row_map_free(&dump->rows);
 }
 
 void heap_dump_free(struct heap_dump *dump) {
@@ -50,37 +49,28 @@ static uint64_t dense_id(const struct heap_dump *dump, uint64_t id) {
 }
 
 row_id heap_dump_find(const struct heap_dump *dump, uint64_t id) {
-    id = dense_id(dump, id);
-    row_id page = map_get_row(&dump->page_places, id / HEAP_IDS_PER_PAGE);
-    return page == NO_ROW ? NO_ROW : dump->pages.items[page].rows[id % HEAP_IDS_PER_PAGE] - 1;
+    return row_map_get(&dump->rows, dense_id(dump, id));
+}
+
+void heap_dump_expect(const struct heap_dump *dump, uint64_t id) {
+    __builtin_prefetch(row_map_find(&dump->rows, dense_id(dump, id)));
 }
 
 row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
-    id = dense_id(dump, id);
-    row_id page = map_get_row(&dump->page_places, id / HEAP_IDS_PER_PAGE);
-    if (page == NO_ROW) {
-        page = (row_id)dump->pages.count;
-        if (!VEC_EXTEND(&dump->pages, (size_t)page + 1) ||
-            !map_put(&dump->page_places, id / HEAP_IDS_PER_PAGE, page))
-            return NO_ROW;
-    }
-    row_id *entry = &dump->pages.items[page].rows[id % HEAP_IDS_PER_PAGE];
-    if (*entry)
-        return *entry - 1;
+    row_id *place = row_map_place(&dump->rows, dense_id(dump, id));
+    if (!place || *place != NO_ROW)
+        return place ? *place : NO_ROW;
     struct heap_graph_object_table *objects = dump->heap.objects;
     row_id row = table_add_row(&objects->base);
     if (row == NO_ROW || !VEC_PUSH(&dump->objects, row))
         return NO_ROW;
-    *entry = row + 1;
     column_set_row(&objects->_dump, row, dump->id);
-    column_set_row(&objects->upid, row, dump->upid);
-    column_set_int(&objects->graph_sample_ts, row, dump->ts);
     column_set_int(&objects->self_size, row, -1);
     column_set_int(&objects->native_size, row, 0);
     column_set_int(&objects->type_id, row, 0);
     column_set_int(&objects->reachable, row, 0);
     column_set_int(&objects->root_distance, row, -1);
-    return row;
+    return *place = row;
 }
 
 row_id heap_dump_add_class(struct heap_dump *dump) {
@@ -159,6 +149,23 @@ static void reach(const struct heap *heap, row_id object, int64_t distance) {
     column_set_int(&heap->objects->root_distance, object, distance);
 }
 
+/* An object leads to its references, and those to their targets. Each step is started a few places
+ * ahead in the queue, so that the search does not wait for memory. */
+static ALWAYS_INLINE void prefetch_search(const struct heap *heap, const row_list *queue,
+                                          size_t at) {
+    enum {
+        AHEAD = 8
+    };
+    if (at + (size_t)2 * AHEAD >= queue->count)
+        return;
+    column_prefetch(&heap->objects->reference_set_id, queue->items[at + (size_t)2 * AHEAD]);
+    column_prefetch(&heap->objects->root_distance, queue->items[at + AHEAD]);
+    row_id first = column_row(&heap->objects->reference_set_id, queue->items[at + AHEAD]);
+    column_prefetch(&heap->references->reference_set_id, first);
+    column_prefetch(&heap->references->field_name, first);
+    column_prefetch(&heap->references->owned_id, first);
+}
+
 /* A breadth-first search, whose queue begins as the list of roots. */
 void heap_dump_finish(struct heap_dump *dump) {
     forget_ids(dump);
@@ -169,6 +176,7 @@ void heap_dump_finish(struct heap_dump *dump) {
         reach(heap, *root, 0);
     for (size_t at = 0; at < queue->count && importer_running(dump->machine->importer); at++) {
         row_id object = queue->items[at];
+        prefetch_search(heap, queue, at);
         int64_t distance = column_int(&heap->objects->root_distance, object) + 1;
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
             row_id target = heap_strong_target(heap, &strength, reference);

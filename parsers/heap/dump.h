@@ -5,14 +5,7 @@
 
 #include "parsers/importer.h"
 #include "store/heap.h"
-
-enum {
-    HEAP_IDS_PER_PAGE = 32
-};
-
-struct heap_id_page {
-    row_id rows[HEAP_IDS_PER_PAGE]; /* each plus 1, so that 0 stands for NO_ROW */
-};
+#include "store/row_map.h"
 
 /* One dump while it is being read. A dump's ids mean nothing outside it. */
 struct heap_dump {
@@ -23,11 +16,8 @@ struct heap_dump {
     int64_t ts;
     row_list objects; /* its rows of heap_graph_object */
     row_list roots;
-    /* From an id to a row. Ids are addresses, and so lie close together: a page covers a range of
-     * them, which takes less memory and fewer cache misses than a map entry for each. */
     unsigned alignment_bits; /* the low bits of an id that are usually 0; set before the first */
-    struct map page_places;
-    VEC(struct heap_id_page) pages;
+    struct row_map rows;     /* by id */
 };
 
 /* The row of heap_graph for that process and time, added if there is none. */
@@ -39,7 +29,10 @@ void heap_dump_free(struct heap_dump *dump);
 /* The row of the object with that id, or NO_ROW. */
 row_id heap_dump_find(const struct heap_dump *dump, uint64_t id);
 
-/* The same, added if it is new: unreachable, of class 0 and size -1. NO_ROW if memory runs out. */
+/* Tells that the object will soon be looked up. */
+void heap_dump_expect(const struct heap_dump *dump, uint64_t id);
+
+/* The same, added if it is new: of class 0 and size -1. NO_ROW if memory runs out. */
 row_id heap_dump_object(struct heap_dump *dump, uint64_t id);
 
 /* A new row of heap_graph_class. */

@@ -167,7 +167,7 @@ static string_id intern_stencil(struct json_args *packer, struct bytes text) {
     if (UNLIKELY(stencil->uses < USES_WORTH_FLATTENING)) {
         struct json json = json_open(text);
         if (++stencil->uses == 1)
-            stencil->has_values = holds_value(&json);
+            stencil->has_values = holds_value(&json) || json.fault == JSON_TOO_DEEP;
         else if (stencil->uses == USES_WORTH_FLATTENING)
             flatten(packer, id);
     }

@@ -99,7 +99,7 @@ static row_id add_calls(struct reader *reader, struct bytes frame) {
     WIRE_FOR_EACH (call, frame) {
         row_id function =
             map_get_row(&reader->functions, wire_find(call.bytes, CALL_FUNCTION_ID).value);
-        if (call.number != FRAME_CALLS || function == NO_ROW)
+        if (call.number != FRAME_CALLS || function >= reader->symbols.count)
             continue;
         struct stack_symbol symbol = reader->symbols.items[function];
         int64_t line = wire_int64(wire_find(call.bytes, CALL_LINE));

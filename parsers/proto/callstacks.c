@@ -1,6 +1,7 @@
 #include "parsers/proto/callstacks.h"
 
 #include "store/hash.h"
+#include "store/row_map.h"
 
 enum interned_data_field {
     INTERNED_FUNCTION_NAMES = 5,
@@ -67,7 +68,7 @@ static const char *const frame_kinds[] = {NULL,  "native", "kernel", "interprete
 /* What a sequence's iids have turned out to be. Each map goes from a process and an iid to a row.
  */
 struct resolved {
-    struct map mappings, frames, callstacks;
+    struct row_map mappings, frames, callstacks;
     row_id no_mapping; /* for frames that name none */
     row_list stack;    /* scratch */
 };
@@ -79,9 +80,9 @@ static void init_resolved(void *state, struct machine *machine) {
 
 static void destroy_resolved(void *state) {
     struct resolved *resolved = state;
-    map_free(&resolved->mappings);
-    map_free(&resolved->frames);
-    map_free(&resolved->callstacks);
+    row_map_free(&resolved->mappings);
+    row_map_free(&resolved->frames);
+    row_map_free(&resolved->callstacks);
     VEC_FREE(&resolved->stack);
 }
 
@@ -107,9 +108,10 @@ static row_id missing(struct machine *machine, const struct stat_def *stat) {
     return NO_ROW;
 }
 
-static row_id remember(const struct scope *scope, struct map *map, uint64_t iid, row_id row) {
-    if (row != NO_ROW)
-        map_put(map, iid ^ scope->salt, row);
+static row_id remember(const struct scope *scope, struct row_map *map, uint64_t iid, row_id row) {
+    row_id *place = row == NO_ROW ? NULL : row_map_place(map, iid ^ scope->salt);
+    if (place)
+        *place = row;
     return row;
 }
 
@@ -163,7 +165,7 @@ static struct bytes find_interned_bytes(void *state, uint32_t field, uint64_t ii
 }
 
 static row_id resolve_mapping(const struct scope *scope, uint64_t iid) {
-    row_id row = map_get_row(&scope->resolved->mappings, iid ^ scope->salt);
+    row_id row = row_map_get(&scope->resolved->mappings, iid ^ scope->salt);
     if (row != NO_ROW)
         return row;
     const struct interned *entry = sequence_interned(scope->state, INTERNED_MAPPINGS, iid);
@@ -222,8 +224,8 @@ static row_id resolve_frame(const struct scope *scope, uint64_t iid) {
     return remember(scope, &scope->resolved->frames, iid, frame);
 }
 
-static row_id resolve_callstack(const struct scope *scope, uint64_t iid) {
-    const struct interned *entry = sequence_interned(scope->state, INTERNED_CALLSTACKS, iid);
+static row_id resolve_callstack(const struct scope *scope, uint64_t iid,
+                                const struct interned *entry) {
     if (!entry)
         return missing(scope->machine, &stat_stackprofile_invalid_callstack_id);
     row_list *stack = &scope->resolved->stack;
@@ -231,7 +233,7 @@ static row_id resolve_callstack(const struct scope *scope, uint64_t iid) {
     uint64_t frame_iid;
     for (struct wire_numbers ids = {entry->message, CALLSTACK_FRAME_IDS};
          wire_next_number(&ids, &frame_iid);) {
-        row_id frame = map_get_row(&scope->resolved->frames, frame_iid ^ scope->salt);
+        row_id frame = row_map_get(&scope->resolved->frames, frame_iid ^ scope->salt);
         if (frame == NO_ROW)
             frame = resolve_frame(scope, frame_iid);
         if (frame == NO_ROW || !VEC_PUSH(stack, frame))
@@ -248,8 +250,12 @@ row_id callstack_of_iid(struct machine *machine, struct sequence_state *state, r
     struct scope scope = scope_of(machine, state, upid);
     if (!scope.resolved)
         return NO_ROW;
-    row_id callsite = map_get_row(&scope.resolved->callstacks, iid ^ scope.salt);
-    return callsite != NO_ROW ? callsite : resolve_callstack(&scope, iid);
+    /* Both are likely to miss the cache, so they are asked for together. */
+    const row_id *known = row_map_find(&scope.resolved->callstacks, iid ^ scope.salt);
+    const struct interned *entry = sequence_interned(state, INTERNED_CALLSTACKS, iid);
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry ? entry + 3 : NULL);
+    return known && *known != NO_ROW ? *known : resolve_callstack(&scope, iid, entry);
 }
 
 row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,

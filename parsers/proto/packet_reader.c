@@ -181,15 +181,36 @@ static ALWAYS_INLINE bool take_envelope_field(struct envelope *envelope, struct 
     }
 }
 
+/* The quick way to one of the numbers that most packets have, whose tags are a single byte. */
+static ALWAYS_INLINE bool take_number(struct envelope *envelope, struct bytes *rest,
+                                      uint32_t number) {
+    const char *end = rest->data + rest->size;
+    struct wire_field field = {number};
+    const char *after =
+        (uint8_t)*rest->data == number << 3 ? varint_read(rest->data + 1, end, &field.value) : NULL;
+    if (!after)
+        return false;
+    *rest = (struct bytes){after, (size_t)(end - after)};
+    return take_envelope_field(envelope, field);
+}
+
 static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *envelope) {
     *envelope = (struct envelope){.whole = whole};
-    for (struct wire_field field; wire_next(&whole, &field);) {
+    while (whole.size) {
+        struct wire_field field;
+        if (take_number(envelope, &whole, PACKET_TIMESTAMP) ||
+            take_number(envelope, &whole, PACKET_SEQUENCE_FLAGS) ||
+            take_number(envelope, &whole, PACKET_SEQUENCE_ID) ||
+            take_number(envelope, &whole, PACKET_TRUSTED_UID))
+            continue;
+        if (!wire_next(&whole, &field))
+            return false;
         if (!take_envelope_field(envelope, field)) {
             envelope->data = field;
             envelope->data_count++;
         }
     }
-    return !whole.size;
+    return true;
 }
 
 static void count_unhandled(struct machine *machine, uint32_t field) {

@@ -31,6 +31,8 @@ static void destroy_sequences(void *state) {
         }
         map_free(&each->components);
         map_free(&each->interned);
+        for (size_t i = 0; i < FIELDS_WITH_KNOWN_STRINGS; i++)
+            VEC_FREE(&each->strings[i]);
     }
     map_free(&group->by_id);
     args_free(&group->details);
@@ -133,14 +135,27 @@ struct interned *sequence_interned(struct sequence_state *state, uint32_t field,
     return map_get_pointer(&state->incremental->interned, interned_key(field, iid));
 }
 
-string_id sequence_string(struct sequence_state *state, uint32_t field, uint64_t iid) {
+static __attribute__((noinline)) string_id find_string(struct sequence_state *state, uint32_t field,
+                                                       uint64_t iid) {
+    struct incremental_state *incremental = state->incremental;
     struct interned *entry = sequence_interned(state, field, iid);
     if (!entry)
         return NULL_STRING;
     if (UNLIKELY(entry->memo == NULL_INT))
         entry->memo = trace_intern(state->machine->trace,
                                    wire_text(wire_find(entry->message, INTERNED_TEXT)));
+    if (field < FIELDS_WITH_KNOWN_STRINGS && iid <= incremental->interned.count &&
+        VEC_EXTEND(&incremental->strings[field], iid + 1))
+        incremental->strings[field].items[iid] = (string_id)entry->memo;
     return (string_id)entry->memo;
+}
+
+string_id sequence_string(struct sequence_state *state, uint32_t field, uint64_t iid) {
+    const struct incremental_state *incremental = state->incremental;
+    string_id known = field < FIELDS_WITH_KNOWN_STRINGS && iid < incremental->strings[field].count
+                          ? incremental->strings[field].items[iid]
+                          : NULL_STRING;
+    return LIKELY(known) ? known : find_string(state, field, iid);
 }
 
 struct bytes sequence_defaults(const struct sequence_state *state) {

@@ -30,10 +30,17 @@ struct sequence {
     struct clock_domain *clock;
 };
 
+enum {
+    FIELDS_WITH_KNOWN_STRINGS = 4
+};
+
 /* What lasts from one clearing to the next. */
 struct incremental_state {
     struct incremental_state *older;
     struct map interned;
+    /* For the first fields, the strings that have been looked up, by iid. They spare each track
+     * event the cache misses of `interned`. */
+    VEC(string_id) strings[FIELDS_WITH_KNOWN_STRINGS];
     struct map components;
     bool has_thread; /* this and the thread's ids carry over to the next */
     int64_t pid, tid;

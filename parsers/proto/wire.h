@@ -155,7 +155,7 @@ struct wire_numbers {
     enum wire_type type; /* of packed numbers */
 };
 
-static inline bool wire_next_number(struct wire_numbers *numbers, uint64_t *value) {
+static ALWAYS_INLINE bool wire_next_number(struct wire_numbers *numbers, uint64_t *value) {
     while (!wire_next_packed_as(&numbers->packed, numbers->type, value)) {
         struct wire_field field;
         do {

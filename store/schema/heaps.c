@@ -20,6 +20,14 @@ void heap_derive_typed_value(struct table *table, struct column *column) {
     }
 }
 
+void heap_derive_from_dump(struct table *table, struct column *column) {
+    const struct heap_graph_object_table *objects = (struct heap_graph_object_table *)table;
+    const struct heap_graph_table *dumps = heap_graph_table(trace_of_table(table));
+    const struct column *source = column == &objects->upid ? &dumps->upid : &dumps->ts;
+    for (row_id row = 0; row < table->row_count; row++)
+        column_set_int(column, row, column_int(source, column_row(&objects->_dump, row)));
+}
+
 DEFINE_TABLE(heap_graph, HEAP_GRAPH_COLUMNS, "Java heap dumps.", .timed = true);
 DEFINE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS, "The classes of each Java heap dump.");
 DEFINE_TABLE(heap_graph_object, HEAP_GRAPH_OBJECT_COLUMNS, "The objects of each Java heap dump.");

@@ -4,6 +4,8 @@
 
 #include "store/trace.h"
 
+void heap_derive_from_dump(struct table *table, struct column *column);
+
 #define HEAP_GRAPH_COLUMNS(COLUMN)                                                \
     COLUMN(id, ID, "The dump.")                                                   \
     COLUMN(ts, INT, "When it was taken: its objects' graph_sample_ts.")           \
@@ -27,8 +29,8 @@ DECLARE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS);
 
 #define HEAP_GRAPH_OBJECT_COLUMNS(COLUMN)                                                       \
     COLUMN(id, ID, "The object.")                                                               \
-    COLUMN(upid, INT, "The process that was dumped.")                                           \
-    COLUMN(graph_sample_ts, INT, "When it was dumped.")                                         \
+    COLUMN(upid, INT, "The process that was dumped.", .derive = heap_derive_from_dump)          \
+    COLUMN(graph_sample_ts, INT, "When it was dumped.", .derive = heap_derive_from_dump)        \
     COLUMN(self_size, INT, "Its bytes on the Java heap; -1 if the dump only refers to it.")     \
     COLUMN(native_size, INT, "The native bytes that are registered to be freed with it.")       \
     COLUMN(reference_set_id, INT, "Its rows of heap_graph_reference.")                          \
