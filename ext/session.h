@@ -69,7 +69,7 @@ void user_library_free(struct user_library *library);
 MUST_CHECK struct session *session_create(sqlite3 *db);
 struct session *session_retain(struct session *session);
 /* Takes void *, to serve as SQLite's destructor. */
-void session_release(void *session);
+void session_release(void *pointer);
 
 /* NULL if the extension has not been loaded into that connection. */
 struct session *session_of_connection(sqlite3 *db);

@@ -111,11 +111,22 @@ static void refuse(struct importer *importer, struct bytes head) {
               shown);
 }
 
+/* Such text would read as one long line. JSON has no lines. */
+static bool lines_end_in_bare_returns(struct bytes head) {
+    head = bytes_trim(head);
+    return bytes_find_char(head, '\n') == NOT_FOUND && bytes_find_char(head, '\r') != NOT_FOUND &&
+           bytes_find_char(head, '\0') == NOT_FOUND && !strchr("[{", head.data[0]);
+}
+
 static void read_plain(struct importer *importer, struct input *input) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (bytes_starts_with(input->window, byte_order_mark))
         input_consume(input, strlen(byte_order_mark));
     struct bytes head = bytes_first(input_fill(input, FORMAT_HEAD_SIZE), FORMAT_HEAD_SIZE);
+    if (lines_end_in_bare_returns(head)) {
+        error_set(importer->error, "its lines end in CR alone; save it with LF or CRLF");
+        return;
+    }
     const struct format *format = head.size ? surest_format(head) : NULL;
     if (!format) {
         refuse(importer, head);

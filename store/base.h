@@ -13,6 +13,13 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/* Tells the static analyzer what holds but is out of its sight. It compiles to nothing. */
+#ifdef __clang_analyzer__
+#define INVARIANT(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#else
+#define INVARIANT(condition) ((void)0)
+#endif
+
 /* A row's position in its table. It is also the value of the table's `id` column. */
 typedef uint32_t row_id;
 #define NO_ROW UINT32_MAX

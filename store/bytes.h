@@ -24,6 +24,7 @@ static inline struct bytes bytes_of(const char *text) {
 }
 
 static inline bool bytes_equal(struct bytes a, struct bytes b) {
+    INVARIANT((a.data || !a.size) && (b.data || !b.size));
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 

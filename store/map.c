@@ -84,6 +84,7 @@ void map_free(struct map *map) {
 }
 
 struct map_entry *map_next(const struct map *map, const struct map_entry *previous) {
+    INVARIANT(map->entries || !map->capacity);
     size_t slot = previous ? (size_t)(previous - map->entries) + 1 : 0;
     for (; slot < map->capacity; slot++)
         if (map->entries[slot].key)

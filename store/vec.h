@@ -20,8 +20,9 @@
     }
 
 /* These three yield false when memory runs out, and leave the array as it was. */
-#define VEC_RESERVE(vec, wanted) \
-    vec_reserve(&(vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items)
+#define VEC_RESERVE(vec, wanted)                  \
+    (INVARIANT((vec)->items || !(vec)->capacity), \
+     vec_reserve(&(vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items))
 #define VEC_PUSH(vec, ...)                            \
     vec_outcome(VEC_RESERVE(vec, (vec)->count + 1) && \
                 ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))

@@ -100,10 +100,11 @@ static bool expand_for_each(struct macro_expansion *expansion, const struct call
 
 static bool has_arguments(struct macro_expansion *expansion, const struct call *call,
                           size_t count) {
-    return call->arguments.count == count ||
-           error_set(expansion->error, "%.*s! takes %zu argument%s, not %zu",
-                     BYTES_FORMAT(call->name->text), count, count == 1 ? "" : "s",
-                     call->arguments.count);
+    if (call->arguments.count == count)
+        return true;
+    error_set(expansion->error, "%.*s! takes %zu argument%s, not %zu",
+              BYTES_FORMAT(call->name->text), count, count == 1 ? "" : "s", call->arguments.count);
+    return false;
 }
 
 static const token_list *argument_named(const struct statement *macro, const struct call *call,

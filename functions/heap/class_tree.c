@@ -45,7 +45,7 @@ bool class_tree_build(struct class_tree *tree, struct heap_query *query, const s
         row_id above = objects->parent[object];
         node_of[object] = node_for(tree, &by_key, &query->heap,
                                    above == NO_ROW ? NO_ROW : node_of[above], object);
-        if (node_of[object] == NO_ROW)
+        if (node_of[object] >= tree->nodes.count)
             break;
         add_object(&tree->nodes.items[node_of[object]], &query->heap, dominators, object);
     }

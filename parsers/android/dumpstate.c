@@ -81,7 +81,7 @@ static bool read_service_line(struct report *report, struct bytes line) {
 }
 
 static void read_line(struct report *report, struct bytes line) {
-    struct bytes rest = line;
+    struct bytes rest = bytes_trim(line);
     struct local_time taken;
     if (bytes_take_prefix(&rest, TITLE_START) && bytes_ends_with(rest, TITLE_END)) {
         read_title(report, bytes_first(rest, rest.size - strlen(TITLE_END)));

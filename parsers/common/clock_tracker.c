@@ -122,7 +122,7 @@ static bool is_nearer(const struct clock_domain *a, const struct clock_domain *b
 
 /* Offers the series to each of its clocks, and passes on any gain. Each level of the recursion is
  * a step further from trace time, so it is at most MAX_STEPS deep. */
-static void offer_route(const struct series *series) { /* NOLINT(misc-no-recursion) */
+static void offer_route(const struct series *series) {
     size_t best = 0;
     for (size_t i = 1; i < series->width; i++)
         if (is_nearer(series->clocks[i], series->clocks[best]))

@@ -87,7 +87,7 @@ static struct lane *free_cookie_lane(struct lane_group *group) {
            (group->lanes.items[at].use != USE_COOKIE || group->lanes.items[at].open))
         at++;
     group->first_maybe_free = at;
-    if (at == group->lanes.count)
+    if (at >= group->lanes.count)
         return NULL;
     map_remove(&group->by_cookie, (uint64_t)group->lanes.items[at].cookie);
     return &group->lanes.items[at];

@@ -323,6 +323,7 @@ static void read_hprof(struct importer *importer, struct input *input) {
     struct reader reader = {.importer = importer, .input = input};
     if (!read_header(&reader))
         return;
+    INVARIANT(reader.hprof.dump.heap.dumps);
     while (!reader.cut && importer_running(importer) && input_fill(input, 1).size)
         read_record(&reader);
     if (reader.cut) {

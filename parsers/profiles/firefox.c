@@ -340,7 +340,7 @@ static void read_meta(struct reader *reader, struct bytes meta, struct process *
 }
 
 /* `origin_ms` is the start time of the first process, or NaN in that process. */
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_PROCESS_DEPTH bounds it. */
+/* Recursive: MAX_PROCESS_DEPTH bounds it. */
 static void read_process(struct reader *reader, struct json *json, double origin_ms,
                          unsigned depth) {
     struct bytes meta = NO_BYTES;

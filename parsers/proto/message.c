@@ -74,10 +74,12 @@ static void print_scalar(struct buffer *text, const ProtobufCFieldDescriptor *kn
         buffer_printf(text, "%" PRIu64, field.value);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the descriptors do, not the data. */
+/* Recursive: it goes as deep as the descriptors do, not the data. */
 static void print_fields(struct buffer *text, const ProtobufCMessageDescriptor *type,
                          struct bytes message, int indent) {
-    enum { INDENT_STEP = 2 };
+    enum {
+        INDENT_STEP = 2
+    };
     WIRE_FOR_EACH (field, message) {
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, field.number);
@@ -97,6 +99,7 @@ static void print_fields(struct buffer *text, const ProtobufCMessageDescriptor *
     }
 }
 
-void message_print(struct buffer *text, const ProtobufCMessageDescriptor *type, struct bytes bytes) {
+void message_print(struct buffer *text, const ProtobufCMessageDescriptor *type,
+                   struct bytes bytes) {
     print_fields(text, type, bytes, 0);
 }

@@ -83,7 +83,7 @@ static enum format_match sniff(struct bytes head) {
     return faulty ? MATCH_POSSIBLE : MATCH_LIKELY;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): IMPORTER_MAX_NESTING bounds it. */
+/* Recursive: IMPORTER_MAX_NESTING bounds it. */
 static const struct stat_def *read_packets(struct importer *importer, struct packet_reader *reader,
                                            struct input *input);
 
@@ -135,7 +135,6 @@ static const struct stat_def *read_packets(struct importer *importer, struct pac
     }
     return NULL;
 }
-/* NOLINTEND(misc-no-recursion) */
 
 static void read_trace(struct importer *importer, struct input *input) {
     struct packet_reader *reader = packet_reader_get(importer);

@@ -58,7 +58,7 @@ static enum outcome add(struct arg_writer *writer, struct arg_key key, enum arg_
     return WRITTEN;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): MAX_ARG_DEPTH bounds it. */
+/* Recursive: MAX_ARG_DEPTH bounds it. */
 static enum outcome descend(struct arg_writer *writer, struct arg_key key, struct bytes inner,
                             item_writer write) {
     if (writer->depth >= MAX_ARG_DEPTH)
@@ -208,4 +208,3 @@ static enum outcome write_entry(struct arg_writer *writer, struct arg_key parent
 bool write_annotation(struct arg_writer *writer, struct arg_key parent, struct bytes annotation) {
     return descend(writer, parent, annotation, write_entry) != FAULTY;
 }
-/* NOLINTEND(misc-no-recursion) */

@@ -90,7 +90,7 @@ static void add_enum(struct type_pool *pool, struct bytes scope, struct bytes de
                 &(struct proto_member){.name = wire_text(wire_find(value.bytes, VALUE_NAME))});
 }
 
-/* `message` is NULL for a file. NOLINTNEXTLINE(misc-no-recursion): MAX_TYPE_NESTING bounds it. */
+/* `message` is NULL for a file. Recursive: MAX_TYPE_NESTING bounds it. */
 static void add_contents(const struct loader *loader, const struct proto_type *message,
                          struct bytes scope, struct bytes descriptor, unsigned depth) {
     const struct container *numbers = message ? &in_message : &in_file;

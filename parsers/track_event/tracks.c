@@ -309,7 +309,7 @@ static row_id find_or_add_row(struct described_tracks *tracks, const struct desc
     return row;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a resolved track has fewer than MAX_TRACK_ANCESTORS. */
+/* Recursive: a resolved track has fewer than MAX_TRACK_ANCESTORS. */
 static void place(struct described_tracks *tracks, struct described_track *track,
                   string_id event_name, bool from_first_packet) {
     struct track_description *about = &track->about;

@@ -140,7 +140,7 @@ struct level {
     uint64_t serial;
 };
 
-/* NOLINTBEGIN(misc-no-recursion): MAX_ARG_DEPTH bounds it. */
+/* Recursive: MAX_ARG_DEPTH bounds it. */
 static bool write_message(struct arg_writer *writer, struct arg_key key,
                           const struct proto_type *type, struct bytes message);
 
@@ -197,7 +197,6 @@ bool write_named_message(struct arg_writer *writer, struct arg_key key, struct b
     return type == writer->annotation_type ? write_annotation(writer, key, message)
                                            : write_message(writer, key, type, message);
 }
-/* NOLINTEND(misc-no-recursion) */
 
 bool write_typed_fields(struct arg_writer *writer, struct bytes event) {
     if (!load_types(writer))

@@ -198,7 +198,7 @@ static void read_node_tree(const struct reader *reader, struct bytes text) {
         VEC_PUSH(&open, (struct open_node){new_draft()});
     while (open.count && !json.fault && importer_running(reader->importer)) {
         struct open_node *top = VEC_LAST(&open);
-        struct bytes key;
+        struct bytes key = NO_BYTES;
         json.depth = 1;
         if (top->in_children) {
             top->in_children = json_next_entry(&json, ']');
@@ -206,7 +206,7 @@ static void read_node_tree(const struct reader *reader, struct bytes text) {
                 VEC_PUSH(&open, (struct open_node){new_draft(), orphans.count});
         } else if (!json_next_member(&json, &key)) {
             add_node(reader, &top->draft);
-            while (orphans.count > top->first_child)
+            while (orphans.items && orphans.count > top->first_child)
                 map_put(&reader->profile->parents, (uint64_t)orphans.items[--orphans.count],
                         top->draft.node.id);
             VEC_PUSH(&orphans, top->draft.node.id);
