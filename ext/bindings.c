@@ -132,6 +132,8 @@ static bool host_has(sqlite3 *db, const char *name, int count) {
     bool found = sqlite3_prepare_v2(db, buffer_text(&sql), -1, &call, NULL) == SQLITE_OK;
     sqlite3_finalize(call);
     buffer_free(&sql);
+    /* This clears the error, which would fail the sqlite3_open of an automatic extension. */
+    sqlite3_exec(db, "", NULL, NULL, NULL);
     return found;
 }
 

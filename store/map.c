@@ -30,7 +30,7 @@ static bool grow(struct map *map) {
 struct map_entry *map_insert(struct map *map, uint64_t key, bool *added) {
     struct map_entry *entry = map_find(map, key);
     if (added)
-        *added = !entry;
+        *added = false;
     if (entry)
         return entry;
     if (map->count >= map->capacity / 8 * 5 && !grow(map))
@@ -39,6 +39,8 @@ struct map_entry *map_insert(struct map *map, uint64_t key, bool *added) {
     *entry = (struct map_entry){.key = key};
     map->has_zero |= !key;
     map->count++;
+    if (added)
+        *added = true;
     return entry;
 }
 

@@ -3,6 +3,7 @@
 #
 # Both start from build/corpus, where `make test` leaves every trace that the tests wrote.
 
+SWEEP_POINTS ?= 1000
 FUZZ_SECONDS ?= 300
 FUZZ_FORMATS = $(shell grep -rhoP '^DEFINE_FORMAT.\K\w+' parsers)
 FUZZ_TARGETS ?= $(FUZZ_FORMATS) compression script
@@ -13,7 +14,7 @@ HOSTED = $(OBJECTS) $(BUILD)/tests/fuzz/host.o
 
 sweeps: samples
 	@$(MAKE) $(JOBS) -s VARIANT=asan build/asan/sweeps
-	cd build/samples && ../asan/sweeps ../corpus
+	cd build/samples && ../asan/sweeps ../corpus $(SWEEP_POINTS)
 
 $(BUILD)/sweeps: $(BUILD)/tests/fuzz/sweeps.o $(HOSTED)
 	@$(CC) $(ALL_CFLAGS) -Wl,--wrap=malloc,--wrap=realloc -o $@ $^ $(LIBRARIES) -lcmocka -lsqlite3

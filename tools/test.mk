@@ -40,6 +40,8 @@ test-recipes: perfetto_ext.so
 	TOOLS=$(CURDIR)/build/recipes $(PYTHON) -m pytest -q tests/recipes $(TESTS)
 
 test-conformance: $(EXTENSION)
-	@sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(SQLITE3)
+	@printf '#!/bin/sh\nLD_PRELOAD=%s exec %s "$$@"\n' '$(PRELOAD_$(VARIANT))' $(SQLITE3) > $(BUILD)/shell
+	@chmod +x $(BUILD)/shell
+	@sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(abspath $(BUILD)/shell)
 
 -include $(UNIT_TESTS:=.d)

@@ -183,8 +183,25 @@ static bool is_utf8(sqlite3 *db, struct error *error) {
     return !error->code;
 }
 
+/* An interrupt stops every statement, so it can leave a failed load's empty database attached. */
+static void detach_if_blank(sqlite3 *db, const char *name) {
+    const char *path = sqlite3_db_filename(db, name);
+    if (!path || *path)
+        return;
+    struct error ignored = {0};
+    char *sql = sqlite3_mprintf("SELECT 1 FROM \"%w\".sqlite_schema", name);
+    sqlite3_stmt *query = sql ? host_prepare(db, bytes_of(sql), &ignored) : NULL;
+    bool is_blank = query && sqlite3_step(query) == SQLITE_DONE;
+    sqlite3_finalize(query);
+    sqlite3_free(sql);
+    sql = is_blank ? sqlite3_mprintf("DETACH %Q", name) : NULL;
+    sqlite3_exec(db, sql, NULL, NULL, NULL);
+    sqlite3_free(sql);
+}
+
 /* Checked before the load, which may be long. */
 static bool can_attach(sqlite3 *db, const char *name, struct error *error) {
+    detach_if_blank(db, name);
     int count = 0;
     for (; sqlite3_db_name(db, count); count++)
         if (sqlite3_stricmp(sqlite3_db_name(db, count), name) == 0)

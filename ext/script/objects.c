@@ -144,7 +144,9 @@ bool objects_define(struct session *session, struct definition *definition, cons
         bindings_add_name(session, name, error);
     else if ((!in_temp || change_temp(session, in_temp, error)) && family == FAMILY_RELATION)
         make_eponymous(session, definition, error);
-    if (error->code)
+    /* An interrupt or a lack of memory may come after temp has changed. What is there stays the
+     * script's, so that its next run may replace it. */
+    if (error->code == ERROR_INVALID || (error->code && !definition->reads_temp))
         objects_forget(session, family, name, error);
     return !error->code;
 }

@@ -89,8 +89,9 @@ static struct lane *free_cookie_lane(struct lane_group *group) {
     group->first_maybe_free = at;
     if (at >= group->lanes.count)
         return NULL;
-    map_remove(&group->by_cookie, (uint64_t)group->lanes.items[at].cookie);
-    return &group->lanes.items[at];
+    struct lane *lane = &group->lanes.items[at];
+    map_remove(&group->by_cookie, (uint64_t)lane->cookie);
+    return lane;
 }
 
 static struct lane *cookie_lane(struct machine *machine, struct lane_group *group,

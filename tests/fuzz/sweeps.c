@@ -1,9 +1,10 @@
 /* Makes the same work go wrong at one point after another. It must end in an error or in the right
  * rows, leak nothing, and leave the connection working.
  *
- *     cd build/samples && sweeps CORPUS_FOLDER [TEST_PATTERN]
+ *     cd build/samples && sweeps CORPUS_FOLDER [POINTS [TEST_PATTERN]]
  *
- * The points are allocations: the linker sends the extension's here, and SQLite sends its own.
+ * The points are allocations: the linker sends the extension's here, and SQLite sends its own. Work
+ * that has more than POINTS is tried at that many, evenly spread.
  */
 #include <glob.h>
 #include <setjmp.h>
@@ -20,8 +21,7 @@
 
 enum {
     CUTS_PER_TRACE = 48,
-    /* Work with more points than this is tried at about this many, evenly spread. */
-    MOST_POINTS = 1500,
+    DEFAULT_POINTS = 100,
     LARGEST_SWEPT_TRACE = 32 << 10
 };
 
@@ -63,6 +63,7 @@ static const struct scenario {
 };
 
 static const char *corpus;
+static long most_points = DEFAULT_POINTS;
 static sqlite3 *db;
 static sqlite3_mem_methods sqlite_allocator;
 
@@ -138,16 +139,21 @@ static void for_each_trace(void (*sweep)(const char *path, struct bytes data)) {
     globfree(&found);
 }
 
+/* Returns how many points the load has. -1 puts the fault nowhere. */
+static long load_with_fault(const char *path, struct bytes data, long point) {
+    struct error error = {0};
+    countdown = point;
+    trace_release(load_trace(&(struct load_request){.blob = data}, &error));
+    long points = disarm(point);
+    if (point >= 0 && point < points && error.code != ERROR_MEMORY)
+        fail_msg("%s: allocation %ld failed unnoticed", path, point);
+    return points;
+}
+
 static void fail_each_allocation_of_a_load(const char *path, struct bytes data) {
-    for (long point = 0; point < MOST_POINTS; point++) {
-        struct error error = {0};
-        countdown = point;
-        trace_release(load_trace(&(struct load_request){.blob = data}, &error));
-        if (disarm(point) <= point)
-            return;
-        if (error.code != ERROR_MEMORY)
-            fail_msg("%s: allocation %ld failed unnoticed", path, point);
-    }
+    long points = load_with_fault(path, data, -1);
+    for (long point = 0; point < points; point += points / most_points + 1)
+        load_with_fault(path, data, point);
 }
 
 static void loads_without_memory(void **state) {
@@ -193,14 +199,14 @@ static long run_scenario(const struct scenario *scenario, long point, uint64_t *
     if (point >= 0 && succeeded && digest != *expected)
         fail_msg("wrong rows with the fault at %ld of %s", point, scenario->work);
     if (!test_run(db, scenario->work, NO_BYTES, &digest) || digest != *expected)
-        fail_msg("after the fault at %ld of %s: %s", point, scenario->work, sqlite3_errmsg(db));
+        fail_msg("%s, after the fault at %ld of %s", sqlite3_errmsg(db), point, scenario->work);
     assert_int_equal(sqlite3_close(db), SQLITE_OK);
     if (mem_used())
         fail_msg("a leak after the fault at %ld of %s", point, scenario->work);
     return points;
 }
 
-static void sweep_scenarios(enum fault kind, long most_points) {
+static void sweep_scenarios(enum fault kind) {
     fault = kind;
     for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++) {
         uint64_t expected;
@@ -213,17 +219,17 @@ static void sweep_scenarios(enum fault kind, long most_points) {
 
 static void queries_without_memory(void **state) {
     (void)state;
-    sweep_scenarios(OUR_ALLOCATION_FAILS, MOST_POINTS);
+    sweep_scenarios(OUR_ALLOCATION_FAILS);
 }
 
 static void queries_without_sqlites_memory(void **state) {
     (void)state;
-    sweep_scenarios(SQLITE_ALLOCATION_FAILS, MOST_POINTS / 5);
+    sweep_scenarios(SQLITE_ALLOCATION_FAILS);
 }
 
 static void interrupted_queries(void **state) {
     (void)state;
-    sweep_scenarios(INTERRUPTED, MOST_POINTS / 15);
+    sweep_scenarios(INTERRUPTED);
 }
 
 static void files_that_shrink_while_they_load(void **state) {
@@ -255,7 +261,9 @@ int main(int count, char **arguments) {
     (void)snprintf(pattern, sizeof pattern, "%s/*", count > 1 ? arguments[1] : ".");
     corpus = pattern;
     if (count > 2)
-        cmocka_set_test_filter(arguments[2]);
+        most_points = max_int(strtol(arguments[2], NULL, 10), 1);
+    if (count > 3)
+        cmocka_set_test_filter(arguments[3]);
     countdown = -1;
     sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_allocator);
     sqlite3_mem_methods counting = sqlite_allocator;
