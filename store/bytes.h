@@ -37,6 +37,11 @@ static inline struct bytes bytes_first(struct bytes text, size_t count) {
     return (struct bytes){text.data, min_size(count, text.size)};
 }
 
+/* C does not allow adding even 0 to the NULL of NO_BYTES. */
+static inline const char *bytes_end(struct bytes text) {
+    return text.size ? text.data + text.size : text.data;
+}
+
 static inline struct bytes bytes_after(struct bytes text, size_t count) {
     count = min_size(count, text.size);
     return (struct bytes){count ? text.data + count : text.data, text.size - count};

@@ -29,9 +29,10 @@ $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(HOSTED)
 # What a target finds stays in build/fuzz/found/<target>, and a failing input beside that folder.
 fuzz-%:
 	@mkdir -p build/fuzz/found/$*
-	@cd build/fuzz/found && FUZZ_FORMAT=$* ../$(if $(filter script,$*),fuzz_script,fuzz_trace) \
-		-max_total_time=$(FUZZ_SECONDS) -seed=1 -max_len=8192 -timeout=20 -artifact_prefix=$*- \
-		$* $(if $(filter script,$*),../../../sql_stdlib,../../corpus) > $*.log 2>&1 \
+	@cd build/fuzz/found && FUZZ_FORMAT=$* ASAN_OPTIONS=quarantine_size_mb=32 \
+		../$(if $(filter script,$*),fuzz_script,fuzz_trace) \
+		-max_total_time=$(FUZZ_SECONDS) -seed=1 -entropic=0 -max_len=8192 -timeout=20 \
+		-artifact_prefix=$*- $* $(if $(filter script,$*),../../../sql_stdlib,../../corpus) > $*.log 2>&1 \
 		|| { tail -n 60 $*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 build/fuzz/found/$*.log)"
 

@@ -346,7 +346,7 @@ struct recorded_event {
 
 /* The recorder writes the time, the thread and the message, in that order and nothing else. */
 static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_event *event) {
-    const char *end = bytes.data + bytes.size;
+    const char *end = bytes_end(bytes);
     const char *at = bytes.data;
     uint64_t time;
     uint64_t tid;
@@ -540,7 +540,7 @@ static struct source *add_source(struct bundle_reader *reader, const struct pack
 
 /* Takes the next field of a bundle if it is an event, faster than wire_next would. */
 static ALWAYS_INLINE bool take_event(struct bytes *rest, struct bytes *event) {
-    const char *end = rest->data + rest->size;
+    const char *end = bytes_end(*rest);
     const char *at = rest->data;
     uint64_t size;
     if (!rest->size || *at != (BUNDLE_EVENT << 3 | WIRE_BYTES) ||

@@ -31,7 +31,7 @@ static void visit(const struct arg_visitor *visitor, struct bytes key, struct by
 void text_args_decode(const void *state, struct bytes details, const struct arg_visitor *visitor) {
     (void)state;
     details = bytes_first(details, bytes_find_char(details, '\0'));
-    const char *end = details.data + details.size;
+    const char *end = bytes_end(details);
     const char *value = details.data;
     struct bytes key = BYTES(FTRACE_DETAILS_KEY);
     for (struct bytes rest = details, word; (word = bytes_take_word(&rest)).size;) {

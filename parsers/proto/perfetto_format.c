@@ -21,7 +21,7 @@ struct field_header {
 
 static struct field_header read_header(struct bytes bytes) {
     struct field_header header = {0};
-    const char *end = bytes.data + bytes.size;
+    const char *end = bytes_end(bytes);
     const char *at = varint_read(bytes.data, end, &header.tag);
     if (at && (header.tag & 7) == WIRE_BYTES && (at = varint_read(at, end, &header.length)))
         header.size = (size_t)(at - bytes.data);
