@@ -120,6 +120,11 @@ void importer_finish(struct importer *importer) {
     }
     if (healthy(importer))
         sorter_deliver(importer->sorter, importer);
+    for (size_t i = 0; i < importer->instances.count && healthy(importer); i++) {
+        struct component_instance instance = importer->instances.items[i];
+        if (instance.component->settle)
+            instance.component->settle(instance.state);
+    }
     finish_components(importer);
     if (!healthy(importer))
         return;

@@ -2,7 +2,8 @@
  * It belongs to the loading thread, and is gone when the load ends.
  *
  * A load has three stages. The format reads the file, and queues events in the sorter; components
- * flush. The sorter delivers the events in time order. Components finish, newest first.
+ * flush. The sorter delivers the events in time order. Components settle, then
+ * finish, newest first.
  */
 #ifndef PARSERS_IMPORTER_H
 #define PARSERS_IMPORTER_H
@@ -48,8 +49,9 @@ struct importer {
 struct component {
     size_t size;
     void (*init)(void *state, struct machine *machine); /* on zeroed state */
-    void (*flush)(void *state);  /* the file has been read; events may still be queued */
-    void (*finish)(void *state); /* every event has been delivered; not called if the load failed */
+    void (*flush)(void *state);   /* the file has been read; events may still be queued */
+    void (*settle)(void *state);  /* every event has been delivered: write what was held back */
+    void (*finish)(void *state);  /* all components have settled; not called if the load failed */
     void (*destroy)(void *state); /* frees what the state points to */
 };
 

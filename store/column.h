@@ -65,7 +65,7 @@ static ALWAYS_INLINE uint64_t column_code(const struct column *column, row_id ro
 
 static ALWAYS_INLINE void column_prefetch(const struct column *column, row_id row) {
     if (row < column->filled)
-        __builtin_prefetch((const char *)column->cells + (size_t)row * column->width);
+        (void)*((const volatile char *)column->cells + (size_t)row * column->width);
 }
 
 /* The codes of `count` rows from `first`. For a long run it is several times as fast. */

@@ -39,6 +39,12 @@ static inline struct map_entry *map_find(const struct map *map, uint64_t key) {
     }
 }
 
+/* Starts to fetch the memory that a lookup of `key` will read first. */
+static ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t key) {
+    if (map->count)
+        __builtin_prefetch(&map->entries[map_home(map, key)]);
+}
+
 static inline int64_t map_get(const struct map *map, uint64_t key, int64_t missing) {
     const struct map_entry *entry = map_find(map, key);
     return entry ? entry->number : missing;

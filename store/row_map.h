@@ -22,6 +22,10 @@ static ALWAYS_INLINE row_id *row_map_find(const struct row_map *map, uint64_t ke
     return start ? &map->rows.items[(size_t)start->number + key % ROW_MAP_PAGE_SIZE] : NULL;
 }
 
+static ALWAYS_INLINE void row_map_prefetch_page(const struct row_map *map, uint64_t key) {
+    map_prefetch(&map->starts, key / ROW_MAP_PAGE_SIZE);
+}
+
 static ALWAYS_INLINE row_id row_map_get(const struct row_map *map, uint64_t key) {
     const row_id *place = row_map_find(map, key);
     return place ? *place : NO_ROW;

@@ -163,11 +163,29 @@ static bool measures_execution(const struct sample_tracker *tracker, string_id u
     return !unit;
 }
 
-void sample_add(struct machine *machine, const struct sample *sample) {
-    struct sample_tracker *tracker =
-        machine_component(machine->importer->host, &sample_tracker_component);
-    if (!tracker)
+static struct sample_tracker *tracker_of(struct machine *machine) {
+    return machine_component(machine->importer->host, &sample_tracker_component);
+}
+
+void sample_fill_in_stack(struct machine *machine, row_id row, const struct sample *sample) {
+    struct sample_tracker *tracker = tracker_of(machine);
+    if (!tracker || sample->callsite == NO_ROW)
         return;
+    struct _sample_table *table = _sample_table(machine->trace);
+    struct _sample_session_table *sessions = _sample_session_table(machine->trace);
+    column_set_row(&table->callsite_id, row, sample->callsite);
+    column_set_row(&table->task_context_id, row, task_context(tracker, sample));
+    column_set_row(&table->execution_context_id, row,
+                   execution_context(tracker, column_int(&table->ucpu, row), sample->mode));
+    column_set_int(&sessions->has_stacks, sample->session, 1);
+    if (measures_execution(tracker, column_string(&sessions->timebase_unit, sample->session)))
+        column_set_int(&table->profiles_cpu, row, 1);
+}
+
+row_id sample_add(struct machine *machine, const struct sample *sample) {
+    struct sample_tracker *tracker = tracker_of(machine);
+    if (!tracker)
+        return NO_ROW;
     struct _sample_table *table = _sample_table(machine->trace);
     struct _sample_session_table *sessions = _sample_session_table(machine->trace);
     int64_t ucpu = sample->cpu == NULL_INT ? NULL_INT : machine_ucpu(machine, sample->cpu);
@@ -181,7 +199,6 @@ void sample_add(struct machine *machine, const struct sample *sample) {
     column_set_int(&table->ucpu, row, ucpu);
     column_set_int(&table->cpu, row, sample->cpu);
     column_set_string(&table->cpu_mode, row, tracker->modes[sample->mode]);
-    column_set_row(&table->callsite_id, row, sample->callsite);
     column_set_string(&table->unwind_error, row, sample->unwind_error);
     column_set_row(&table->session_id, row, sample->session);
     column_set_int(&table->process_priority, row, sample->process_priority);
@@ -189,14 +206,8 @@ void sample_add(struct machine *machine, const struct sample *sample) {
     column_set_int(&table->cpu_dur, row, sample->cpu_dur);
     if (sample->cpu_dur == SAMPLE_USUAL_GAP)
         measure_gap(machine->importer, tracker, row);
-    if (sample->callsite == NO_ROW)
-        return;
-    column_set_row(&table->task_context_id, row, task_context(tracker, sample));
-    column_set_row(&table->execution_context_id, row,
-                   execution_context(tracker, ucpu, sample->mode));
-    column_set_int(&sessions->has_stacks, sample->session, 1);
-    if (measures_execution(tracker, column_string(&sessions->timebase_unit, sample->session)))
-        column_set_int(&table->profiles_cpu, row, 1);
+    sample_fill_in_stack(machine, row, sample);
+    return row;
 }
 
 row_id sample_add_session(struct importer *importer, struct bytes source) {

@@ -72,7 +72,10 @@ void sample_set_thread(struct machine *machine, struct sample *sample, int64_t t
 void sample_add_counter(struct importer *importer, const struct sample *sample, row_id track,
                         double value);
 
-void sample_add(struct machine *machine, const struct sample *sample);
+row_id sample_add(struct machine *machine, const struct sample *sample);
+
+/* For a sample that was added as `row` before its callsite was known. */
+void sample_fill_in_stack(struct machine *machine, row_id row, const struct sample *sample);
 
 /* A new session. `source` may be absent. */
 row_id sample_add_session(struct importer *importer, struct bytes source);

@@ -9,7 +9,7 @@ enum {
     BREAKPAD_ID_SIZE = 33, /* such a build id is hex already */
     FIRST_SLOT_BITS = 8,
     TAG_BITS = 32,
-    PREFETCHED_FRAMES = 8, /* from the leaf: a known caller is seldom further */
+    PREFETCHED_FRAMES = 6, /* from the leaf: a known caller is seldom further */
 };
 
 struct callsite_slot {
@@ -172,16 +172,23 @@ static size_t slot_after(const struct stack_tracker *tracker, size_t slot) {
     return (slot + 1) & (((size_t)1 << tracker->slot_bits) - 1);
 }
 
+/* The first slot from `at` that is unused or has that tag. */
+static size_t slot_with_tag(const struct stack_tracker *tracker, size_t at, uint32_t tag) {
+    while (tracker->slots[at].next && tracker->slots[at].tag != tag)
+        at = slot_after(tracker, at);
+    return at;
+}
+
 static row_id find_callsite(const struct stack_tracker *tracker, uint64_t path) {
     if (!tracker->slots)
         return NO_ROW;
     uint32_t tag = tag_of(path);
-    for (size_t at = home_of(tracker, tag); tracker->slots[at].next; at = slot_after(tracker, at)) {
-        struct callsite_slot slot = tracker->slots[at];
-        if (slot.tag == tag && tracker->paths.items[slot.next - 1] == path)
-            return slot.next - 1;
+    for (size_t at = home_of(tracker, tag);; at = slot_after(tracker, at)) {
+        at = slot_with_tag(tracker, at, tag);
+        row_id next = tracker->slots[at].next;
+        if (!next || tracker->paths.items[next - 1] == path)
+            return next - 1;
     }
-    return NO_ROW;
 }
 
 static void place_slot(struct stack_tracker *tracker, struct callsite_slot slot) {
@@ -239,21 +246,33 @@ row_id stack_callsite(struct importer *importer, row_id parent, row_id frame) {
     return add_callsite(importer, tracker, parent, frame, max_int(above, -1) + 1, path);
 }
 
-row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t count) {
-    struct stack_tracker *tracker = tracker_of(importer);
-    if (!tracker || !VEC_RESERVE(&tracker->prefixes, count))
-        return NO_ROW;
-    uint64_t *prefixes = tracker->prefixes.items;
+/* Hashes each prefix of the stack, and asks for the slots of the longest. */
+static void hash_prefixes(const struct stack_tracker *tracker, const row_id *frames, size_t count,
+                          uint64_t *prefixes) {
     uint64_t path = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (frames[i] == NO_ROW)
-            return NO_ROW;
+    for (size_t i = 0; i < count; i++)
         prefixes[i] = path = extend_path(path, frames[i]);
-    }
-    row_id callsite = NO_ROW;
-    size_t known = count;
     for (size_t i = count; tracker->slots && i > 0 && i + PREFETCHED_FRAMES > count; i--)
         __builtin_prefetch(&tracker->slots[home_of(tracker, tag_of(prefixes[i - 1]))]);
+}
+
+/* Asks for the hash that will confirm the stack's innermost known callsite. */
+static void prefetch_known_path(const struct stack_tracker *tracker, const uint64_t *prefixes,
+                                size_t count) {
+    for (size_t i = count; tracker->slots && i > 0 && i + PREFETCHED_FRAMES > count; i--) {
+        size_t at = slot_with_tag(tracker, home_of(tracker, tag_of(prefixes[i - 1])),
+                                  tag_of(prefixes[i - 1]));
+        if (tracker->slots[at].next) {
+            __builtin_prefetch(&tracker->paths.items[tracker->slots[at].next - 1]);
+            return;
+        }
+    }
+}
+
+static row_id find_or_add(struct importer *importer, struct stack_tracker *tracker,
+                          const row_id *frames, const uint64_t *prefixes, size_t count) {
+    row_id callsite = NO_ROW;
+    size_t known = count;
     while (known && (callsite = find_callsite(tracker, prefixes[known - 1])) == NO_ROW)
         known--;
     for (size_t i = known; i < count; i++) {
@@ -262,6 +281,32 @@ row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t
             break;
     }
     return callsite;
+}
+
+void stack_callsites_of(struct importer *importer, const row_id *frames, size_t frame_count,
+                        struct stack_query *stacks, size_t count) {
+    struct stack_tracker *tracker = tracker_of(importer);
+    if (!tracker || !frame_count || !VEC_RESERVE(&tracker->prefixes, frame_count))
+        return;
+    uint64_t *prefixes = tracker->prefixes.items;
+    struct stack_query *end = stacks + count;
+    for (struct stack_query *stack = stacks; stack < end; stack++)
+        hash_prefixes(tracker, frames + stack->first, stack->depth, prefixes + stack->first);
+    for (struct stack_query *stack = stacks; count > 1 && stack < end; stack++)
+        prefetch_known_path(tracker, prefixes + stack->first, stack->depth);
+    for (struct stack_query *stack = stacks; stack < end; stack++)
+        if (stack->depth)
+            stack->callsite = find_or_add(importer, tracker, frames + stack->first,
+                                          prefixes + stack->first, stack->depth);
+}
+
+row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (frames[i] == NO_ROW)
+            return NO_ROW;
+    struct stack_query stack = {0, count, NO_ROW};
+    stack_callsites_of(importer, frames, count, &stack, 1);
+    return stack.callsite;
 }
 
 row_id stack_callsite_of_reversed(struct importer *importer, row_id *frames, size_t count) {

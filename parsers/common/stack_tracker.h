@@ -58,4 +58,15 @@ row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t
 /* The same for a stack that lists its innermost frame first. It reverses `frames`. */
 row_id stack_callsite_of_reversed(struct importer *importer, row_id *frames, size_t count);
 
+/* One of several stacks whose frames lie in one array. */
+struct stack_query {
+    size_t first, depth;
+    row_id callsite; /* left as it is if the stack is empty */
+};
+
+/* Sets the callsite of each stack, in order. Their waits for memory overlap, which makes this
+ * several times as fast again on a large profile. No frame may be NO_ROW. */
+void stack_callsites_of(struct importer *importer, const row_id *frames, size_t frame_count,
+                        struct stack_query *stacks, size_t count);
+
 #endif

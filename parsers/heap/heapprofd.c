@@ -94,7 +94,7 @@ struct totals {
     struct amount allocated, freed;
 };
 
-struct sample {
+struct heap_sample {
     int64_t ts;
     row_id upid;
     string_id heap;
@@ -105,7 +105,7 @@ struct sample {
 struct profile {
     uint64_t next_index;
     bool open; /* a dump has begun and not ended */
-    VEC(struct sample) waiting;
+    VEC(struct heap_sample) waiting;
     VEC(struct totals) previous;
     struct map places; /* from a process, heap and stack to its place in `previous` */
     /* What the dump's own packets have named, by id. */
@@ -244,7 +244,7 @@ static bool to_trace_time(const struct packet *packet, struct wire_field field, 
 }
 
 static void add_dump_row(const struct packet *packet, const struct wire_field *dump,
-                         const struct sample *end) {
+                         const struct heap_sample *end) {
     struct map *seen = machine_component(packet->machine, &seen_component);
     uint64_t key = hash_pair(hash_pair(end->upid, end->heap), (uint64_t)end->ts);
     if (!seen || map_find(seen, key) || !map_put(seen, key, 1))
@@ -264,7 +264,7 @@ static void add_dump_row(const struct packet *packet, const struct wire_field *d
 static void read_dump(struct profile *profile, const struct packet *packet, struct bytes message) {
     struct wire_field dump[DUMP_START_TIME + 1];
     wire_index(message, dump, ARRAY_COUNT(dump));
-    struct sample sample = {0};
+    struct heap_sample sample = {0};
     if (!to_trace_time(packet, dump[DUMP_TIME], &sample.ts))
         return;
     sample.upid = process_get(packet->machine, wire_uint32(dump[DUMP_PID]));
@@ -294,7 +294,7 @@ static void read_dump(struct profile *profile, const struct packet *packet, stru
 }
 
 /* Adds a row for `to` minus `from`, unless they are equal. */
-static void add_change(struct trace *trace, const struct sample *sample, row_id callsite,
+static void add_change(struct trace *trace, const struct heap_sample *sample, row_id callsite,
                        struct amount from, struct amount to) {
     if (to.count == from.count && to.size == from.size)
         return;
@@ -313,7 +313,7 @@ static bool has_fallen(struct amount from, struct amount to) {
 }
 
 static void commit_sample(struct profile *profile, const struct packet *packet,
-                          const struct sample *sample) {
+                          const struct heap_sample *sample) {
     row_id callsite = map_get_row(&profile->callstacks, sample->callstack);
     if (callsite == NO_ROW)
         callsite =

@@ -1,6 +1,6 @@
 #include "parsers/proto/callstacks.h"
 
-#include "store/hash.h"
+#include "parsers/common/sample_tracker.h"
 #include "store/row_map.h"
 
 enum interned_data_field {
@@ -47,6 +47,8 @@ enum {
     CALLSTACK_FRAME_IDS = 2,
     INLINE_CALLSTACK_FRAMES = 1,
     MAX_PATH_SIZE = 4096, /* of a mapping's name, which is put together from interned parts */
+    BATCH_SIZE = 64,
+    CACHE_LINE = 64,
 };
 
 #define LOST_INTERNING \
@@ -65,12 +67,14 @@ DEFINE_STAT(stackprofile_empty_callstack, STAT_ERROR, "Stacks without a frame.")
 static const char *const frame_kinds[] = {NULL,  "native", "kernel", "interpreted",
                                           "jit", "gc",     "runtime"};
 
-/* What a sequence's iids have turned out to be. Each map goes from a process and an iid to a row.
- */
-struct resolved {
+/* What a sequence's iids have turned out to be in one process. */
+struct process_rows {
     struct row_map mappings, frames, callstacks;
-    row_id no_mapping; /* for frames that name none */
-    row_list stack;    /* scratch */
+};
+
+struct resolved {
+    struct map by_process; /* from a upid to its struct process_rows */
+    row_id no_mapping;     /* for frames that name none */
 };
 
 static void init_resolved(void *state, struct machine *machine) {
@@ -80,10 +84,13 @@ static void init_resolved(void *state, struct machine *machine) {
 
 static void destroy_resolved(void *state) {
     struct resolved *resolved = state;
-    row_map_free(&resolved->mappings);
-    row_map_free(&resolved->frames);
-    row_map_free(&resolved->callstacks);
-    VEC_FREE(&resolved->stack);
+    MAP_FOR_EACH (&resolved->by_process, entry) {
+        struct process_rows *rows = entry->pointer;
+        row_map_free(&rows->mappings);
+        row_map_free(&rows->frames);
+        row_map_free(&rows->callstacks);
+    }
+    map_free(&resolved->by_process);
 }
 
 static const struct component resolved_component = {sizeof(struct resolved), .init = init_resolved,
@@ -94,13 +101,20 @@ struct scope {
     struct machine *machine;
     struct sequence_state *state;
     struct resolved *resolved;
+    struct process_rows *rows; /* NULL if memory ran out */
     row_id upid;
-    uint64_t salt; /* iid ^ salt is the key in the maps */
 };
 
-static struct scope scope_of(struct machine *machine, struct sequence_state *state, row_id upid) {
-    return (struct scope){machine, state, sequence_component(state, &resolved_component), upid,
-                          hash_int(upid)};
+static ALWAYS_INLINE struct scope scope_of(struct machine *machine, struct sequence_state *state,
+                                           row_id upid) {
+    struct resolved *resolved = sequence_component(state, &resolved_component);
+    struct process_rows *rows = resolved ? map_get_pointer(&resolved->by_process, upid) : NULL;
+    if (UNLIKELY(!rows) && resolved) {
+        rows = arena_alloc(&machine->importer->arena, sizeof *rows);
+        if (rows && !map_put_pointer(&resolved->by_process, upid, rows))
+            rows = NULL;
+    }
+    return (struct scope){machine, state, resolved, rows, upid};
 }
 
 static row_id missing(struct machine *machine, const struct stat_def *stat) {
@@ -108,8 +122,8 @@ static row_id missing(struct machine *machine, const struct stat_def *stat) {
     return NO_ROW;
 }
 
-static row_id remember(const struct scope *scope, struct row_map *map, uint64_t iid, row_id row) {
-    row_id *place = row == NO_ROW ? NULL : row_map_place(map, iid ^ scope->salt);
+static row_id remember(struct row_map *map, uint64_t iid, row_id row) {
+    row_id *place = row == NO_ROW ? NULL : row_map_place(map, iid);
     if (place)
         *place = row;
     return row;
@@ -165,7 +179,7 @@ static struct bytes find_interned_bytes(void *state, uint32_t field, uint64_t ii
 }
 
 static row_id resolve_mapping(const struct scope *scope, uint64_t iid) {
-    row_id row = row_map_get(&scope->resolved->mappings, iid ^ scope->salt);
+    row_id row = row_map_get(&scope->rows->mappings, iid);
     if (row != NO_ROW)
         return row;
     const struct interned *entry = sequence_interned(scope->state, INTERNED_MAPPINGS, iid);
@@ -179,7 +193,7 @@ static row_id resolve_mapping(const struct scope *scope, uint64_t iid) {
     bool shared = scope->upid == NO_ROW || mapping.start == mapping.end;
     struct importer *importer = scope->machine->importer;
     row = shared ? stack_intern_mapping(importer, &mapping) : stack_add_mapping(importer, &mapping);
-    return remember(scope, &scope->resolved->mappings, iid, row);
+    return remember(&scope->rows->mappings, iid, row);
 }
 
 static row_id add_frame(const struct scope *scope, const struct wire_field *fields,
@@ -221,50 +235,157 @@ static row_id resolve_frame(const struct scope *scope, uint64_t iid) {
                                                                 : fields[FRAME_KIND_TEXT].bytes;
     if (type.data)
         column_set_text(&stack_profile_frame_table(scope->machine->trace)->type, frame, type);
-    return remember(scope, &scope->resolved->frames, iid, frame);
+    return remember(&scope->rows->frames, iid, frame);
 }
 
-static row_id resolve_callstack(const struct scope *scope, uint64_t iid,
-                                const struct interned *entry) {
-    if (!entry)
-        return missing(scope->machine, &stat_stackprofile_invalid_callstack_id);
-    row_list *stack = &scope->resolved->stack;
-    stack->count = 0;
-    uint64_t frame_iid;
-    for (struct wire_numbers ids = {entry->message, CALLSTACK_FRAME_IDS};
-         wire_next_number(&ids, &frame_iid);) {
-        row_id frame = row_map_get(&scope->resolved->frames, frame_iid ^ scope->salt);
-        if (frame == NO_ROW)
-            frame = resolve_frame(scope, frame_iid);
-        if (frame == NO_ROW || !VEC_PUSH(stack, frame))
-            return NO_ROW;
+/* Appends the frames of an interned Callstack, or none if any is missing. */
+static void resolve_frames(const struct scope *scope, const struct interned *entry,
+                           row_list *frames) {
+    if (!entry) {
+        stats_count(scope->machine, &stat_stackprofile_invalid_callstack_id);
+        return;
     }
-    if (!stack->count)
-        return missing(scope->machine, &stat_stackprofile_empty_callstack);
-    row_id callsite = stack_callsite_of(scope->machine->importer, stack->items, stack->count);
-    return remember(scope, &scope->resolved->callstacks, iid, callsite);
+    if (!VEC_RESERVE(frames, frames->count + entry->message.size + 1))
+        return;
+    row_id *first = frames->items + frames->count;
+    row_id *next = first;
+    uint64_t iid;
+    for (struct wire_numbers ids = {entry->message, CALLSTACK_FRAME_IDS};
+         wire_next_number(&ids, &iid);) {
+        row_id frame = row_map_get(&scope->rows->frames, iid);
+        if (UNLIKELY(frame == NO_ROW) && (frame = resolve_frame(scope, iid)) == NO_ROW)
+            return;
+        *next++ = frame;
+    }
+    frames->count += (size_t)(next - first);
+    if (next == first)
+        stats_count(scope->machine, &stat_stackprofile_empty_callstack);
+}
+
+/* Samples whose stacks have not been looked up yet. In a large profile each step of a lookup waits
+ * for memory, so a batch takes each step together, having asked for that memory in the one before.
+ * Any other lookup settles the batch first, so rows are numbered as if there were none. */
+struct batch {
+    size_t count;
+    struct lookup {
+        struct scope scope;
+        uint64_t iid;
+        const struct interned *entry;
+        row_id row; /* of the sample; NO_ROW if there is none */
+        struct sample sample;
+    } lookups[BATCH_SIZE];
+    struct stack_query stacks[BATCH_SIZE];
+    row_list frames;
+};
+
+static void find_known_stacks(struct batch *batch) {
+    for (size_t i = 0; i < batch->count; i++) {
+        struct lookup *lookup = &batch->lookups[i];
+        const struct scope *scope = &lookup->scope;
+        __builtin_prefetch(row_map_find(&scope->rows->callstacks, lookup->iid));
+        lookup->entry = sequence_interned(scope->state, INTERNED_CALLSTACKS, lookup->iid);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct lookup *lookup = &batch->lookups[i];
+        const struct scope *scope = &lookup->scope;
+        row_id known = row_map_get(&scope->rows->callstacks, lookup->iid);
+        batch->stacks[i] = (struct stack_query){.callsite = known};
+        if (known == NO_ROW && lookup->entry) {
+            __builtin_prefetch(lookup->entry);
+            __builtin_prefetch((const char *)lookup->entry + CACHE_LINE);
+        }
+    }
+}
+
+static void settle(void *state) {
+    struct batch *batch = state;
+    if (!batch->count)
+        return;
+    find_known_stacks(batch);
+    batch->frames.count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct stack_query *stack = &batch->stacks[i];
+        if (stack->callsite != NO_ROW)
+            continue;
+        stack->first = batch->frames.count;
+        resolve_frames(&batch->lookups[i].scope, batch->lookups[i].entry, &batch->frames);
+        stack->depth = batch->frames.count - stack->first;
+    }
+    stack_callsites_of(batch->lookups[0].scope.machine->importer, batch->frames.items,
+                       batch->frames.count, batch->stacks, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct lookup *lookup = &batch->lookups[i];
+        const struct scope *scope = &lookup->scope;
+        lookup->sample.callsite = batch->stacks[i].callsite;
+        if (batch->stacks[i].depth)
+            remember(&scope->rows->callstacks, lookup->iid, lookup->sample.callsite);
+        if (lookup->row != NO_ROW)
+            sample_fill_in_stack(scope->machine, lookup->row, &lookup->sample);
+    }
+    batch->count = 0;
+}
+
+static void destroy_batch(void *state) {
+    VEC_FREE(&((struct batch *)state)->frames);
+}
+
+static struct batch *batch_of(struct machine *machine) {
+    static const struct component component = {sizeof(struct batch), .settle = settle,
+                                               .destroy = destroy_batch};
+    return machine_component(machine->importer->host, &component);
+}
+
+static void settle_earlier_lookups(struct machine *machine) {
+    struct batch *batch = batch_of(machine);
+    if (batch)
+        settle(batch);
+}
+
+/* NULL if memory runs out. */
+static ALWAYS_INLINE struct lookup *add_lookup(struct batch *batch, struct scope scope,
+                                               uint64_t iid) {
+    if (!batch || !scope.rows)
+        return NULL;
+    if (batch->count == BATCH_SIZE)
+        settle(batch);
+    row_map_prefetch_page(&scope.rows->callstacks, iid);
+    sequence_prefetch(scope.state, INTERNED_CALLSTACKS, iid);
+    struct lookup *lookup = &batch->lookups[batch->count++];
+    lookup->scope = scope;
+    lookup->iid = iid;
+    lookup->row = NO_ROW;
+    return lookup;
+}
+
+void callstack_add_sample(struct machine *machine, struct sequence_state *state,
+                          const struct sample *sample, uint64_t iid) {
+    struct lookup *lookup =
+        add_lookup(batch_of(machine), scope_of(machine, state, sample->upid), iid);
+    if (!lookup)
+        return;
+    lookup->sample = *sample;
+    lookup->row = sample_add(machine, sample);
 }
 
 row_id callstack_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,
                         uint64_t iid) {
-    struct scope scope = scope_of(machine, state, upid);
-    if (!scope.resolved)
+    struct batch *batch = batch_of(machine);
+    const struct lookup *lookup = add_lookup(batch, scope_of(machine, state, upid), iid);
+    if (!lookup)
         return NO_ROW;
-    /* Both are likely to miss the cache, so they are asked for together. */
-    const row_id *known = row_map_find(&scope.resolved->callstacks, iid ^ scope.salt);
-    const struct interned *entry = sequence_interned(state, INTERNED_CALLSTACKS, iid);
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry ? entry + 3 : NULL);
-    return known && *known != NO_ROW ? *known : resolve_callstack(&scope, iid, entry);
+    settle(batch);
+    return lookup->sample.callsite;
 }
 
 row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,
                                 uint64_t iid) {
+    settle_earlier_lookups(machine);
     struct scope scope = scope_of(machine, state, upid);
-    return scope.resolved ? resolve_mapping(&scope, iid) : NO_ROW;
+    return scope.rows ? resolve_mapping(&scope, iid) : NO_ROW;
 }
 
 row_id callstack_inline(struct machine *machine, struct bytes message) {
+    settle_earlier_lookups(machine);
     struct importer *importer = machine->importer;
     row_id mapping = stack_intern_named_mapping(importer, NO_BYTES);
     row_id callsite = NO_ROW;

@@ -7,6 +7,8 @@
 #include "parsers/common/stats.h"
 #include "parsers/proto/packet.h"
 
+struct sample;
+
 extern const struct stat_def stat_stackprofile_invalid_string_id;
 extern const struct stat_def stat_stackprofile_invalid_mapping_id;
 extern const struct stat_def stat_stackprofile_invalid_frame_id;
@@ -18,7 +20,11 @@ extern const struct stat_def stat_stackprofile_empty_callstack;
 row_id callstack_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,
                         uint64_t iid);
 
-/* Likewise, the stack_profile_mapping row of an interned Mapping. */
+/* Adds a sample that has such a stack. Its callsite is filled in later, which is faster. */
+void callstack_add_sample(struct machine *machine, struct sequence_state *state,
+                          const struct sample *sample, uint64_t iid);
+
+/* The stack_profile_mapping row of an interned Mapping. */
 row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,
                                 uint64_t iid);
 

@@ -58,6 +58,9 @@ struct interned {
 /* The entry with that iid in that field of InternedData, or NULL. */
 struct interned *sequence_interned(struct sequence_state *state, uint32_t field, uint64_t iid);
 
+/* Hints that it will soon be asked for. */
+void sequence_prefetch(const struct sequence_state *state, uint32_t field, uint64_t iid);
+
 /* The string in field 2 of such an entry, kept in its memo; NULL_STRING if there is none. */
 string_id sequence_string(struct sequence_state *state, uint32_t field, uint64_t iid);
 

@@ -253,9 +253,10 @@ static void parse_perf_sample(const struct packet *packet) {
     sample_set_thread(packet->machine, &sample, wire_uint32(fields[SAMPLE_TID]),
                       wire_uint32(fields[SAMPLE_PID]));
     if (fields[SAMPLE_CALLSTACK].number)
-        sample.callsite = callstack_of_iid(packet->machine, packet->state, sample.upid,
-                                           fields[SAMPLE_CALLSTACK].value);
-    sample_add(packet->machine, &sample);
+        callstack_add_sample(packet->machine, packet->state, &sample,
+                             fields[SAMPLE_CALLSTACK].value);
+    else
+        sample_add(packet->machine, &sample);
 }
 
 DEFINE_PACKET_HANDLER(perf_sample, .field = PACKET_PERF_SAMPLE, .parse = parse_perf_sample);

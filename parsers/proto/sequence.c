@@ -135,6 +135,10 @@ struct interned *sequence_interned(struct sequence_state *state, uint32_t field,
     return map_get_pointer(&state->incremental->interned, interned_key(field, iid));
 }
 
+void sequence_prefetch(const struct sequence_state *state, uint32_t field, uint64_t iid) {
+    map_prefetch(&state->incremental->interned, interned_key(field, iid));
+}
+
 static __attribute__((noinline)) string_id find_string(struct sequence_state *state, uint32_t field,
                                                        uint64_t iid) {
     struct incremental_state *incremental = state->incremental;

@@ -268,10 +268,12 @@ static void parse_stack_sample(const struct packet *packet) {
     if (fields[SAMPLE_FOLLOWER_WEIGHTS].number)
         read_followers(packet, fields, defaults, &sample);
 
-    if (fields[SAMPLE_CALLSTACK_IID].number)
-        sample.callsite = callstack_of_iid(packet->machine, packet->state, sample.upid,
-                                           fields[SAMPLE_CALLSTACK_IID].value);
-    else if (fields[SAMPLE_CALLSTACK].number)
+    if (fields[SAMPLE_CALLSTACK_IID].number) {
+        callstack_add_sample(packet->machine, packet->state, &sample,
+                             fields[SAMPLE_CALLSTACK_IID].value);
+        return;
+    }
+    if (fields[SAMPLE_CALLSTACK].number)
         sample.callsite = callstack_inline(packet->machine, fields[SAMPLE_CALLSTACK].bytes);
     sample_add(packet->machine, &sample);
 }
