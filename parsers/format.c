@@ -148,6 +148,8 @@ void format_read_any(struct importer *importer, struct input *input) {
     if (importer->nesting == 1)
         file_facts_start(importer, head);
     enum compression compression = compression_of(head);
+    if (!compression && importer->nesting == 1)
+        input_read_ahead(input);
     if (compression)
         read_compressed(importer, input, compression);
     else if (bytes_starts_with(head, "\xff\xfe") || bytes_starts_with(head, "\xfe\xff"))

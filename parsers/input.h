@@ -57,6 +57,8 @@ MUST_CHECK bool input_open_compressed(struct input *input, struct input *compres
 MUST_CHECK bool input_open_compressed_ahead(struct input *input, struct input *compressed,
                                             enum compression compression,
                                             struct input_meter *meter);
+/* Has a second thread read the rest of a file. It does nothing to memory. */
+void input_read_ahead(struct input *input);
 void input_close(struct input *input);
 
 /* What the first bytes of a stream say about it. */

@@ -1,4 +1,4 @@
-/* Decompresses a stream on a second thread, while the first parses what came before. */
+/* Reads or decompresses a stream on a second thread, while the first parses what came before. */
 #include "parsers/input.h"
 #include "parsers/relay.h"
 
@@ -7,7 +7,7 @@ struct read_ahead {
     struct bytes batch; /* what is left of the one taken last */
     /* These belong to the filling thread until it has ended, so they have an error of their own. */
     struct input plain;
-    struct input *compressed;
+    struct input *compressed; /* may be NULL */
     struct error error;
     struct error *outer_error;
 };
@@ -39,7 +39,8 @@ static void close_ahead(void *source) {
     struct read_ahead *ahead = source;
     relay_end(&ahead->relay);
     input_close(&ahead->plain);
-    ahead->compressed->error = ahead->outer_error;
+    if (ahead->compressed)
+        ahead->compressed->error = ahead->outer_error;
     mem_free(ahead);
 }
 
@@ -57,4 +58,19 @@ bool input_open_compressed_ahead(struct input *input, struct input *compressed,
         .error = ahead->outer_error, .read = read_batch, .close = close_ahead, .source = ahead};
     return input_open_compressed(&ahead->plain, compressed, compression, meter) ||
            error_set_memory(input->error);
+}
+
+void input_read_ahead(struct input *input) {
+    struct read_ahead *ahead = input->end == INPUT_OPEN ? mem_zalloc(1, sizeof *ahead) : NULL;
+    if (!ahead)
+        return;
+    ahead->relay = (struct relay){fill, ahead};
+    ahead->plain = (struct input){.error = &ahead->error,
+                                  .meter = input->meter,
+                                  .read = input->read,
+                                  .close = input->close,
+                                  .source = input->source};
+    input->read = read_batch;
+    input->close = close_ahead;
+    input->source = ahead;
 }

@@ -63,6 +63,7 @@ static ALWAYS_INLINE uint64_t column_code(const struct column *column, row_id ro
     return ((const uint64_t *)column->cells)[row];
 }
 
+/* A load, because a prefetch instruction may be dropped when many are under way. */
 static ALWAYS_INLINE void column_prefetch(const struct column *column, row_id row) {
     if (row < column->filled)
         (void)*((const volatile char *)column->cells + (size_t)row * column->width);

@@ -28,13 +28,13 @@ void message_print(struct buffer *text, const ProtobufCMessageDescriptor *type, 
     ((message)->has_##member ? (int64_t)(message)->member : NULL_INT)
 
 /* `stage` is `read` or `parse`, as in struct packet_handler. */
-#define DEFINE_MESSAGE_HANDLER(id, number, stage, type, function) \
-    static void unpack_##id(const struct packet *packet) { \
+#define DEFINE_MESSAGE_HANDLER(id, number, stage, type, function)                              \
+    static void unpack_##id(const struct packet *packet) {                                     \
         void *message = message_unpack(packet->machine, &type##__descriptor, packet->payload); \
-        if (message) \
-            function(packet, message); \
-        message_free(message); \
-    } \
+        if (message)                                                                           \
+            function(packet, message);                                                         \
+        message_free(message);                                                                 \
+    }                                                                                          \
     DEFINE_PACKET_HANDLER(id, .field = (number), .stage = unpack_##id)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

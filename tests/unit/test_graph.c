@@ -73,7 +73,8 @@ static void a_dominator_is_on_every_path(void **state) {
         for (row_id above = 0; above < NODES; above++) {
             uint32_t lost = reached & ~reached_without(edges, count, above);
             for (row_id at = 0; at < tree.count; at++)
-                assert_int_equal(is_under(&tree, tree.order[at], above), lost >> tree.order[at] & 1);
+                assert_int_equal(is_under(&tree, tree.order[at], above),
+                                 lost >> tree.order[at] & 1);
         }
         check_nearest_in_group(&tree);
         tree_free(&tree);
