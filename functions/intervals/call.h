@@ -15,13 +15,17 @@ enum {
     INTERVAL_MAX_KEYS = 12
 };
 #define INTERVAL_KEY(COLUMN, name) COLUMN(name, ANY, "A partition column.")
-#define INTERVAL_KEY_COLUMNS(COLUMN)                                                        \
-    INTERVAL_KEY(COLUMN, key_0)                                                             \
-    INTERVAL_KEY(COLUMN, key_1)                                                             \
-    INTERVAL_KEY(COLUMN, key_2)                                                             \
-    INTERVAL_KEY(COLUMN, key_3) INTERVAL_KEY(COLUMN, key_4) INTERVAL_KEY(COLUMN, key_5)     \
-        INTERVAL_KEY(COLUMN, key_6) INTERVAL_KEY(COLUMN, key_7) INTERVAL_KEY(COLUMN, key_8) \
-            INTERVAL_KEY(COLUMN, key_9) INTERVAL_KEY(COLUMN, key_10) INTERVAL_KEY(COLUMN, key_11)
+#define INTERVAL_KEY_COLUMNS(COLUMN) \
+    INTERVAL_KEY(COLUMN, key_0)      \
+    INTERVAL_KEY(COLUMN, key_1)      \
+    INTERVAL_KEY(COLUMN, key_2)      \
+    INTERVAL_KEY(COLUMN, key_3)      \
+    INTERVAL_KEY(COLUMN, key_4)      \
+    INTERVAL_KEY(COLUMN, key_5)      \
+    INTERVAL_KEY(COLUMN, key_6)      \
+    INTERVAL_KEY(COLUMN, key_7)      \
+    INTERVAL_KEY(COLUMN, key_8)      \
+    INTERVAL_KEY(COLUMN, key_9) INTERVAL_KEY(COLUMN, key_10) INTERVAL_KEY(COLUMN, key_11)
 
 /* Where an argument keeps what. Its columns are ts, dur, any others, then the keys. */
 struct interval_layout {

@@ -171,14 +171,21 @@ DEFINE_TABLE_FUNCTION(
     .run = intersect_named);
 
 #define ID(COLUMN, name) COLUMN(name, ANY, "The id of a row.")
-#define MANY_COLUMNS(COLUMN)                                                                    \
-    INTERVAL_COLUMNS(COLUMN)                                                                    \
-    ID(COLUMN, id_0)                                                                            \
-    ID(COLUMN, id_1)                                                                            \
-    ID(COLUMN, id_2)                                                                            \
-    ID(COLUMN, id_3) ID(COLUMN, id_4) ID(COLUMN, id_5) ID(COLUMN, id_6) ID(COLUMN, id_7)        \
-        ID(COLUMN, id_8) ID(COLUMN, id_9) ID(COLUMN, id_10) ID(COLUMN, id_11) ID(COLUMN, id_12) \
-            ID(COLUMN, id_13) ID(COLUMN, id_14) INTERVAL_KEY_COLUMNS(COLUMN)
+#define MANY_COLUMNS(COLUMN) \
+    INTERVAL_COLUMNS(COLUMN) \
+    ID(COLUMN, id_0)         \
+    ID(COLUMN, id_1)         \
+    ID(COLUMN, id_2)         \
+    ID(COLUMN, id_3)         \
+    ID(COLUMN, id_4)         \
+    ID(COLUMN, id_5)         \
+    ID(COLUMN, id_6)         \
+    ID(COLUMN, id_7)         \
+    ID(COLUMN, id_8)         \
+    ID(COLUMN, id_9)         \
+    ID(COLUMN, id_10)        \
+    ID(COLUMN, id_11)        \
+    ID(COLUMN, id_12) ID(COLUMN, id_13) ID(COLUMN, id_14) INTERVAL_KEY_COLUMNS(COLUMN)
 TABLE_STRUCT(intersect_many, MANY_COLUMNS);
 
 static void intersect_many(struct table_call *call) {
