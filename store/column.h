@@ -63,10 +63,9 @@ static ALWAYS_INLINE uint64_t column_code(const struct column *column, row_id ro
     return ((const uint64_t *)column->cells)[row];
 }
 
-/* A load, because a prefetch instruction may be dropped when many are under way. */
 static ALWAYS_INLINE void column_prefetch(const struct column *column, row_id row) {
     if (row < column->filled)
-        (void)*((const volatile char *)column->cells + (size_t)row * column->width);
+        __builtin_prefetch((const char *)column->cells + (size_t)row * column->width);
 }
 
 /* The codes of `count` rows from `first`. For a long run it is several times as fast. */

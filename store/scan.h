@@ -45,6 +45,11 @@ struct scan {
 MUST_CHECK bool scan_start(struct scan *scan, const struct scan_request *request);
 MUST_CHECK bool scan_next_batch(struct scan *scan);
 
+/* Whether it is certain that no batch follows this one. */
+static inline bool scan_is_exhausted(const struct scan *scan) {
+    return scan->begin == scan->end && scan->group_at == scan->group_end;
+}
+
 void scan_free(struct scan *scan);
 
 #endif

@@ -26,6 +26,9 @@ struct cursor {
     sqlite3_vtab_cursor base;
     size_t at, count; /* in the scan's batch */
     bool is_last_batch;
+    /* If the batch is the whole answer to a lookup of one integer: its plan, and that integer. */
+    const struct plan *answered_plan;
+    int64_t answered_key;
     struct reading reading;
     struct order_term order[PLAN_MAX_ORDER];
     struct scan scan;
@@ -207,9 +210,9 @@ static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_v
         if (!(cursor->order[i].column = column_at(cursor, plan->order[i].column)))
             return false;
     }
-    cursor->is_last_batch = false;
     if (!scan_start(&cursor->scan, &request))
         return false;
+    cursor->is_last_batch = scan_is_exhausted(&cursor->scan);
     begin_batch(cursor);
     return true;
 }
@@ -238,18 +241,26 @@ int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_t
     const struct vtab *vtab = vtab_of(cursor);
     const struct plan *plan = &vtab->plans.items[plan_number]->plan;
     const struct reading *reading = &cursor->reading;
-    /* Most joins are by id, and need no scan. */
-    if (plan->by_id && count == 1 && reading->rows.table &&
-        reading->generation == vtab->session->generation &&
-        sqlite3_value_type(values[0]) == SQLITE_INTEGER) {
-        uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
-        cursor->scan.batch[0] = (row_id)id;
+    bool is_lookup = count == 1 && plan->term_count == 1 && plan->terms[0].op == FILTER_EQ &&
+                     sqlite3_value_type(values[0]) == SQLITE_INTEGER;
+    int64_t key = is_lookup ? sqlite3_value_int64(values[0]) : 0;
+    if (is_lookup && reading->rows.table && reading->generation == vtab->session->generation) {
         cursor->at = 0;
-        cursor->count = id < reading->rows.table->row_count;
-        cursor->is_last_batch = true;
-        return SQLITE_OK;
+        /* Most joins are by id, or ask for one key many times in a row. Neither needs a scan. */
+        if (plan == cursor->answered_plan && key == cursor->answered_key)
+            return SQLITE_OK;
+        if (plan->by_id) {
+            cursor->scan.batch[0] = (row_id)key;
+            cursor->count = (uint64_t)key < reading->rows.table->row_count;
+            cursor->is_last_batch = true;
+            cursor->answered_plan = NULL;
+            return SQLITE_OK;
+        }
     }
-    return filter_in_full(cursor, plan, values);
+    int status = filter_in_full(cursor, plan, values);
+    cursor->answered_plan = is_lookup && status == SQLITE_OK && cursor->is_last_batch ? plan : NULL;
+    cursor->answered_key = key;
+    return status;
 }
 
 int cursor_next(sqlite3_vtab_cursor *base) {

@@ -18,7 +18,7 @@ extern const struct stat_def stat_systrace_parse_failure;
 
 enum {
     /* A power of two, small enough that they stay in the processor's cache. */
-    FTRACE_RECENT_MESSAGES = 1 << 13
+    FTRACE_RECENT_MESSAGES = 1 << 11
 };
 
 struct recent_message {

@@ -72,17 +72,25 @@ static const struct {
 
 typedef VEC(uint64_t) id_list;
 
-struct art_reader {
-    struct map graphs;       /* from a sequence to its unfinished dump */
-    struct column field_ids; /* by row of heap_graph_reference */
-    /* The repeated fields of the object being read. */
+/* A HeapGraphObject, decoded. */
+struct object_fields {
+    uint64_t values[OBJECT_BITMAP_HEIGHT + 1]; /* its single fields, by number */
+    uint32_t present;                          /* a bit for each */
+    bool is_sound;
     id_list fields, targets, internal_targets;
 };
 
-/* An object's single fields, by number. */
-struct object_fields {
-    uint64_t values[OBJECT_BITMAP_HEIGHT + 1];
-    uint32_t present; /* a bit for each */
+/* Objects are decoded a batch ahead of being added, so that the lookups of their targets, which may
+ * lie anywhere in the heap, wait for memory together. */
+enum {
+    OBJECT_BATCH = 32
+};
+
+struct art_reader {
+    struct map graphs;       /* from a sequence to its unfinished dump */
+    struct column field_ids; /* by row of heap_graph_reference */
+    struct object_fields batch[OBJECT_BATCH];
+    size_t batch_count;
 };
 
 static bool has(const struct object_fields *object, uint32_t number) {
@@ -97,38 +105,40 @@ static bool append_ids(id_list *ids, struct wire_field field) {
     return !field.bytes.size;
 }
 
-static bool decode_object(struct art_reader *reader, struct bytes message,
-                          struct object_fields *object) {
-    reader->fields.count = reader->targets.count = reader->internal_targets.count = 0;
+static bool decode_object(struct bytes message, struct object_fields *object) {
+    object->fields.count = object->targets.count = object->internal_targets.count = 0;
+    memset(object->values, 0, sizeof object->values);
+    object->present = 0;
     bool ok = true;
     for (struct wire_field field; wire_next(&message, &field);) {
         if (field.number == OBJECT_TARGETS) {
-            ok &= append_ids(&reader->targets, field);
+            ok &= append_ids(&object->targets, field);
         } else if (field.number == OBJECT_FIELD_IDS) {
-            ok &= append_ids(&reader->fields, field);
+            ok &= append_ids(&object->fields, field);
         } else if (field.number == OBJECT_INTERNAL_TARGETS) {
-            ok &= append_ids(&reader->internal_targets, field);
+            ok &= append_ids(&object->internal_targets, field);
         } else if (field.number < ARRAY_COUNT(object->values)) {
             object->values[field.number] = field.value;
             object->present |= 1U << field.number;
         }
     }
     return ok && !message.size &&
-           (!reader->fields.count || reader->fields.count == reader->targets.count);
+           (!object->fields.count || object->fields.count == object->targets.count);
 }
 
 static void add_references(struct art_reader *reader, struct heap_dump *dump, row_id owner,
-                           uint64_t base) {
+                           const struct object_fields *object) {
+    uint64_t base = object->values[OBJECT_TARGET_BASE];
     struct heap_graph_reference_table *references = dump->heap.references;
     row_id set = references->base.row_count;
-    for (size_t i = 0; i < reader->targets.count; i++) {
-        uint64_t id = reader->targets.items[i];
+    for (size_t i = 0; i < object->targets.count; i++) {
+        uint64_t id = object->targets.items[i];
         row_id row = heap_dump_add_reference(dump, set, owner,
                                              id ? heap_dump_object(dump, base + id) : NO_ROW);
-        if (i < reader->fields.count)
-            column_set_int(&reader->field_ids, row, (int64_t)reader->fields.items[i]);
+        if (i < object->fields.count)
+            column_set_int(&reader->field_ids, row, (int64_t)object->fields.items[i]);
     }
-    VEC_FOR_EACH (&reader->internal_targets, id) {
+    VEC_FOR_EACH (&object->internal_targets, id) {
         row_id row = heap_dump_add_reference(dump, set, owner, heap_dump_object(dump, *id));
         column_set_text(&references->field_name, row, BYTES("runtimeInternalObjects"));
     }
@@ -149,35 +159,50 @@ static int64_t size_from(uint64_t value) {
     return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
-static void read_object(struct art_reader *reader, struct art_graph *graph, struct bytes message) {
-    struct object_fields object = {0};
-    bool ok = decode_object(reader, message, &object);
+static void add_object(struct art_reader *reader, struct art_graph *graph,
+                       const struct object_fields *object) {
     /* Even a bad object is the one that the next one's id and heap are relative to. */
-    uint64_t delta = object.values[OBJECT_ID_DELTA];
-    graph->last_object_id = delta ? graph->last_object_id + delta : object.values[OBJECT_ID];
-    if (UNLIKELY(has(&object, OBJECT_HEAP_TYPE))) {
-        uint64_t type = object.values[OBJECT_HEAP_TYPE];
+    uint64_t delta = object->values[OBJECT_ID_DELTA];
+    graph->last_object_id = delta ? graph->last_object_id + delta : object->values[OBJECT_ID];
+    if (UNLIKELY(has(object, OBJECT_HEAP_TYPE))) {
+        uint64_t type = object->values[OBJECT_HEAP_TYPE];
         graph->heap_type =
             trace_intern_text(graph->dump.heap.trace,
                               heap_type_names[type < ARRAY_COUNT(heap_type_names) ? type : 0]);
     }
-    struct art_type *type = ok ? art_graph_type(graph, object.values[OBJECT_TYPE]) : NULL;
+    struct art_type *type =
+        object->is_sound ? art_graph_type(graph, object->values[OBJECT_TYPE]) : NULL;
     if (!type) {
         art_graph_count(graph, &stat_heap_graph_malformed_packet);
         return;
     }
     struct heap_graph_object_table *objects = graph->dump.heap.objects;
-    VEC_FOR_EACH (&reader->targets, id)
-        heap_dump_expect(&graph->dump, object.values[OBJECT_TARGET_BASE] + *id);
     row_id row = heap_dump_object(&graph->dump, graph->last_object_id);
     column_set_row(&objects->type_id, row, art_graph_class(graph, type));
-    column_set_int(&objects->self_size, row, size_from(object.values[OBJECT_SIZE]));
+    column_set_int(&objects->self_size, row, size_from(object->values[OBJECT_SIZE]));
     column_set_string(&objects->heap_type, row, graph->heap_type);
-    add_references(reader, &graph->dump, row, object.values[OBJECT_TARGET_BASE]);
-    if (UNLIKELY(has(&object, OBJECT_REGISTRY_SIZE)))
-        map_put(&graph->registry_sizes, row, (int64_t)object.values[OBJECT_REGISTRY_SIZE]);
-    if (UNLIKELY(object.present >> OBJECT_BITMAP_ID))
-        add_bitmap_fields(&graph->dump, row, &object);
+    add_references(reader, &graph->dump, row, object);
+    if (UNLIKELY(has(object, OBJECT_REGISTRY_SIZE)))
+        map_put(&graph->registry_sizes, row, (int64_t)object->values[OBJECT_REGISTRY_SIZE]);
+    if (UNLIKELY(object->present >> OBJECT_BITMAP_ID))
+        add_bitmap_fields(&graph->dump, row, object);
+}
+
+static void add_batch(struct art_reader *reader, struct art_graph *graph) {
+    const struct object_fields *end = reader->batch + reader->batch_count;
+    for (const struct object_fields *object = reader->batch; object < end; object++)
+        VEC_FOR_EACH (&object->targets, id)
+            heap_dump_expect(&graph->dump, object->values[OBJECT_TARGET_BASE] + *id);
+    for (const struct object_fields *object = reader->batch; object < end; object++)
+        add_object(reader, graph, object);
+    reader->batch_count = 0;
+}
+
+static void read_object(struct art_reader *reader, struct art_graph *graph, struct bytes message) {
+    struct object_fields *object = &reader->batch[reader->batch_count++];
+    object->is_sound = decode_object(message, object);
+    if (reader->batch_count == OBJECT_BATCH)
+        add_batch(reader, graph);
 }
 
 static void read_type(struct art_graph *graph, struct bytes message) {
@@ -251,9 +276,11 @@ static void destroy_reader(void *state) {
         art_graph_destroy(entry->pointer);
     map_free(&reader->graphs);
     column_free(&reader->field_ids);
-    VEC_FREE(&reader->fields);
-    VEC_FREE(&reader->targets);
-    VEC_FREE(&reader->internal_targets);
+    for (size_t i = 0; i < OBJECT_BATCH; i++) {
+        VEC_FREE(&reader->batch[i].fields);
+        VEC_FREE(&reader->batch[i].targets);
+        VEC_FREE(&reader->batch[i].internal_targets);
+    }
 }
 
 static const struct component reader_component = {.size = sizeof(struct art_reader),
@@ -316,6 +343,7 @@ static void parse_graph(const struct packet *packet) {
         else if (field.number == GRAPH_ROOT)
             read_roots(graph, field.bytes);
     }
+    add_batch(reader, graph);
     if (!head[GRAPH_CONTINUED].value) {
         art_graph_finish(graph, &reader->field_ids);
         art_graph_destroy(graph);

@@ -90,6 +90,19 @@ def test_only_soft_references_keep_their_referent(write):
     ]
 
 
+@pytest.mark.parametrize("per_packet", [31, 32, 33, 1000])
+def test_a_long_chain_however_packets_divide_it(per_packet):
+    heap = Heap()
+    head = heap.new("app.Leaf", 8)
+    for _ in range(99):
+        head = heap.new("app.Link", to=head)
+    heap.root(head)
+    assert query(
+        trace(*heap.packets(per_packet=per_packet)),
+        f"SELECT root_distance FROM {OBJECTS} WHERE c.name GLOB 'app.*' ORDER BY 1",
+    ) == [(distance,) for distance in range(100)]
+
+
 def test_dumps_of_several_processes_interleave():
     first = small_heap().packets(100, 7, sequence=1, per_packet=1)
     second = small_heap().packets(100, 8, sequence=2, per_packet=1)

@@ -105,3 +105,15 @@ def test_random_queries(seed):
     assert sum(map(bool, plain)) > len(queries) / 3
     for text, our_rows, plain_rows in zip(queries, ours, plain, strict=True):
         assert our_rows == plain_rows, text
+
+
+@pytest.mark.parametrize("column", ["id", "utid", "cpu"])
+def test_a_key_asked_for_many_times_in_a_row(column):
+    """The keys match no row, a few, or more than a cursor takes at once."""
+    joined = f"""
+        SELECT value, count(b.id), sum(b.id) FROM generate_series(-4, 40)
+        LEFT JOIN {{}} AS b ON b.{column} = value / 4 GROUP BY value;"""
+    setup = load(busy_trace()) + copy_of("ftrace_event")
+    ours, plain = (run(setup + joined.format(t)) for t in ["ftrace_event", "plain_ftrace_event"])
+    assert "\n40|" in plain.stdout
+    assert ours.stdout == plain.stdout
