@@ -1,5 +1,7 @@
 /* Each frame is a nested <svg>, which clips its label. So nothing here measures text, and the
- * script zooms by changing only `x` and `width`. Without the script the picture is still whole. */
+ * script zooms by changing only `x` and `width`. Without the script the picture is still whole.
+ * The root is at the top, so that a few very deep stacks cannot push the rest off the first screen.
+ */
 #include "functions/stacks/flamegraph.h"
 
 #include <math.h>
@@ -13,8 +15,7 @@ enum {
     PICTURE_WIDTH = 1200,
     MARGIN = 10,
     PLOT_WIDTH = PICTURE_WIDTH - 2 * MARGIN,
-    HEADER_HEIGHT = 36,
-    FOOTER_HEIGHT = 28,
+    HEADER_HEIGHT = 54,
     ROW_HEIGHT = 17,
     MIN_LABEL_WIDTH = 24,
     /* What is left out, to keep the file to a size that a browser opens. */
@@ -47,7 +48,7 @@ static const char script[] =
     "function zoom(focus) {\n"
     "  const scale = frames[0].width / focus.width, middle = focus.x + focus.width / 2;\n"
     "  for (const {node, x, y, width} of frames) {\n"
-    "    const caller = y > focus.y;\n"
+    "    const caller = y < focus.y;\n"
     "    const shown = caller ? x < middle && middle < x + width\n"
     "                         : Math.abs(x + width / 2 - middle) < focus.width / 2;\n"
     "    const narrow = width * scale < number(plot, 'data-narrow');\n"
@@ -128,14 +129,12 @@ struct picture {
     struct buffer *svg;
     struct bytes unit;
     double total;
-    uint32_t rows; /* with the one for "all" */
-    bool has_kernel;
 };
 
 struct box {
     struct bytes name;
     const struct palette *palette;
-    uint32_t row; /* from the bottom */
+    uint32_t row; /* 0 for "all" */
     double left, weight;
 };
 
@@ -151,7 +150,7 @@ static void draw_box(const struct picture *picture, const struct box *box) {
     double share = box->row ? box->weight / picture->total : 1;
     buffer_append_text(svg, "<svg x=\"");
     print_real(svg, 4, box->row ? box->left / picture->total * PLOT_WIDTH : 0);
-    buffer_printf(svg, "\" y=\"%u\" width=\"", (picture->rows - 1 - box->row) * ROW_HEIGHT);
+    buffer_printf(svg, "\" y=\"%u\" width=\"", box->row * ROW_HEIGHT);
     print_real(svg, 4, share * PLOT_WIDTH);
     buffer_printf(svg, "\" height=\"%d\"%s><title>", ROW_HEIGHT,
                   share * PLOT_WIDTH < MIN_LABEL_WIDTH ? " class=\"narrow\"" : "");
@@ -198,15 +197,17 @@ static void draw_key(struct buffer *svg, int x, const struct palette *palette, c
 
 void flamegraph_draw(const struct call_tree *tree, struct bytes title, struct bytes unit,
                      struct buffer *svg) {
-    struct picture picture = {svg, unit, tree->total, .rows = 1};
+    struct picture picture = {svg, unit, tree->total};
+    uint32_t rows = 1; /* with the one for "all" */
+    bool has_kernel = false;
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         if (is_drawn(tree, node)) {
-            picture.rows = (uint32_t)max_size(picture.rows, node->depth + 2);
-            picture.has_kernel |= node->in_kernel;
+            rows = (uint32_t)max_size(rows, node->depth + 2);
+            has_kernel |= node->in_kernel;
         }
     }
-    unsigned height = HEADER_HEIGHT + picture.rows * ROW_HEIGHT + FOOTER_HEIGHT;
+    unsigned height = HEADER_HEIGHT + rows * ROW_HEIGHT + MARGIN;
     buffer_printf(
         svg,
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -215,7 +216,7 @@ void flamegraph_draw(const struct call_tree *tree, struct bytes title, struct by
         PICTURE_WIDTH, height, PICTURE_WIDTH, height, style, MARGIN);
     print_escaped(svg, title.size ? title : BYTES("Flame graph"));
     buffer_append_text(svg, "</text>\n");
-    if (picture.has_kernel) {
+    if (has_kernel) {
         draw_key(svg, PICTURE_WIDTH - 130, &user_palette, "user");
         draw_key(svg, PICTURE_WIDTH - 70, &kernel_palette, "kernel");
     }
@@ -223,8 +224,8 @@ void flamegraph_draw(const struct call_tree *tree, struct bytes title, struct by
                   MARGIN, HEADER_HEIGHT, MIN_LABEL_WIDTH);
     draw_box(&picture, &(struct box){BYTES("all"), &root_palette, .weight = tree->total});
     draw_nodes(&picture, tree);
-    buffer_printf(svg, "</g>\n<text id=\"status\" x=\"%d\" y=\"%u\">%s</text>\n%s</svg>\n", MARGIN,
-                  height - MARGIN,
+    buffer_printf(svg, "</g>\n<text id=\"status\" x=\"%d\" y=\"%d\">%s</text>\n%s</svg>\n", MARGIN,
+                  HEADER_HEIGHT - MARGIN,
                   tree->total > 0 ? "Click a frame to zoom in, and \"all\" to zoom out."
                                   : "There is nothing to show.",
                   script);

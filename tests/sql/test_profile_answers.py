@@ -141,6 +141,13 @@ def test_flamegraph():
     assert len(boxes(BY_TIME, "SELECT flamegraph_svg(callsite_id) FROM perf_sample WHERE 0")) == 1
 
 
+def test_a_deep_stack_does_not_move_the_root_of_a_flamegraph():
+    recording = trace(*perf_samples("main" + ";walk" * 99))
+    [(svg,)] = query(recording, "SELECT flamegraph_svg(callsite_id) FROM perf_sample")
+    tops = [int(box.get("y")) for box in ElementTree.fromstring(svg).iterfind(f"{SVG}g/{SVG}svg")]
+    assert tops == [17 * row for row in range(101)]
+
+
 def test_names_stay_text_in_a_flamegraph():
     name = '</title><script>f("&")</script>]]>'
     recording = trace(*perf_samples(name + "\x01"))
