@@ -101,7 +101,8 @@ void session_leave(struct session *session) {
     session->owner->depth--;
 }
 
-bool session_check_direct(const struct session *session, const char *name, struct error *error) {
+bool session_check_direct(struct session *session, const char *name, struct error *error) {
+    session->is_altered = true;
     if (session->is_locked)
         return error_set(error, "%s cannot be used: this connection is locked", name);
     return (!session_is_private(session) && !session->routines_running) ||

@@ -60,6 +60,7 @@ struct session {
     bool hides_progress;
     bool serves_batch;
     bool is_locked;
+    bool is_altered;      /* SQL may have changed more than the script objects, such as a setting */
     size_t batch_threads; /* 0 for one on each core */
 };
 
@@ -87,8 +88,8 @@ MUST_CHECK bool session_enter(struct session *session, const char *name, struct 
 void session_leave(struct session *session);
 
 /* For whatever reads a path or runs a script. SQLite keeps those out of views and triggers; this
- * keeps them out of PerfettoSQL functions too, which a view may call. */
-MUST_CHECK bool session_check_direct(const struct session *session, const char *name,
+ * keeps them out of PerfettoSQL functions too, which a view may call. It sets is_altered. */
+MUST_CHECK bool session_check_direct(struct session *session, const char *name,
                                      struct error *error);
 
 /* Makes SQLite prepare its statements again, after a name has changed its meaning. */

@@ -277,6 +277,14 @@ bool attachment_load(struct session *session, const char *name, struct load_requ
     return true;
 }
 
+void attachment_unload(struct session *session, const char *name) {
+    struct attachment *attachment = attachment_named(session, name);
+    session->generation++;
+    routine_drop_idle(session);
+    shared_trace_close(attachment->shared);
+    attachment->shared = NULL;
+}
+
 /* SQLite 3.40 crashes if a file goes while a statement is using it. */
 bool attachments_are_idle(struct session *session, struct error *error) {
     sqlite3 *db = session->host.db;

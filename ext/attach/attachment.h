@@ -36,6 +36,10 @@ bool attachment_join(struct attachment *attachment, struct session *session);
 MUST_CHECK bool attachment_load(struct session *session, const char *name,
                                 struct load_request request, struct error *error);
 
+/* Lets go of an attached trace, and keeps its schema for the next attachment_load. No statement may
+ * be running. */
+void attachment_unload(struct session *session, const char *name);
+
 /* Gives every attached trace a new image, after the user's modules have changed. They must be
  * idle. */
 MUST_CHECK bool attachments_are_idle(struct session *session, struct error *error);

@@ -5,9 +5,12 @@
 #include "ext/library/private_db.h"
 #include "ext/library/user_modules.h"
 #include "ext/progress.h"
+#include "ext/script/objects.h"
 #include "ext/script/script.h"
 #include "store/cores.h"
 #include "store/monotonic.h"
+
+#define SCHEMA "trace"
 
 struct outcome {
     struct table *rows;
@@ -27,28 +30,57 @@ static bool is_stopped(void *context) {
     return atomic_load_explicit(&pool->stopped, memory_order_relaxed);
 }
 
-static struct table *query_file(const struct batch_job *job, struct session *session,
-                                const char *path, struct error *error) {
-    const struct user_library *modules = &job->session->user;
-    int64_t slot;
-    bool loaded = (!modules->folders.count || user_modules_read(session, modules->folders.items,
-                                                                modules->folders.count, error)) &&
-                  attachment_load(session, "trace", (struct load_request){path}, error) &&
-                  attached_trace(session, NULL, &slot, error);
-    return loaded ? script_run(session, job->script, error) : NULL;
+/* A worker keeps its connection from file to file. Setting one up costs more than a small trace
+ * does, and workers cannot do it side by side: SQLite takes one lock for every allocation. */
+struct worker {
+    struct pool *pool;
+    struct interrupt interrupt;
+    sqlite3 *db;
+    struct session *session; /* NULL until a file needs it */
+};
+
+static void disconnect(struct worker *worker) {
+    sqlite3_close(worker->db);
+    worker->db = NULL;
+    worker->session = NULL;
 }
 
-static void work_on(struct pool *pool, size_t position, struct interrupt interrupt) {
+static bool connect_worker(struct worker *worker, struct error *error) {
+    const struct user_library *modules = &worker->pool->job->session->user;
+    worker->db = private_db_open(error);
+    struct session *session = worker->session = worker->db ? install(worker->db, error) : NULL;
+    if (!session)
+        return false;
+    session->serves_batch = session->hides_progress = true;
+    private_db_obey(session, worker->interrupt);
+    return !modules->folders.count ||
+           user_modules_read(session, modules->folders.items, modules->folders.count, error);
+}
+
+static struct table *query_file(struct worker *worker, const char *path, struct error *error) {
+    int64_t slot;
+    bool loaded = (worker->session || connect_worker(worker, error)) &&
+                  attachment_load(worker->session, SCHEMA, (struct load_request){path}, error) &&
+                  attached_trace(worker->session, NULL, &slot, error);
+    return loaded ? script_run(worker->session, worker->pool->job->script, error) : NULL;
+}
+
+/* False unless the connection is now as good as new. */
+static bool forget_file(struct session *session) {
+    struct error error = {0};
+    if (session->is_altered || !objects_drop_all(session, &error))
+        return false;
+    attachment_unload(session, SCHEMA);
+    return true;
+}
+
+static void work_on(struct worker *worker, size_t position) {
+    struct pool *pool = worker->pool;
     struct outcome *outcome = &pool->outcomes[position];
     struct error error = {0};
-    sqlite3 *db = private_db_open(&error);
-    struct session *session = db ? install(db, &error) : NULL;
-    if (session) {
-        session->serves_batch = session->hides_progress = true;
-        private_db_obey(session, interrupt);
-        outcome->rows = query_file(pool->job, session, pool->job->paths[position], &error);
-    }
-    sqlite3_close(db);
+    outcome->rows = query_file(worker, pool->job->paths[position], &error);
+    if (!outcome->rows || !forget_file(worker->session))
+        disconnect(worker);
     if (!outcome->rows)
         outcome->failure = bytes_copy(bytes_of(error.message));
     pool->finished++;
@@ -57,8 +89,10 @@ static void work_on(struct pool *pool, size_t position, struct interrupt interru
 
 static void *keep_working(void *context) {
     struct pool *pool = context;
+    struct worker worker = {pool, {is_stopped, pool}};
     for (size_t next; !is_stopped(pool) && (next = pool->claimed++) < pool->job->count;)
-        work_on(pool, next, (struct interrupt){is_stopped, pool});
+        work_on(&worker, next);
+    disconnect(&worker);
     return NULL;
 }
 
@@ -76,6 +110,7 @@ static bool sqlite_allows_threads(void) {
 static void gather(struct pool *pool, bool has_workers, struct error *error) {
     const struct batch_job *job = pool->job;
     const struct interrupt *interrupt = &job->session->host.interrupt;
+    struct worker caller = {pool, *interrupt};
     struct progress progress = progress_start(job->session);
     for (size_t next = 0; next < job->count && interrupt_poll(interrupt, error);) {
         struct outcome *outcome = &pool->outcomes[next];
@@ -88,10 +123,11 @@ static void gather(struct pool *pool, bool has_workers, struct error *error) {
         } else if (has_workers) {
             nap();
         } else {
-            work_on(pool, next, *interrupt);
+            work_on(&caller, next);
         }
     }
     progress_end(&progress);
+    disconnect(&caller);
 }
 
 void workers_run(const struct batch_job *job, struct error *error) {

@@ -116,6 +116,15 @@ bool objects_drop(struct session *session, enum family family, const char *name,
     return objects_forget(session, family, name, error) || entry;
 }
 
+bool objects_drop_all(struct session *session, struct error *error) {
+    while (session->script_objects.count && !error->code) {
+        struct definition *last = definition_retain(*VEC_LAST(&session->script_objects));
+        objects_drop(session, family_of(last->statement.kind), last->statement.name, error);
+        definition_release(last);
+    }
+    return !error->code;
+}
+
 /* A module of the host's, such as fts5, keeps its name. The script's table is then only in temp. */
 static bool make_eponymous(struct session *session, struct definition *definition,
                            struct error *error) {

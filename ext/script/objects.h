@@ -27,6 +27,8 @@ bool objects_drop(struct session *session, enum family family, const char *name,
 bool objects_forget(struct session *session, enum family family, const char *name,
                     struct error *error);
 
+MUST_CHECK bool objects_drop_all(struct session *session, struct error *error);
+
 /* Whether temp has a table, view or index of that name. */
 bool objects_in_temp(struct session *session, const char *name, struct error *error);
 

@@ -26,7 +26,18 @@ void script_place_error(struct bytes text, size_t offset, struct error *error) {
     error_prefix(error, "line %zu, column %zu: ", line, column);
 }
 
+/* Unlike a PRAGMA, an ATTACH or a BEGIN. */
+static bool touches_only_rows(struct tokens statement) {
+    static const char *const verbs[] = {"SELECT",  "WITH",   "VALUES", "INSERT",
+                                        "REPLACE", "UPDATE", "DELETE"};
+    for (size_t i = 0; i < ARRAY_COUNT(verbs); i++)
+        if (tokens_accept(&statement, verbs[i]))
+            return true;
+    return false;
+}
+
 static struct table *run_plain(struct step *step) {
+    step->session->is_altered |= !touches_only_rows(tokens_of(&step->body.tokens));
     sqlite3_stmt *statement = step_prepare_confined(step);
     struct table *rows = statement ? step_collect(step, statement, false) : NULL;
     sqlite3_finalize(statement);

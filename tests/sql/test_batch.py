@@ -48,6 +48,25 @@ def test_each_trace_has_the_script_to_itself(fleet, tmp_path):
     assert rows('SELECT "trace:1", kind FROM fleet LIMIT 2', setup) == [(1, 0.5), (2, "many")]
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT 1",
+        "CREATE PERFETTO TABLE t AS SELECT * FROM slice; CREATE PERFETTO INDEX i ON t(ts)",
+        "CREATE PERFETTO VIEW slice AS SELECT 1",
+        "CREATE TABLE t(a); ALTER TABLE t RENAME TO u",
+        "PRAGMA case_sensitive_like = ON",
+        "BEGIN",
+        "SELECT perfetto_setting(''locked'', TRUE)",
+    ],
+)
+def test_a_worker_keeps_nothing_from_the_file_before(fleet, change):
+    script = f"""'CREATE TABLE first AS SELECT count(*) AS n FROM slice WHERE name LIKE "S%";
+        {change}; SELECT n FROM first'"""
+    setup = "SELECT perfetto_setting('batch_threads', 1);" + fleet(script)
+    assert rows("SELECT n FROM fleet", setup) == [(number,) for number in range(1, 13)]
+
+
 def test_a_file_that_fails_costs_only_its_own_rows(fleet, tmp_path):
     (tmp_path / "01.json").write_bytes(b"")
     (tmp_path / "05.json").write_bytes(b"not a trace")
