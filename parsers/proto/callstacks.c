@@ -247,6 +247,7 @@ static void resolve_frames(const struct scope *scope, const struct interned *ent
     }
     if (!VEC_RESERVE(frames, frames->count + entry->message.size + 1))
         return;
+    INVARIANT(frames->items);
     row_id *first = frames->items + frames->count;
     row_id *next = first;
     uint64_t iid;
