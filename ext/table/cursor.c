@@ -4,6 +4,11 @@
 #include "ext/table/term_filter.h"
 #include "store/scan.h"
 
+enum {
+    PREFETCHED_COLUMNS = 8,
+    PREFETCHED_ROWS = 8
+};
+
 /* A copy of an argument, to tell whether the next call has the same. */
 struct argument {
     struct value value;
@@ -26,6 +31,8 @@ struct cursor {
     sqlite3_vtab_cursor base;
     size_t at, count; /* in the scan's batch */
     bool is_last_batch;
+    size_t prefetched_count;
+    const struct column *prefetched[PREFETCHED_COLUMNS];
     /* If the batch is the whole answer to a lookup of one integer: its plan, and that integer. */
     const struct plan *answered_plan;
     int64_t answered_key;
@@ -157,21 +164,27 @@ static int64_t bias_at(const struct cursor *cursor, int position) {
                : 0;
 }
 
-/* Rows in another order than their own would each wait for memory. */
+static ALWAYS_INLINE void prefetch_row(const struct cursor *cursor, size_t at) {
+    for (size_t i = 0; at < cursor->count && i < cursor->prefetched_count; i++)
+        column_prefetch(cursor->prefetched[i], cursor->scan.batch[at]);
+}
+
+/* Rows in another order than their own would each wait for memory, so their cells are asked for a
+ * few rows ahead. A whole batch at once is more than the processor will fetch. */
 static void begin_batch(struct cursor *cursor) {
     enum {
         WORTH_PREFETCHING = 16
     };
     const row_id *rows = cursor->scan.batch;
     size_t count = cursor->count = cursor->scan.batch_count;
-    cursor->at = 0;
+    cursor->at = cursor->prefetched_count = 0;
     if (count < WORTH_PREFETCHING || rows[count - 1] - rows[0] < count * WORTH_PREFETCHING)
         return;
-    for (size_t i = 0; i < vtab_of(cursor)->relation.def->column_count; i++) {
-        const struct column *column = cursor->columns[i];
-        for (size_t at = 0; column && at < count; at++)
-            column_prefetch(column, rows[at]);
-    }
+    for (size_t i = 0; i < vtab_of(cursor)->relation.def->column_count; i++)
+        if (cursor->columns[i] && cursor->prefetched_count < PREFETCHED_COLUMNS)
+            cursor->prefetched[cursor->prefetched_count++] = cursor->columns[i];
+    for (size_t at = 0; at <= PREFETCHED_ROWS; at++)
+        prefetch_row(cursor, at);
 }
 
 static size_t likely_limit(const struct plan *plan, sqlite3_value **values) {
@@ -265,7 +278,10 @@ int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_t
 
 int cursor_next(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
-    if (LIKELY(++cursor->at < cursor->count) || cursor->is_last_batch)
+    cursor->at++;
+    if (cursor->prefetched_count)
+        prefetch_row(cursor, cursor->at + PREFETCHED_ROWS);
+    if (LIKELY(cursor->at < cursor->count) || cursor->is_last_batch)
         return SQLITE_OK;
     if (!scan_next_batch(&cursor->scan))
         return SQLITE_NOMEM;
