@@ -107,6 +107,27 @@ static void destroy_dominators(void *product) {
     mem_free(dominators);
 }
 
+/* The tree's order is not the table's, so each object is asked for a few places ahead. */
+static void add_up_retained(const struct heap *heap, struct heap_dominators *dominators) {
+    enum {
+        AHEAD = 12
+    };
+    const struct tree *tree = &dominators->tree;
+    for (row_id at = tree->count; at-- > 0;) {
+        row_id soon = tree->order[at < AHEAD ? 0 : at - AHEAD];
+        __builtin_prefetch(&dominators->retained[soon]);
+        __builtin_prefetch(&tree->parent[soon]);
+        column_prefetch(&heap->objects->self_size, soon);
+        column_prefetch(&heap->objects->native_size, soon);
+
+        row_id object = tree->order[at];
+        struct heap_amount *retained = &dominators->retained[object];
+        heap_amount_add(retained, heap_amount_of(heap, object));
+        if (tree->parent[object] != NO_ROW)
+            heap_amount_add(&dominators->retained[tree->parent[object]], *retained);
+    }
+}
+
 static void *build_dominators(struct trace *trace, void *context, struct error *error) {
     (void)trace;
     struct heap_query *query = context;
@@ -118,14 +139,7 @@ static void *build_dominators(struct trace *trace, void *context, struct error *
         error_set_memory(error);
         return NULL;
     }
-    const struct tree *tree = &dominators->tree;
-    for (row_id at = tree->count; at-- > 0;) {
-        row_id object = tree->order[at];
-        struct heap_amount *retained = &dominators->retained[object];
-        heap_amount_add(retained, heap_amount_of(&query->heap, object));
-        if (tree->parent[object] != NO_ROW)
-            heap_amount_add(&dominators->retained[tree->parent[object]], *retained);
-    }
+    add_up_retained(&query->heap, dominators);
     return dominators;
 }
 
