@@ -48,10 +48,10 @@ static struct visit enter(struct search *search, row_id node, row_id parent) {
 
 static bool number_vertices(struct search *search, row_id root, struct pace *pace) {
     struct visit visit = enter(search, root, 0);
-    while (visit.edge < visit.end || search->stack.count) {
-        if (!pace_step(pace))
-            return false;
+    while (pace_step(pace)) {
         if (visit.edge == visit.end) {
+            if (!search->stack.count)
+                return true;
             visit = search->stack.items[--search->stack.count];
             continue;
         }
@@ -66,7 +66,7 @@ static bool number_vertices(struct search *search, row_id root, struct pace *pac
             visit = enter(search, target, visit.vertex);
         }
     }
-    return true;
+    return false;
 }
 
 static bool prepare(struct solver *solver, const struct graph *graph, row_id root,
