@@ -1,7 +1,7 @@
 # make sweeps   fail each allocation, cut each trace and interrupt at many points, under ASan
 # make fuzz     run each fuzz target for FUZZ_SECONDS; FUZZ_TARGETS narrows them
 #
-# Both start from build/corpus, where `make test` leaves every trace that the tests wrote.
+# Both start from build/corpus, where `make test-sql` leaves every trace that the tests wrote.
 
 SWEEP_POINTS ?= 1000
 FUZZ_SECONDS ?= 300
@@ -12,14 +12,17 @@ HOSTED = $(OBJECTS) $(BUILD)/tests/fuzz/host.o
 .PHONY: sweeps fuzz
 .SECONDARY: $(BUILD)/tests/fuzz/host.o $(BUILD)/tests/fuzz/fuzz_trace.o $(BUILD)/tests/fuzz/fuzz_script.o
 
-sweeps: samples
+build/corpus:
+	@$(MAKE) -s test-sql
+
+sweeps: samples build/corpus
 	@$(MAKE) $(JOBS) -s VARIANT=asan build/asan/sweeps
 	cd build/samples && ../asan/sweeps ../corpus $(SWEEP_POINTS)
 
 $(BUILD)/sweeps: $(BUILD)/tests/fuzz/sweeps.o $(HOSTED)
 	@$(CC) $(ALL_CFLAGS) -Wl,--wrap=malloc,--wrap=realloc -o $@ $^ $(LIBRARIES) -lcmocka -lsqlite3
 
-fuzz: samples
+fuzz: samples build/corpus
 	@$(MAKE) $(JOBS) -s VARIANT=fuzz CC=clang build/fuzz/fuzz_trace build/fuzz/fuzz_script
 	@$(MAKE) $(JOBS) -s -k $(FUZZ_TARGETS:%=fuzz-%)
 
