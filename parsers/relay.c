@@ -1,7 +1,5 @@
 #include "parsers/relay.h"
 
-#include "store/cores.h"
-
 static bool fill(struct relay *relay, size_t number) {
     /* A copy, so that the threads do not contend for the ring's cache lines. */
     struct buffer batch = relay->ring[number % RELAY_RING_SIZE];
@@ -12,7 +10,7 @@ static bool fill(struct relay *relay, size_t number) {
 }
 
 /* The batch that was taken last is still in use. */
-static void *keep_filling(void *context) {
+static void keep_filling(void *context) {
     struct relay *relay = context;
     pthread_mutex_lock(&relay->lock);
     while (!relay->all_filled && !relay->stopped) {
@@ -28,15 +26,12 @@ static void *keep_filling(void *context) {
         pthread_cond_signal(&relay->changed);
     }
     pthread_mutex_unlock(&relay->lock);
-    relay->filler_lacked_memory = mem_failures();
-    return NULL;
 }
 
 static void start_thread(struct relay *relay) {
     relay->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     relay->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    relay->has_thread =
-        cores_available() > 1 && cores_start_thread(&relay->thread, keep_filling, relay);
+    side_job_start(&relay->filling, keep_filling, relay);
 }
 
 static bool wait_for_batch(struct relay *relay) {
@@ -63,24 +58,22 @@ static bool fill_in_turn(struct relay *relay) {
 }
 
 bool relay_take(struct relay *relay, struct bytes *batch) {
-    if (!(relay->has_thread ? wait_for_batch(relay) : fill_in_turn(relay)))
+    if (!(relay->filling.has_thread ? wait_for_batch(relay) : fill_in_turn(relay)))
         return false;
     *batch = buffer_bytes(&relay->ring[(relay->taken - 1) % RELAY_RING_SIZE]);
     return true;
 }
 
 void relay_end(struct relay *relay) {
-    if (relay->has_thread) {
+    if (relay->filling.has_thread) {
         pthread_mutex_lock(&relay->lock);
         relay->stopped = true;
         pthread_cond_signal(&relay->changed);
         pthread_mutex_unlock(&relay->lock);
-        pthread_join(relay->thread, NULL);
+        side_job_wait(&relay->filling);
         pthread_cond_destroy(&relay->changed);
         pthread_mutex_destroy(&relay->lock);
     }
-    if (relay->filler_lacked_memory)
-        mem_note_failure();
     for (size_t i = 0; i < RELAY_RING_SIZE; i++)
         buffer_free(&relay->ring[i]);
 }

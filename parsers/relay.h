@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "store/buffer.h"
+#include "store/cores.h"
 
 enum {
     /* A batch should hold about this much: enough to make a handover rare, yet stay in cache. */
@@ -22,9 +23,7 @@ struct relay {
     void *filler;
 
     struct buffer ring[RELAY_RING_SIZE];
-    pthread_t thread;
-    bool has_thread;
-    bool filler_lacked_memory;
+    struct side_job filling;
 
     pthread_mutex_t lock; /* of the members below, while there is a thread */
     pthread_cond_t changed;
