@@ -234,6 +234,25 @@ size_t column_search_near(const struct column *column, size_t begin, size_t end,
     return column_search(column, NULL, begin, end, key);
 }
 
+struct key_bounds {
+    uint64_t lowest, highest;
+};
+
+/* No key of the rows lies outside them. Where rows outnumber ranks, those are close enough. */
+static struct key_bounds bounds_of_keys(const struct column *column, const row_id *rows,
+                                        size_t count) {
+    const struct column_ranks *ranks = atomic_load(&column->facts.ranks);
+    if (ranks && ranks->count < count)
+        return (struct key_bounds){0, ranks->count};
+    struct key_bounds bounds = {UINT64_MAX, 0};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = column_key(column, rows[i]);
+        bounds.lowest = key < bounds.lowest ? key : bounds.lowest;
+        bounds.highest = key > bounds.highest ? key : bounds.highest;
+    }
+    return bounds;
+}
+
 /* Each key, less the smallest, takes only so many bits, so several terms share one sort. */
 bool rows_sort(row_id *rows, size_t count, const struct order_term *terms, size_t term_count) {
     enum {
@@ -246,13 +265,9 @@ bool rows_sort(row_id *rows, size_t count, const struct order_term *terms, size_
     for (size_t t = term_count; sorted && count > 1 && t-- > 0;) {
         const struct column *column = terms[t].column;
         uint64_t flip = terms[t].descending ? UINT64_MAX : 0;
-        uint64_t lowest = UINT64_MAX;
-        uint64_t highest = 0;
-        for (size_t i = 0; i < count; i++) {
-            uint64_t key = column_key(column, rows[i]) ^ flip;
-            lowest = key < lowest ? key : lowest;
-            highest = key > highest ? key : highest;
-        }
+        struct key_bounds bounds = bounds_of_keys(column, rows, count);
+        uint64_t lowest = (flip ? bounds.highest : bounds.lowest) ^ flip;
+        uint64_t highest = (flip ? bounds.lowest : bounds.highest) ^ flip;
         if (lowest == highest)
             continue;
         unsigned bits = 64 - (unsigned)__builtin_clzll(highest - lowest);

@@ -8,7 +8,10 @@ enum {
     INSERTION_SORT_BELOW = 48,
     WIDEST_DIGIT = 11,
     NARROW_DIGIT = 8,
-    NARROW_DIGIT_BELOW = 2048
+    NARROW_DIGIT_BELOW = 2048,
+    /* Keys of up to so many bits take one pass, if there are several rows to each possible key. */
+    WIDEST_SOLE_DIGIT = 16,
+    ROWS_PER_SOLE_DIGIT = 4,
 };
 
 row_id *sort_identity(size_t count) {
@@ -38,8 +41,8 @@ struct run {
 };
 
 /* One counting pass. The last has no `to.keys`: nothing reads them afterwards. */
-static void scatter(struct run from, struct run to, size_t count, unsigned shift, unsigned bits) {
-    uint32_t starts[1 << WIDEST_DIGIT];
+static void scatter(struct run from, struct run to, size_t count, unsigned shift, unsigned bits,
+                    uint32_t *starts) {
     size_t mask = ((size_t)1 << bits) - 1;
     memset(starts, 0, (mask + 1) * sizeof *starts);
     for (size_t i = 0; i < count; i++)
@@ -84,21 +87,25 @@ bool sort_rows_by_keys(row_id *rows, uint64_t *keys, size_t count) {
     if (!bits)
         return true;
     unsigned widest = count < NARROW_DIGIT_BELOW ? NARROW_DIGIT : WIDEST_DIGIT;
+    if (bits <= WIDEST_SOLE_DIGIT && count >> bits >= ROWS_PER_SOLE_DIGIT)
+        widest = bits;
     unsigned passes = (bits + widest - 1) / widest;
     unsigned digit = (bits + passes - 1) / passes;
     struct run spare = {mem_alloc(count, sizeof *rows),
                         mem_alloc(passes > 1 ? count : 0, sizeof *keys)};
-    bool allocated = spare.rows && spare.keys;
+    uint32_t *starts = mem_alloc((size_t)1 << digit, sizeof *starts);
+    bool allocated = spare.rows && spare.keys && starts;
     struct run runs[] = {{rows, keys}, spare};
     for (unsigned pass = 0; allocated && pass < passes; pass++) {
         struct run to = runs[(pass + 1) % 2];
         if (pass + 1 == passes)
             to.keys = NULL;
-        scatter(runs[pass % 2], to, count, pass * digit, digit);
+        scatter(runs[pass % 2], to, count, pass * digit, digit, starts);
     }
     if (allocated && passes % 2)
         memcpy(rows, spare.rows, count * sizeof *rows);
     mem_free(spare.rows);
     mem_free(spare.keys);
+    mem_free(starts);
     return allocated;
 }

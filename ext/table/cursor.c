@@ -6,7 +6,7 @@
 
 enum {
     PREFETCHED_COLUMNS = 8,
-    PREFETCHED_ROWS = 8
+    PREFETCHED_ROWS = 16
 };
 
 /* A copy of an argument, to tell whether the next call has the same. */
@@ -294,28 +294,19 @@ int cursor_eof(sqlite3_vtab_cursor *base) {
     return cursor->at >= cursor->count;
 }
 
-static ALWAYS_INLINE void return_cell(const struct cursor *cursor, sqlite3_context *context,
-                                      const struct column *column, int position) {
-    row_id row = cursor->scan.batch[cursor->at];
-    if (column->storage == STORAGE_INT) {
-        int64_t integer = column_int(column, row);
-        if (integer != NULL_INT)
-            sqlite3_result_int64(context, saturating_add(integer, bias_at(cursor, position)));
-    } else if (column->storage == STORAGE_ID) {
-        sqlite3_result_int64(context, row);
-    } else if (column->storage == STORAGE_TEXT) {
-        /* Given no length, SQLite knows that the text is terminated, and never copies it. */
-        string_id id = column_string(column, row);
-        if (id)
-            sqlite3_result_text(context, string_pool_get(column->pool, id).data, -1,
-                                id <= cursor->reading.last_lasting_string ? SQLITE_STATIC
-                                                                          : SQLITE_TRANSIENT);
-    } else {
-        host_return_value(context, column_value(column, row));
-    }
+static ALWAYS_INLINE void return_text(const struct cursor *cursor, sqlite3_context *context,
+                                      const struct column *column, row_id row) {
+    /* Given no length, SQLite knows that the text is terminated, and never copies it. */
+    string_id id = column_string(column, row);
+    if (id)
+        sqlite3_result_text(context, string_pool_get(column->pool, id).data, -1,
+                            id <= cursor->reading.last_lasting_string ? SQLITE_STATIC
+                                                                      : SQLITE_TRANSIENT);
 }
 
-static int first_read_of_column(struct cursor *cursor, sqlite3_context *context, int position) {
+/* Apart from cursor_column, which then has no registers to save. */
+static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
+                                                     sqlite3_context *context, int position) {
     size_t stored = vtab_of(cursor)->relation.def->column_count;
     if ((size_t)position >= stored) {
         host_return_value(context,
@@ -325,7 +316,16 @@ static int first_read_of_column(struct cursor *cursor, sqlite3_context *context,
     const struct column *column = column_at(cursor, position);
     if (!column)
         return SQLITE_NOMEM;
-    return_cell(cursor, context, column, position);
+    row_id row = cursor->scan.batch[cursor->at];
+    if (column->storage == STORAGE_TEXT) {
+        return_text(cursor, context, column, row);
+        return SQLITE_OK;
+    }
+    struct value value = column_value(column, row);
+    int64_t bias = bias_at(cursor, position);
+    if (bias && value.type == VALUE_INT)
+        value.integer = saturating_add(value.integer, bias);
+    host_return_value(context, value);
     return SQLITE_OK;
 }
 
@@ -333,8 +333,19 @@ int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int posit
     struct cursor *cursor = (struct cursor *)base;
     const struct column *column = cursor->columns[position];
     if (UNLIKELY(!column))
-        return first_read_of_column(cursor, context, position);
-    return_cell(cursor, context, column, position);
+        return return_any_cell(cursor, context, position);
+    row_id row = cursor->scan.batch[cursor->at];
+    if (column->storage == STORAGE_INT && LIKELY(!bias_at(cursor, position))) {
+        uint64_t code = column_code(column, row);
+        if (code)
+            sqlite3_result_int64(context, column_int_of_code(column, code));
+    } else if (column->storage == STORAGE_TEXT) {
+        return_text(cursor, context, column, row);
+    } else if (column->storage == STORAGE_ID) {
+        sqlite3_result_int64(context, row);
+    } else {
+        return return_any_cell(cursor, context, position);
+    }
     return SQLITE_OK;
 }
 
