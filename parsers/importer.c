@@ -23,7 +23,7 @@ struct component_instance {
     bool finished;
 };
 
-void *machine_add_component(struct machine *machine, const struct component *component) {
+static void *add_component(struct machine *machine, const struct component *component) {
     struct importer *importer = machine->importer;
     void *state = arena_alloc(&importer->arena, component->size);
     if (!state || !VEC_RESERVE(&importer->instances, importer->instances.count + 1) ||
@@ -32,6 +32,16 @@ void *machine_add_component(struct machine *machine, const struct component *com
     VEC_PUSH(&importer->instances, (struct component_instance){component, state, false});
     if (component->init)
         component->init(state, machine);
+    return state;
+}
+
+void *machine_find_component(struct machine *machine, const struct component *component,
+                             struct recent_component *recent) {
+    void *state = map_get_pointer(&machine->components, (uintptr_t)component);
+    if (!state)
+        state = add_component(machine, component);
+    if (state)
+        *recent = (struct recent_component){component, state};
     return state;
 }
 

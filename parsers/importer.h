@@ -15,6 +15,10 @@ enum {
     IMPORTER_MAX_NESTING = 8
 };
 
+enum {
+    MACHINE_RECENT_COMPONENTS = 64
+};
+
 /* One of the machines that a trace was recorded on. Pids, CPUs and tracks are per machine. */
 struct machine {
     struct importer *importer;
@@ -24,6 +28,10 @@ struct machine {
     struct process_tracker *processes;
     struct track_tracker *tracks;
     struct map components; /* from a struct component's address to its state */
+    struct recent_component {
+        const struct component *component;
+        void *state;
+    } recent[MACHINE_RECENT_COMPONENTS]; /* a cache of that map, which most events look in */
     struct map cpu_rows;
 };
 
@@ -64,14 +72,18 @@ void importer_free(struct importer *importer);
 /* The machine with that id in the packets, added on first mention. NULL if that fails. */
 MUST_CHECK struct machine *importer_machine(struct importer *importer, uint32_t raw_id);
 
-void *machine_add_component(struct machine *machine, const struct component *component);
+void *machine_find_component(struct machine *machine, const struct component *component,
+                             struct recent_component *recent);
 
 /* The component's state on this machine, made on first use. NULL if memory runs out. State for the
  * whole trace lives on importer->host. */
 MUST_CHECK static inline void *machine_component(struct machine *machine,
                                                  const struct component *component) {
-    void *state = map_get_pointer(&machine->components, (uintptr_t)component);
-    return LIKELY(state) ? state : machine_add_component(machine, component);
+    size_t slot = (uintptr_t)component / sizeof *component % MACHINE_RECENT_COMPONENTS;
+    struct recent_component *recent = &machine->recent[slot];
+    return LIKELY(recent->component == component)
+               ? recent->state
+               : machine_find_component(machine, component, recent);
 }
 
 /* The CPU's row in the cpu table, added on first mention. NO_ROW if the number is out of range. */
