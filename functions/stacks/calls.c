@@ -121,6 +121,7 @@ static void *build(struct trace *trace, void *interrupt, struct error *error) {
         add_frame(&builder, frame);
         calls->frame_starts[frame + 1] = calls->all.count;
     }
+    calls->has_inlined = calls->all.count > frame_count;
     map_free(&builder.demangled);
     buffer_free(&builder.scratch);
     if (error_check_memory(error, failures))

@@ -19,6 +19,7 @@ struct stack_calls {
     struct string_pool strings; /* extends the trace's */
     VEC(struct stack_call) all; /* by frame, and within a frame innermost first */
     size_t *frame_starts;       /* where each frame's begin in `all`; then the end */
+    bool has_inlined;           /* whether any frame has several */
 };
 
 /* Borrowed from the trace. NULL sets `error`. */
@@ -33,6 +34,8 @@ struct call_span {
 
 /* The frame must exist. */
 static inline struct call_span stack_calls_of_frame(const struct stack_calls *calls, row_id frame) {
+    if (!calls->has_inlined) /* this spares a cache miss */
+        return (struct call_span){calls->all.items + frame, 1};
     const size_t *start = &calls->frame_starts[frame];
     return (struct call_span){calls->all.items + start[0], start[1] - start[0]};
 }

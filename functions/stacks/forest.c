@@ -32,10 +32,13 @@ TABLE_STRUCT(summary, SUMMARY_COLUMNS);
     COLUMN(is_leaf, INT, "1 for the innermost call of its callsite.")
 TABLE_STRUCT(forest, FOREST_COLUMNS);
 
-enum reach {
-    UNREACHED,
-    PASSED_THROUGH,
-    SAMPLED
+enum {
+    /* The bits of a callsite's `reach`. */
+    PASSED_THROUGH = 1,
+    SAMPLED = 2,
+    /* A large forest does not fit in a cache, so memory is asked for this many callsites ahead. */
+    LOOKAHEAD = 64,
+    ROWS_PER_POLL = 1 << 16,
 };
 
 struct forest {
@@ -64,7 +67,7 @@ static bool forest_init(struct forest *forest, struct table_call *call) {
     forest->names = mem_zalloc(forest->calls->all.count, sizeof *forest->names);
     if (!forest->reach || !forest->self || !forest->total || !forest->names)
         return false;
-    if (forest->calls->all.count > stack_profile_frame_table(call->trace)->base.row_count) {
+    if (forest->calls->has_inlined) {
         forest->first_node = mem_zalloc((size_t)count + 1, sizeof *forest->first_node);
         if (!forest->first_node)
             return false;
@@ -74,6 +77,14 @@ static bool forest_init(struct forest *forest, struct table_call *call) {
     }
     forest->count = count;
     return true;
+}
+
+/* Hints that the callsite will soon be weighed. */
+static ALWAYS_INLINE void forest_expect(const struct forest *forest, row_id callsite) {
+    if (callsite < forest->count) {
+        __builtin_prefetch(&forest->reach[callsite]);
+        __builtin_prefetch(&forest->self[callsite]);
+    }
 }
 
 static void forest_weigh(struct forest *forest, int64_t callsite, double weight) {
@@ -101,11 +112,10 @@ typedef void (*node_writer)(const struct forest *forest, const struct node *node
                             struct table *result);
 
 /* Sets the NODE_COLUMNS, which every result begins with. */
-static void add_nodes(struct forest *forest, row_id callsite, struct table *table,
-                      node_writer write_rest) {
+static void add_nodes(struct forest *forest, row_id callsite, struct call_span span,
+                      struct table *table, node_writer write_rest) {
     struct summary_table *result = (struct summary_table *)table;
     const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(forest->trace);
-    struct call_span span = stack_calls_at(forest->calls, callsite);
     int64_t id = first_node(forest, callsite);
     for (size_t i = 0; i < span.count; i++, id++) {
         const struct stack_call *call = &span.items[i];
@@ -122,33 +132,62 @@ static void add_nodes(struct forest *forest, row_id callsite, struct table *tabl
         }
         column_set_string(&result->name, row, *name);
         column_set_string(&result->mapping_name, row, call->mapping_name);
-        column_set_string(&result->source_file, row,
-                          column_string(&symbols->source_file, call->symbol));
-        column_set_int(&result->line_number, row, column_int(&symbols->line_number, call->symbol));
+        if (call->symbol != NO_ROW) {
+            column_set_string(&result->source_file, row,
+                              column_string(&symbols->source_file, call->symbol));
+            column_set_int(&result->line_number, row,
+                           column_int(&symbols->line_number, call->symbol));
+        }
         write_rest(forest, &(struct node){callsite, call, i == 0, row}, table);
     }
 }
 
-/* Writes the nodes that were reached, and frees the forest. */
-static void forest_finish(struct forest *forest, struct table_call *call, node_writer write_rest) {
-    enum {
-        ROWS_PER_POLL = 1 << 16
-    };
+static void add_up(struct forest *forest) {
     for (row_id callsite = forest->count; callsite--;) {
         if (!forest->reach[callsite])
             continue;
+        row_id ahead = stack_calls_parent(forest->calls, callsite - LOOKAHEAD);
+        if (ahead != NO_ROW) {
+            __builtin_prefetch(&forest->total[ahead]);
+            __builtin_prefetch(&forest->reach[ahead]);
+        }
         forest->total[callsite] += forest->self[callsite];
         row_id parent = stack_calls_parent(forest->calls, callsite);
         if (parent == NO_ROW)
             continue;
         forest->total[parent] += forest->total[callsite];
-        if (!forest->reach[parent])
-            forest->reach[parent] = PASSED_THROUGH;
+        forest->reach[parent] |= PASSED_THROUGH;
     }
+}
+
+/* Writes the nodes of some callsites from `next` on, and returns where it stopped. */
+static row_id add_some_nodes(struct forest *forest, row_id next, struct table *result,
+                             node_writer write_rest) {
+    row_id callsites[LOOKAHEAD] = {0};
+    struct call_span spans[LOOKAHEAD];
+    size_t count = 0;
+    for (; next < forest->count && count < LOOKAHEAD; next++) {
+        callsites[count] = next;
+        count += forest->reach[next] != 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        spans[i] = stack_calls_at(forest->calls, callsites[i]);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(spans[i].items);
+        __builtin_prefetch(&spans[i].items->symbol);
+        __builtin_prefetch(&forest->names[spans[i].items - forest->calls->all.items]);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_nodes(forest, callsites[i], spans[i], result, write_rest);
+    return next;
+}
+
+/* Writes the nodes that were reached, and frees the forest. */
+static void forest_finish(struct forest *forest, struct table_call *call, node_writer write_rest) {
+    add_up(forest);
     row_id polled_at = 0;
-    for (row_id callsite = 0; callsite < forest->count && !call->error->code; callsite++) {
-        if (forest->reach[callsite])
-            add_nodes(forest, callsite, call->result, write_rest);
+    for (row_id next = 0; next < forest->count && !call->error->code;) {
+        next = add_some_nodes(forest, next, call->result, write_rest);
         if (call->result->row_count - polled_at > ROWS_PER_POLL) {
             polled_at = call->result->row_count;
             interrupt_poll(&call->host->interrupt, call->error);
@@ -164,7 +203,7 @@ static void forest_finish(struct forest *forest, struct table_call *call, node_w
 static void write_forest_node(const struct forest *forest, const struct node *node,
                               struct table *table) {
     struct forest_table *result = (struct forest_table *)table;
-    if (node->is_leaf && forest->reach[node->callsite] == SAMPLED)
+    if (node->is_leaf && (forest->reach[node->callsite] & SAMPLED))
         column_set_value(&result->self_weight, node->row,
                          weight_value(forest->self[node->callsite], forest->whole_numbers));
     column_set_value(&result->total_weight, node->row,
@@ -216,11 +255,13 @@ static void summarize(struct table_call *call, bool of_perf) {
     const struct _sample_table *samples = _sample_table(call->trace);
     string_id perf = string_pool_find(&call->trace->strings, BYTES(SAMPLE_SOURCE_PERF));
     struct forest forest;
-    if (forest_init(&forest, call))
-        for (row_id row = 0; row < samples->base.row_count; row++)
-            if (of_perf ? column_string(&samples->source, row) == perf
-                        : column_int(&samples->profiles_cpu, row) == 1)
-                forest_weigh(&forest, column_int(&samples->callsite_id, row), 1);
+    row_id count = forest_init(&forest, call) ? samples->base.row_count : 0;
+    for (row_id row = 0; row < count; row++) {
+        forest_expect(&forest, column_row(&samples->callsite_id, row + LOOKAHEAD));
+        if (of_perf ? column_string(&samples->source, row) == perf
+                    : column_int(&samples->profiles_cpu, row) == 1)
+            forest_weigh(&forest, column_int(&samples->callsite_id, row), 1);
+    }
     forest_finish(&forest, call, write_summary_node);
 }
 
