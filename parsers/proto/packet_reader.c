@@ -122,13 +122,8 @@ static const struct route *first_route(const struct packet_reader *reader, uint3
     return position ? &reader->routes[position - 1] : NULL;
 }
 
-void packet_enqueue(const struct packet *packet, int64_t ts, struct bytes payload) {
-    const struct packet_reader *reader = packet_reader_get(packet->importer);
-    if (!reader || !packet->handler->parse)
-        return;
-    const struct route *route = first_route(reader, packet->handler->field);
-    while (route->handler != packet->handler)
-        route = route->next;
+static ALWAYS_INLINE void enqueue(const struct route *route, const struct packet *packet,
+                                  int64_t ts, struct bytes payload) {
     char *room = sorter_reserve(packet->state->sequence->group->packets, route->sink, ts, 0,
                                 sizeof(void *) + payload.size);
     if (!room)
@@ -136,6 +131,16 @@ void packet_enqueue(const struct packet *packet, int64_t ts, struct bytes payloa
     memcpy(room, (const void *)&packet->state, sizeof(void *));
     if (payload.size)
         memcpy(room + sizeof(void *), payload.data, payload.size);
+}
+
+void packet_enqueue(const struct packet *packet, int64_t ts, struct bytes payload) {
+    const struct packet_reader *reader = packet_reader_get(packet->importer);
+    if (!reader || !packet->handler->parse)
+        return;
+    const struct route *route = first_route(reader, packet->handler->field);
+    while (route->handler != packet->handler)
+        route = route->next;
+    enqueue(route, packet, ts, payload);
 }
 
 /* False if the field is not part of the envelope. */
@@ -181,17 +186,11 @@ static ALWAYS_INLINE bool take_envelope_field(struct envelope *envelope, struct 
     }
 }
 
-/* The quick way to one of the numbers that most packets have, whose tags are a single byte. */
+/* The quick way to one of the numbers that most packets have. */
 static ALWAYS_INLINE bool take_number(struct envelope *envelope, struct bytes *rest,
                                       uint32_t number) {
-    const char *end = rest->data + rest->size;
     struct wire_field field = {number};
-    const char *after =
-        (uint8_t)*rest->data == number << 3 ? varint_read(rest->data + 1, end, &field.value) : NULL;
-    if (!after)
-        return false;
-    *rest = (struct bytes){after, (size_t)(end - after)};
-    return take_envelope_field(envelope, field);
+    return wire_take_varint(rest, number, &field.value) && take_envelope_field(envelope, field);
 }
 
 static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *envelope) {
@@ -231,8 +230,8 @@ static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, str
         packet->handler = route->handler;
         if (route->handler->read)
             route->handler->read(packet);
-        else
-            packet_enqueue(packet, packet->ts, packet->payload);
+        else if (route->handler->parse)
+            enqueue(route, packet, packet->ts, packet->payload);
     }
 }
 

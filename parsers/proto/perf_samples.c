@@ -200,21 +200,33 @@ static const row_id *tracks_of(const struct packet *packet, struct session *sess
     return tracks;
 }
 
+struct sample_fields {
+    uint64_t values[SAMPLE_FIELDS];
+    uint32_t present;
+};
+
+static bool has_field(const struct sample_fields *fields, enum sample_field field) {
+    return fields->present >> field & 1;
+}
+
 /* Counts what the packet says was lost. False if that is all it says. */
 static bool count_losses(const struct packet *packet, const struct session *session,
-                         const struct wire_field *fields) {
-    if (fields[SAMPLE_RECORDS_LOST].value) {
-        stats_add(packet->machine, &stat_perf_cpu_lost_records, wire_uint32(fields[SAMPLE_CPU]),
-                  wire_int64(fields[SAMPLE_RECORDS_LOST]));
+                         const struct sample_fields *fields) {
+    if (fields->values[SAMPLE_RECORDS_LOST]) {
+        stats_add(packet->machine, &stat_perf_cpu_lost_records,
+                  (uint32_t)fields->values[SAMPLE_CPU],
+                  (int64_t)fields->values[SAMPLE_RECORDS_LOST]);
         return false;
     }
-    struct bytes event = fields[SAMPLE_PRODUCER_EVENT].bytes;
+    struct bytes event = has_field(fields, SAMPLE_PRODUCER_EVENT)
+                             ? wire_find(packet->payload, SAMPLE_PRODUCER_EVENT).bytes
+                             : NO_BYTES;
     if (event.data) {
         if (wire_find(event, PRODUCER_EVENT_STOP_REASON).value == STOPPED_BY_GUARDRAIL)
             stats_set(packet->machine, &stat_perf_guardrail_stop_ts, session->id, packet->ts);
         return false;
     }
-    uint64_t reason = fields[SAMPLE_SKIP_REASON].value;
+    uint64_t reason = fields->values[SAMPLE_SKIP_REASON];
     if (reason == SKIPPED_READING || reason == SKIPPED_UNWINDING)
         stats_count(packet->machine, &stat_perf_samples_skipped);
     else if (reason == SKIPPED_QUEUE_FULL)
@@ -223,38 +235,38 @@ static bool count_losses(const struct packet *packet, const struct session *sess
 }
 
 static void parse_perf_sample(const struct packet *packet) {
-    struct wire_field fields[SAMPLE_FIELDS];
-    wire_index(packet->payload, fields, SAMPLE_FIELDS);
+    struct sample_fields fields;
+    fields.present = wire_index_values(packet->payload, fields.values, SAMPLE_FIELDS);
     struct session *session = session_of(packet);
-    uint32_t cpu = wire_uint32(fields[SAMPLE_CPU]);
+    uint32_t cpu = (uint32_t)fields.values[SAMPLE_CPU];
     const row_id *tracks = session ? tracks_of(packet, session, cpu) : NULL;
-    if (!tracks || !count_losses(packet, session, fields))
+    if (!tracks || !count_losses(packet, session, &fields))
         return;
 
     struct sample sample = sample_at(packet->ts, SAMPLE_FROM_PERF);
     sample.session = session->id;
     sample.timebase = session->names[0];
     sample.cpu_dur = session->cpu_dur;
-    if (fields[SAMPLE_CPU].number)
+    if (has_field(&fields, SAMPLE_CPU))
         sample.cpu = cpu;
-    if (fields[SAMPLE_CPU_MODE].value < CPU_MODE_COUNT)
-        sample.mode = (enum cpu_mode)fields[SAMPLE_CPU_MODE].value;
-    uint64_t error = fields[SAMPLE_UNWIND_ERROR].value;
-    if (fields[SAMPLE_UNWIND_ERROR].number)
+    if (fields.values[SAMPLE_CPU_MODE] < CPU_MODE_COUNT)
+        sample.mode = (enum cpu_mode)fields.values[SAMPLE_CPU_MODE];
+    uint64_t error = fields.values[SAMPLE_UNWIND_ERROR];
+    if (has_field(&fields, SAMPLE_UNWIND_ERROR))
         sample.unwind_error = trace_intern_text(
             packet->trace, unwind_errors[error < ARRAY_COUNT(unwind_errors) ? error : 0]);
-    if (fields[SAMPLE_TIMEBASE_COUNT].number)
+    if (has_field(&fields, SAMPLE_TIMEBASE_COUNT))
         sample_add_counter(packet->importer, &sample, tracks[0],
-                           (double)fields[SAMPLE_TIMEBASE_COUNT].value);
+                           (double)fields.values[SAMPLE_TIMEBASE_COUNT]);
     struct wire_numbers followers = {packet->payload, SAMPLE_FOLLOWER_COUNTS};
     uint64_t count;
     for (size_t i = 1; i < session->event_count && wire_next_number(&followers, &count); i++)
         sample_add_counter(packet->importer, &sample, tracks[i], (double)count);
-    sample_set_thread(packet->machine, &sample, wire_uint32(fields[SAMPLE_TID]),
-                      wire_uint32(fields[SAMPLE_PID]));
-    if (fields[SAMPLE_CALLSTACK].number)
+    sample_set_thread(packet->machine, &sample, (uint32_t)fields.values[SAMPLE_TID],
+                      (uint32_t)fields.values[SAMPLE_PID]);
+    if (has_field(&fields, SAMPLE_CALLSTACK))
         callstack_add_sample(packet->machine, packet->state, &sample,
-                             fields[SAMPLE_CALLSTACK].value);
+                             fields.values[SAMPLE_CALLSTACK]);
     else
         sample_add(packet->machine, &sample);
 }

@@ -63,6 +63,17 @@ static ALWAYS_INLINE bool wire_next(struct bytes *rest, struct wire_field *field
     return true;
 }
 
+/* The quick way to a varint field that is next in `rest`, if its tag is a single byte. */
+static ALWAYS_INLINE bool wire_take_varint(struct bytes *rest, uint32_t number, uint64_t *value) {
+    if (number >= 16 || !rest->size || (uint8_t)*rest->data != (number << 3 | WIRE_VARINT))
+        return false;
+    const char *end = rest->data + rest->size;
+    const char *after = varint_read(rest->data + 1, end, value);
+    if (after)
+        *rest = (struct bytes){after, (size_t)(end - after)};
+    return after;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` is declared here. */
 #define WIRE_FOR_EACH(field, message)                                                        \
     for (struct bytes field##_rest = (message), *field##_once = &field##_rest; field##_once; \
@@ -78,6 +89,25 @@ static inline bool wire_index(struct bytes message, struct wire_field *fields, s
         if (field.number < count)
             fields[field.number] = field;
     return !message.size;
+}
+
+/* A lighter wire_index for a message of numbers: it keeps values alone, and `count` is at most 32.
+ * Returns a bit for each field that is present. */
+static ALWAYS_INLINE uint32_t wire_index_values(struct bytes message, uint64_t *values,
+                                                size_t count) {
+    uint32_t present = 0;
+    memset(values, 0, count * sizeof *values);
+    while (message.size) {
+        struct wire_field field = {(uint8_t)*message.data >> 3};
+        if (!(field.number && wire_take_varint(&message, field.number, &field.value)) &&
+            !wire_next(&message, &field))
+            break;
+        if (field.number < count) {
+            values[field.number] = field.value;
+            present |= 1U << field.number;
+        }
+    }
+    return present;
 }
 
 /* The last field with that number; zeroed if there is none. */
@@ -169,6 +199,25 @@ static ALWAYS_INLINE bool wire_next_number(struct wire_numbers *numbers, uint64_
         }
     }
     return true;
+}
+
+/* All the values of such a field at once, which is faster. There is at most one for each byte of
+ * the message. Returns their number. */
+static inline size_t wire_read_numbers(struct bytes message, uint32_t number, uint64_t *values) {
+    uint64_t *next = values;
+    for (struct wire_field field; message.size;) {
+        while (wire_take_varint(&message, number, next))
+            next++;
+        if (!wire_next(&message, &field))
+            break;
+        if (field.number != number)
+            continue;
+        if (field.type != WIRE_BYTES)
+            *next++ = field.value;
+        for (uint64_t value; wire_next_packed(&field.bytes, &value);)
+            *next++ = value;
+    }
+    return (size_t)(next - values);
 }
 
 #endif
