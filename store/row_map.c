@@ -1,9 +1,54 @@
 #include "store/row_map.h"
 
+enum {
+    /* Pages are dense while one in this many is used. A list is then no larger than a map. */
+    DENSE_SPREAD = 8
+};
+
+size_t row_map_get_many(const struct row_map *map, const uint64_t *keys, size_t count,
+                        row_id *rows) {
+    size_t found = 0;
+    /* Dense pages first, in a loop that calls nothing, and so keeps all it needs in registers. */
+    const uint32_t *places = map->low_places.items;
+    const row_id *pages = map->rows.items;
+    for (size_t dense = map->low_places.count; found < count; found++) {
+        uint64_t key = keys[found];
+        size_t place = key / ROW_MAP_PAGE_SIZE < dense ? places[key / ROW_MAP_PAGE_SIZE] : 0;
+        if (!place)
+            break;
+        rows[found] = pages[(place - 1) * ROW_MAP_PAGE_SIZE + key % ROW_MAP_PAGE_SIZE];
+        if (rows[found] == NO_ROW)
+            return found;
+    }
+    while (found < count && (rows[found] = row_map_get(map, keys[found])) != NO_ROW)
+        found++;
+    return found;
+}
+
+/* The entries that it takes over stay in `high_places`, where nothing looks for them. */
+static bool extend_low_places(struct row_map *map, size_t count) {
+    size_t page = map->low_places.count;
+    if (!VEC_EXTEND(&map->low_places, count))
+        return false;
+    for (; page < count; page++)
+        map->low_places.items[page] = (uint32_t)map_get(&map->high_places, page, 0);
+    return true;
+}
+
 row_id *row_map_add_page(struct row_map *map, uint64_t key) {
+    uint64_t page = key / ROW_MAP_PAGE_SIZE;
     size_t start = map->rows.count;
+    size_t place = start / ROW_MAP_PAGE_SIZE + 1;
+    if (place > UINT32_MAX) {
+        mem_note_failure();
+        return NULL;
+    }
     if (!VEC_RESERVE(&map->rows, start + ROW_MAP_PAGE_SIZE) ||
-        !map_put(&map->starts, key / ROW_MAP_PAGE_SIZE, (int64_t)start))
+        (page < place * DENSE_SPREAD && !extend_low_places(map, page + 1)))
+        return NULL;
+    if (page < map->low_places.count)
+        map->low_places.items[page] = (uint32_t)place;
+    else if (!map_put(&map->high_places, page, (int64_t)place))
         return NULL;
     while (map->rows.count < start + ROW_MAP_PAGE_SIZE)
         map->rows.items[map->rows.count++] = NO_ROW;
@@ -11,6 +56,7 @@ row_id *row_map_add_page(struct row_map *map, uint64_t key) {
 }
 
 void row_map_free(struct row_map *map) {
-    map_free(&map->starts);
+    VEC_FREE(&map->low_places);
+    map_free(&map->high_places);
     VEC_FREE(&map->rows);
 }

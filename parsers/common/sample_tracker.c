@@ -5,6 +5,7 @@
 #include "parsers/common/counter_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "store/hash.h"
+#include "store/row_map.h"
 
 enum {
     GAPS_MEASURED = 255 /* enough for a steady median */
@@ -28,9 +29,12 @@ struct sample_tracker {
     string_id sources[SAMPLE_FROM_OTHER];
     string_id modes[CPU_MODE_COUNT];
     string_id units[ARRAY_COUNT(execution_units)];
-    struct map task_contexts, execution_contexts; /* from a hash of the row's values */
-    struct map gaps;                              /* from gaps_key to a struct gaps */
-    struct map last_ts;                           /* from a CPU or thread under such a key */
+    struct map task_contexts;          /* from a hash of the row's values */
+    struct row_map thread_contexts;    /* from a utid to the last of those that it had */
+    struct row_map execution_contexts; /* from a key made of the row's values */
+    struct map gaps;                   /* from gaps_key to a struct gaps */
+    struct map last_ts;                /* from a CPU or thread under such a key */
+    row_id gaps_awaited;               /* no sample from this row on lacks its usual gap */
 };
 
 static void init(void *state, struct machine *machine) {
@@ -44,21 +48,34 @@ static void init(void *state, struct machine *machine) {
         tracker->units[i] = trace_intern_text(machine->trace, execution_units[i]);
 }
 
-static uint64_t gaps_key(const struct _sample_table *table, row_id row) {
-    return (uint64_t)column_string(&table->source, row) << 32 | column_row(&table->session_id, row);
+static uint64_t gaps_key(string_id source, row_id session) {
+    return (uint64_t)source << 32 | session;
 }
 
-static void measure_gap(struct importer *importer, struct sample_tracker *tracker, row_id row) {
-    const struct _sample_table *table = _sample_table(tracker->trace);
-    uint64_t key = gaps_key(table, row);
+static int compare_gaps(const void *a, const void *b) {
+    return value_compare(value_int(*(const int64_t *)a), value_int(*(const int64_t *)b));
+}
+
+static void find_median(struct gaps *gaps) {
+    gaps->median = NULL_INT;
+    if (gaps->sizes.count) {
+        qsort(gaps->sizes.items, gaps->sizes.count, sizeof(int64_t), compare_gaps);
+        gaps->median = gaps->sizes.items[(gaps->sizes.count - 1) / 2];
+    }
+}
+
+/* The sample's usual gap; or, while that is still being measured, SAMPLE_USUAL_GAP. */
+static int64_t usual_gap(struct importer *importer, struct sample_tracker *tracker, uint64_t key,
+                         row_id row) {
     struct gaps *gaps = map_get_pointer(&tracker->gaps, key);
     if (!gaps) {
         gaps = arena_alloc(&importer->arena, sizeof *gaps);
         if (!gaps || !map_put_pointer(&tracker->gaps, key, gaps))
-            return;
+            return NULL_INT;
     }
     if (gaps->sizes.count == GAPS_MEASURED)
-        return;
+        return gaps->median;
+    const struct _sample_table *table = _sample_table(tracker->trace);
     row_id ucpu = column_row(&table->ucpu, row);
     uint64_t lane = hash_pair(key, ucpu != NO_ROW ? ucpu : column_row(&table->utid, row));
     int64_t ts = column_int(&table->ts, row);
@@ -66,27 +83,23 @@ static void measure_gap(struct importer *importer, struct sample_tracker *tracke
     if (ts > last)
         VEC_PUSH(&gaps->sizes, saturating_sub(ts, last));
     map_put(&tracker->last_ts, lane, ts);
-}
-
-static int compare_gaps(const void *a, const void *b) {
-    return value_compare(value_int(*(const int64_t *)a), value_int(*(const int64_t *)b));
+    if (gaps->sizes.count == GAPS_MEASURED)
+        find_median(gaps);
+    tracker->gaps_awaited = table->base.row_count;
+    return SAMPLE_USUAL_GAP;
 }
 
 static void fill_in_usual_gaps(void *state) {
     struct sample_tracker *tracker = state;
-    MAP_FOR_EACH (&tracker->gaps, entry) {
-        struct gaps *gaps = entry->pointer;
-        gaps->median = NULL_INT;
-        if (gaps->sizes.count) {
-            qsort(gaps->sizes.items, gaps->sizes.count, sizeof(int64_t), compare_gaps);
-            gaps->median = gaps->sizes.items[(gaps->sizes.count - 1) / 2];
-        }
-    }
+    MAP_FOR_EACH (&tracker->gaps, entry)
+        find_median(entry->pointer);
     struct _sample_table *table = _sample_table(tracker->trace);
-    for (row_id row = 0; tracker->gaps.count && row < table->base.row_count; row++) {
+    for (row_id row = 0; row < tracker->gaps_awaited; row++) {
         if (column_int(&table->cpu_dur, row) != SAMPLE_USUAL_GAP)
             continue;
-        const struct gaps *gaps = map_get_pointer(&tracker->gaps, gaps_key(table, row));
+        uint64_t key =
+            gaps_key(column_string(&table->source, row), column_row(&table->session_id, row));
+        const struct gaps *gaps = map_get_pointer(&tracker->gaps, key);
         column_set_int(&table->cpu_dur, row, gaps ? gaps->median : NULL_INT);
     }
 }
@@ -98,7 +111,8 @@ static void destroy(void *state) {
     map_free(&tracker->gaps);
     map_free(&tracker->last_ts);
     map_free(&tracker->task_contexts);
-    map_free(&tracker->execution_contexts);
+    row_map_free(&tracker->thread_contexts);
+    row_map_free(&tracker->execution_contexts);
 }
 
 static const struct component sample_tracker_component = {
@@ -126,32 +140,35 @@ void sample_add_counter(struct importer *importer, const struct sample *sample, 
 static row_id task_context(struct sample_tracker *tracker, const struct sample *sample) {
     if (sample->upid == NO_ROW && sample->utid == NO_ROW && sample->async_context == NO_ROW)
         return NO_ROW;
+    struct stack_sample_task_context_table *table = stack_sample_task_context_table(tracker->trace);
+    row_id row = row_map_get(&tracker->thread_contexts, sample->utid);
+    if (LIKELY(row != NO_ROW && column_row(&table->upid, row) == sample->upid &&
+               column_row(&table->async_context_id, row) == sample->async_context))
+        return row;
     uint64_t key = hash_pair((uint64_t)sample->upid << 32 | sample->utid, sample->async_context);
-    row_id row = map_get_row(&tracker->task_contexts, key);
+    row = map_get_row(&tracker->task_contexts, key);
     if (row == NO_ROW) {
-        struct stack_sample_task_context_table *table =
-            stack_sample_task_context_table(tracker->trace);
         row = table_add_row(&table->base);
         column_set_row(&table->upid, row, sample->upid);
         column_set_row(&table->utid, row, sample->utid);
         column_set_row(&table->async_context_id, row, sample->async_context);
         map_put(&tracker->task_contexts, key, row);
     }
-    return row;
+    return row_map_remember(&tracker->thread_contexts, sample->utid, row);
 }
 
 static row_id execution_context(struct sample_tracker *tracker, int64_t ucpu, enum cpu_mode mode) {
     if (ucpu == NULL_INT && !mode)
         return NO_ROW;
-    uint64_t key = hash_pair((uint64_t)ucpu, mode);
-    row_id row = map_get_row(&tracker->execution_contexts, key);
+    uint64_t key = (uint64_t)(max_int(ucpu, -1) + 1) * CPU_MODE_COUNT + mode;
+    row_id row = row_map_get(&tracker->execution_contexts, key);
     if (row == NO_ROW) {
         struct stack_sample_execution_context_table *table =
             stack_sample_execution_context_table(tracker->trace);
         row = table_add_row(&table->base);
         column_set_int(&table->ucpu, row, ucpu);
         column_set_string(&table->cpu_mode, row, mode ? tracker->modes[mode] : NULL_STRING);
-        map_put(&tracker->execution_contexts, key, row);
+        row_map_remember(&tracker->execution_contexts, key, row);
     }
     return row;
 }
@@ -167,13 +184,12 @@ static struct sample_tracker *tracker_of(struct machine *machine) {
     return machine_component(machine->importer->host, &sample_tracker_component);
 }
 
-void sample_fill_in_stack(struct machine *machine, row_id row, const struct sample *sample) {
+void sample_expect_callsite(struct machine *machine, row_id row, const struct sample *sample) {
     struct sample_tracker *tracker = tracker_of(machine);
-    if (!tracker || sample->callsite == NO_ROW)
+    if (!tracker)
         return;
     struct _sample_table *table = _sample_table(machine->trace);
     struct _sample_session_table *sessions = _sample_session_table(machine->trace);
-    column_set_row(&table->callsite_id, row, sample->callsite);
     column_set_row(&table->task_context_id, row, task_context(tracker, sample));
     column_set_row(&table->execution_context_id, row,
                    execution_context(tracker, column_int(&table->ucpu, row), sample->mode));
@@ -189,12 +205,12 @@ row_id sample_add(struct machine *machine, const struct sample *sample) {
     struct _sample_table *table = _sample_table(machine->trace);
     struct _sample_session_table *sessions = _sample_session_table(machine->trace);
     int64_t ucpu = sample->cpu == NULL_INT ? NULL_INT : machine_ucpu(machine, sample->cpu);
+    string_id source = sample->source == SAMPLE_FROM_OTHER
+                           ? column_string(&sessions->source, sample->session)
+                           : tracker->sources[sample->source];
     row_id row = table_add_row(&table->base);
     column_set_int(&table->ts, row, sample->ts);
-    column_set_string(&table->source, row,
-                      sample->source == SAMPLE_FROM_OTHER
-                          ? column_string(&sessions->source, sample->session)
-                          : tracker->sources[sample->source]);
+    column_set_string(&table->source, row, source);
     column_set_row(&table->utid, row, sample->utid);
     column_set_int(&table->ucpu, row, ucpu);
     column_set_int(&table->cpu, row, sample->cpu);
@@ -203,10 +219,14 @@ row_id sample_add(struct machine *machine, const struct sample *sample) {
     column_set_row(&table->session_id, row, sample->session);
     column_set_int(&table->process_priority, row, sample->process_priority);
     column_set_string(&table->timebase, row, sample->timebase);
-    column_set_int(&table->cpu_dur, row, sample->cpu_dur);
-    if (sample->cpu_dur == SAMPLE_USUAL_GAP)
-        measure_gap(machine->importer, tracker, row);
-    sample_fill_in_stack(machine, row, sample);
+    int64_t dur = sample->cpu_dur;
+    if (dur == SAMPLE_USUAL_GAP)
+        dur = usual_gap(machine->importer, tracker, gaps_key(source, sample->session), row);
+    column_set_int(&table->cpu_dur, row, dur);
+    if (sample->callsite != NO_ROW) {
+        sample_expect_callsite(machine, row, sample);
+        column_set_row(&table->callsite_id, row, sample->callsite);
+    }
     return row;
 }
 

@@ -31,8 +31,8 @@ static inline bool cpu_mode_is_kernel(enum cpu_mode mode) {
     return mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL;
 }
 
-/* A `cpu_dur` for sampling by time at a rate that the profile does not state. When the load ends it
- * becomes the median gap between samples on one CPU, or in one thread. */
+/* A `cpu_dur` for sampling by time at a rate that the profile does not state. It becomes the
+ * median gap between samples on one CPU, or in one thread. */
 #define SAMPLE_USUAL_GAP (-1)
 
 /* The timebase of profilers that sample on a timer, whether or not the thread is running. */
@@ -74,8 +74,9 @@ void sample_add_counter(struct importer *importer, const struct sample *sample, 
 
 row_id sample_add(struct machine *machine, const struct sample *sample);
 
-/* For a sample that was added as `row` before its callsite was known. */
-void sample_fill_in_stack(struct machine *machine, row_id row, const struct sample *sample);
+/* For a sample that was added as `row` without a callsite, and turns out to have a stack. It sets
+ * all that follows from that; the caller sets callsite_id before components finish. */
+void sample_expect_callsite(struct machine *machine, row_id row, const struct sample *sample);
 
 /* A new session. `source` may be absent. */
 row_id sample_add_session(struct importer *importer, struct bytes source);

@@ -1,5 +1,6 @@
-/* Writes the stack_profile_* tables, which every kind of profile shares. Each function gives NO_ROW
- * if memory runs out, or if it is given NO_ROW for a mapping or a frame. */
+/* Writes the mappings, frames and symbols that every kind of profile shares; callsite_tracker.h
+ * makes stacks of them. Each function gives NO_ROW if memory runs out, or if it is given NO_ROW for
+ * a mapping. */
 #ifndef PARSERS_COMMON_STACK_TRACKER_H
 #define PARSERS_COMMON_STACK_TRACKER_H
 
@@ -48,25 +49,5 @@ row_id stack_source_frame(struct importer *importer, row_id mapping,
                           const struct stack_symbol *symbol);
 /* The same where only the function's name is known. */
 row_id stack_named_frame(struct importer *importer, row_id mapping, struct bytes name);
-
-/* The call of `frame` from `parent`, which is NO_ROW for a root. Added if need be. */
-row_id stack_callsite(struct importer *importer, row_id parent, row_id frame);
-
-/* The callsite of a whole stack, outermost frame first; NO_ROW if it is empty. This is much faster
- * than a stack_callsite for each frame. */
-row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t count);
-/* The same for a stack that lists its innermost frame first. It reverses `frames`. */
-row_id stack_callsite_of_reversed(struct importer *importer, row_id *frames, size_t count);
-
-/* One of several stacks whose frames lie in one array. */
-struct stack_query {
-    size_t first, depth;
-    row_id callsite; /* left as it is if the stack is empty */
-};
-
-/* Sets the callsite of each stack, in order. Their waits for memory overlap, which makes this
- * several times as fast again on a large profile. No frame may be NO_ROW. */
-void stack_callsites_of(struct importer *importer, const row_id *frames, size_t frame_count,
-                        struct stack_query *stacks, size_t count);
 
 #endif

@@ -1,5 +1,6 @@
 /* ArtProcessMetadata packets: which app a Java heap dump is of, and the OutOfMemoryError that
  * caused it, if one did. */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/stack_tracker.h"
 #include "parsers/heap/dump.h"

@@ -3,6 +3,7 @@
  * Each dump gives running totals for every stack, and the table holds the differences. A dump may
  * name its stacks in a later packet than its samples, so samples wait for its last packet. Android
  * 10 put the stacks in the packet itself; later versions use the sequence's interned data. */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/proto/callstacks.h"
 #include "store/hash.h"
@@ -150,8 +151,8 @@ static struct bytes find_string(void *context, uint32_t field, uint64_t id) {
 static row_id read_mapping(struct profile *profile, const struct packet *packet,
                            struct bytes message) {
     struct stack_mapping mapping;
-    if (!callstack_decode_mapping(packet->machine, message,
-                                  (struct mapping_strings){find_string, profile}, &mapping))
+    if (!mapping_decode(packet->machine, message, (struct mapping_strings){find_string, profile},
+                        &mapping))
         return NO_ROW;
     return stack_intern_mapping(packet->importer, &mapping);
 }

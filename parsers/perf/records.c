@@ -1,5 +1,6 @@
 /* The records that the kernel writes into perf.data: samples, and the names and memory mappings
  * that give them meaning. An event's sample_type says which fields its records have. */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"

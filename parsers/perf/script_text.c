@@ -8,6 +8,7 @@
  * Which columns there are depends on perf's version and options, and a thread's name may hold any
  * character. So a heading is read outward from its time.
  */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"

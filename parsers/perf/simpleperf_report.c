@@ -1,6 +1,7 @@
 /* What `simpleperf report-sample --protobuf` writes, as Android Studio saves it: a magic word, a
  * version, and then messages that each follow their size. The files that the samples name, with
  * their symbols, come last. */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"

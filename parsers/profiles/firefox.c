@@ -7,6 +7,7 @@
  */
 #include <math.h>
 
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/process_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/slice_tracker.h"

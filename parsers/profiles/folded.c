@@ -1,6 +1,7 @@
 /* Folded stacks, the input of flamegraph.pl: lines like "main;parse;read 12". */
 #include <math.h>
 
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"
 #include "parsers/format.h"

@@ -1,5 +1,6 @@
 /* pprof's profiles, as Go and many other runtimes write them. The parts of one refer to each other
  * in any order, so each kind is read in a pass of its own. Each measure is an aggregate_profile. */
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"
 #include "parsers/format.h"

@@ -3,24 +3,19 @@
 #ifndef PARSERS_PROTO_CALLSTACKS_H
 #define PARSERS_PROTO_CALLSTACKS_H
 
-#include "parsers/common/stack_tracker.h"
-#include "parsers/common/stats.h"
-#include "parsers/proto/packet.h"
+#include "parsers/proto/interned_frames.h"
 
 struct sample;
 
-extern const struct stat_def stat_stackprofile_invalid_string_id;
-extern const struct stat_def stat_stackprofile_invalid_mapping_id;
-extern const struct stat_def stat_stackprofile_invalid_frame_id;
 extern const struct stat_def stat_stackprofile_invalid_callstack_id;
 extern const struct stat_def stat_stackprofile_empty_callstack;
 
-/* An interned Callstack, as process `upid` ran it. Each process has mappings, and so frames and
- * callsites, of its own. `upid` may be NO_ROW. */
+/* An interned Callstack, as process `upid` ran it. `upid` may be NO_ROW. */
 row_id callstack_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,
                         uint64_t iid);
 
-/* Adds a sample that has such a stack. Its callsite is filled in later, which is faster. */
+/* Adds a sample that has such a stack. Its callsite is filled in when the load ends, which is
+ * faster. */
 void callstack_add_sample(struct machine *machine, struct sequence_state *state,
                           const struct sample *sample, uint64_t iid);
 
@@ -30,17 +25,5 @@ row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *
 
 /* An InlineCallstack message, whose frames spell out their names. NO_ROW if it is empty. */
 row_id callstack_inline(struct machine *machine, struct bytes message);
-
-/* Where a Mapping message's strings are interned. `find` gives absent bytes for an unknown iid;
- * `field` is the field of InternedData that such a string would be in. */
-struct mapping_strings {
-    struct bytes (*find)(void *context, uint32_t field, uint64_t iid);
-    void *context;
-};
-
-/* Decodes a Mapping message. False, and counted, if its build id is unknown. */
-MUST_CHECK bool callstack_decode_mapping(struct machine *machine, struct bytes message,
-                                         struct mapping_strings strings,
-                                         struct stack_mapping *mapping);
 
 #endif

@@ -3,6 +3,7 @@
  * `children`, and give `timeDeltas`. Old ones nest them under `head`, and give `timestamps`. */
 #include "parsers/v8/cpu_profile.h"
 
+#include "parsers/common/callsite_tracker.h"
 #include "parsers/common/clock_tracker.h"
 #include "parsers/common/sample_tracker.h"
 #include "parsers/common/stack_tracker.h"

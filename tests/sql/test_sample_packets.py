@@ -12,7 +12,7 @@ from traces.profiles import (
     Profiler,
     perf_samples,
 )
-from traces.proto import message, packet, trace
+from traces.proto import message, packed, packet, trace
 
 TREE = "SELECT name, self_count, cumulative_count FROM {} ORDER BY name"
 
@@ -65,11 +65,43 @@ def test_only_samples_of_execution_are_cpu_profiling():
     ]
 
 
+def test_the_usual_gap_holds_for_samples_before_and_after_it_is_measured():
+    perf = Profiler()
+    times = [1000 * i for i in range(300)] + [300_000 + 5000 * i for i in range(400)]
+    recording = trace(*(perf.sample(ts, None, timebase_count_6=ts) for ts in times))
+    assert query(recording, "SELECT cpu_dur, count(*) FROM _sample GROUP BY 1") == [(1000, 700)]
+
+
 def test_a_stack_that_was_never_interned_is_counted():
     recording = trace(packet(10, perf_sample_66=message(pid_2=1, tid_3=1, stack_4=9)))
     assert query(recording, "SELECT callsite_id FROM perf_sample") == [(None,)]
     counted = "SELECT value FROM stats WHERE name = 'stackprofile_invalid_callstack_id'"
     assert query(recording, counted) == [(1,)]
+
+
+def test_packed_empty_and_broken_stacks():
+    perf = Profiler()
+    main, work = perf.frame("main"), perf.frame("work")
+    frames = [packed([main, work]), [], [main, 99, work], [main, packed([work, work])]]
+    stacks = [message(iid_1=iid, frames_2=ids) for iid, ids in enumerate(frames, 1)]
+    recording = trace(
+        perf.start_perf(counter_4=CPU_CLOCK),
+        perf.packet(1),
+        packet(2, perf.sequence, interned_data_12=message(callstacks_7=stacks)),
+        *(perf.packet(10, perf_sample_66=message(tid_3=1, stack_4=iid)) for iid in [1, 2, 3, 4, 1]),
+    )
+    assert query(recording, "SELECT callsite_text(callsite_id) FROM perf_sample") == [
+        ("main > work",),
+        (None,),
+        (None,),
+        ("main > work > work",),
+        ("main > work",),
+    ]
+    counted = "SELECT name, value FROM stats WHERE name GLOB 'stackprofile*' AND value ORDER BY 1"
+    assert query(recording, counted) == [
+        ("stackprofile_empty_callstack", 1),
+        ("stackprofile_invalid_frame_id", 1),
+    ]
 
 
 def test_chromes_samples_follow_the_threads_time():

@@ -2,12 +2,15 @@
 
 import os
 import pty
+import random
 import subprocess
 import time
 
 import pytest
-from shell import EXTENSION, SQLITE3, environment, python, save
+from shell import EXTENSION, SQLITE3, environment, python, query, save
 from traces.chrome_json import complete, document
+from traces.profiles import CPU_CLOCK, Profiler
+from traces.proto import message, trace
 from traces.sample_android import launch
 
 ENDLESS = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
@@ -36,6 +39,53 @@ def test_threads_share_one_load_and_its_lazy_parts():
         """
     )
     assert lines == ["8 1", "('computed',)"]
+
+
+def large_profile():
+    """A trace with enough frames for several side jobs, and each sample's stack. Now and then
+    a sample spells its stack out, which has to wait for those that are queued."""
+    rng, perf = random.Random(1), Profiler()
+    packets, samples, stacks = [perf.start_perf(counter_4=CPU_CLOCK)], [], [["main"]]
+    for ts in range(1, 16_000):
+        stack = rng.choice(stacks)[:60] + [f"f{rng.randrange(300)}" for _ in range(ts % 16)]
+        stacks.append(stack)
+        if ts % 7000:
+            pid = rng.choice([10, 20])
+            packets.append(perf.sample(ts, ";".join(stack), pid=pid, tid=pid))
+        else:
+            inline = message(frames_1=[message(name_1=name) for name in stack])
+            packets.append(perf.packet(ts, stack_sample_135=message(callstack_5=inline)))
+        samples.append(stack)
+    return trace(*packets), samples
+
+
+def test_callsites_from_the_second_thread_are_right_and_numbered_as_on_one_core():
+    recording, samples = large_profile()
+    found = query(recording, "SELECT callsite_text(callsite_id) FROM stack_sample ORDER BY ts")
+    assert found == [(" > ".join(stack),) for stack in samples]
+    faults = """
+        SELECT count(*) - (SELECT count(*) FROM
+                           (SELECT DISTINCT parent_id, frame_id FROM stack_profile_callsite)),
+               sum(c.depth != coalesce(p.depth + 1, 0) OR c.id <= coalesce(p.id, -1))
+        FROM stack_profile_callsite c LEFT JOIN stack_profile_callsite p ON p.id = c.parent_id"""
+    assert query(recording, faults) == [(0, 0)]
+    assert (
+        python(
+            f"""
+        import os
+        def callsites():
+            db = connect()
+            db.execute("SELECT perfetto_load(?)", [{str(save(recording))!r}])
+            rows = db.execute("SELECT * FROM stack_profile_callsite").fetchall()
+            db.close()
+            return rows
+        on_every_core = callsites()
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(callsites() == on_every_core)
+        """
+        )
+        == ["True"]
+    )
 
 
 def test_a_changed_file_is_read_again_and_the_old_load_stands(tmp_path):
