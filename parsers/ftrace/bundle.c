@@ -346,15 +346,16 @@ struct recorded_event {
 
 /* The recorder writes the time, the thread and the message, in that order and nothing else. */
 static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_event *event) {
-    const char *end = bytes_end(bytes);
-    const char *at = bytes.data;
     uint64_t time;
     uint64_t tid;
+    if (!wire_take_varint(&bytes, EVENT_TIMESTAMP, &time) ||
+        !wire_take_varint(&bytes, EVENT_TID, &tid))
+        return false;
+    const char *end = bytes_end(bytes);
     uint64_t tag;
     uint64_t size;
-    if (!bytes.size || *at != EVENT_TIMESTAMP << 3 || !(at = varint_read(at + 1, end, &time)) ||
-        at == end || *at != EVENT_TID << 3 || !(at = varint_read(at + 1, end, &tid)) ||
-        !(at = varint_read(at, end, &tag)) || !(at = read_length(at, end, &size)))
+    const char *at = varint_read(bytes.data, end, &tag);
+    if (!at || !(at = read_length(at, end, &size)))
         return false;
     *event = (struct recorded_event){
         (int64_t)time, {(uint32_t)(tag >> 3), (uint32_t)tid}, true, {at, (size_t)(end - at)}};
