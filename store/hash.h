@@ -4,6 +4,9 @@
 
 #include "store/bytes.h"
 
+/* 2^64 over the golden ratio. A product with it has well-mixed top bits. */
+#define HASH_GOLDEN 0x9e3779b97f4a7c15U
+
 uint64_t hash_bytes(struct bytes bytes);
 
 /* A bijection that spreads every bit of `value` over the result. */
@@ -15,7 +18,7 @@ static inline uint64_t hash_int(uint64_t value) {
 
 /* The hash of `first` followed by `second`. Nest calls for longer keys. */
 static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
-    return hash_int(hash_int(first + 0x9e3779b97f4a7c15U) ^ second);
+    return hash_int(hash_int(first + HASH_GOLDEN) ^ second);
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef STORE_MAP_H
 #define STORE_MAP_H
 
-#include "store/base.h"
+#include "store/hash.h"
 
 struct map_entry {
     uint64_t key;
@@ -23,7 +23,7 @@ struct map {
 };
 
 static inline size_t map_home(const struct map *map, uint64_t key) {
-    return (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> map->shift);
+    return (size_t)((key ^ key >> 32) * HASH_GOLDEN >> map->shift);
 }
 
 /* The entry, which lasts until the next insertion or removal, or NULL. */

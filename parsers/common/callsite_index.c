@@ -3,6 +3,8 @@
  * caller: a cache miss for each new callsite, where a walk from the root has one for each frame. */
 #include "parsers/common/callsite_index.h"
 
+#include "store/hash.h"
+
 enum {
     FIRST_SLOT_BITS = 8,
     SLOT_SIZE_BITS = 32,
@@ -11,11 +13,9 @@ enum {
     STACKS_AT_ONCE = 16,   /* their waits for memory overlap */
 };
 
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15U
-
 /* Each frame waits for the one before, so this is half of hash_int. The next does the rest. */
 static uint64_t extend_path(uint64_t path, row_id frame) {
-    return ((path ^ path >> 32) + frame + 1) * HASH_MULTIPLIER;
+    return ((path ^ path >> 32) + frame + 1) * HASH_GOLDEN;
 }
 
 /* A slot holds a callsite plus one in its low `slot_bits` bits, or 0 if it is unused. The rest is a
