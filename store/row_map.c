@@ -8,18 +8,6 @@ enum {
 size_t row_map_get_many(const struct row_map *map, const uint64_t *keys, size_t count,
                         row_id *rows) {
     size_t found = 0;
-    /* Dense pages first, in a loop that calls nothing, and so keeps all it needs in registers. */
-    const uint32_t *places = map->low_places.items;
-    const row_id *pages = map->rows.items;
-    for (size_t dense = map->low_places.count; found < count; found++) {
-        uint64_t key = keys[found];
-        size_t place = key / ROW_MAP_PAGE_SIZE < dense ? places[key / ROW_MAP_PAGE_SIZE] : 0;
-        if (!place)
-            break;
-        rows[found] = pages[(place - 1) * ROW_MAP_PAGE_SIZE + key % ROW_MAP_PAGE_SIZE];
-        if (rows[found] == NO_ROW)
-            return found;
-    }
     while (found < count && (rows[found] = row_map_get(map, keys[found])) != NO_ROW)
         found++;
     return found;
