@@ -34,7 +34,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -isystem $(GENERATED)
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
 LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
 
-SOURCES := $(sort $(shell find ext functions parsers store -name '*.c'))
+SOURCES := $(sort $(shell find base ext functions parsers store -name '*.c'))
 PROTOS := $(sort $(shell find functions parsers sql_stdlib -name '*.proto'))
 MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
 PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)

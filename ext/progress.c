@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/monotonic.h"
+#include "base/monotonic.h"
 
 enum {
     FIRST_DELAY_NS = 1000 * 1000 * 1000,

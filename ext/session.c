@@ -1,9 +1,9 @@
 #include "ext/session.h"
 
+#include "base/monotonic.h"
 #include "ext/attach/attachment.h"
 #include "ext/bindings.h"
 #include "ext/library/routine.h"
-#include "store/monotonic.h"
 
 enum {
     POLL_INTERVAL_NS = 10 * 1000 * 1000

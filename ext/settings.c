@@ -3,9 +3,9 @@
  *     SELECT perfetto_setting('progress', FALSE);
  *     SELECT perfetto_setting('memory_limit', 8e9);
  */
+#include "base/cores.h"
 #include "ext/session.h"
 #include "functions/function.h"
-#include "store/cores.h"
 
 enum {
     MOST_THREADS = 1024

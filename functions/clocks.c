@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/sort.h"
 #include "functions/function.h"
 #include "store/schema/clocks.h"
-#include "store/sort.h"
 
 #define NS_PER_SECOND 1000000000
 

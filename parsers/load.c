@@ -1,6 +1,6 @@
 #include "parsers/load.h"
 
-#include "parsers/format.h"
+#include "parsers/load/format.h"
 
 static void import(struct trace *trace, struct input *input, const struct load_request *request) {
     struct importer importer;

@@ -2,7 +2,7 @@
 #ifndef PARSERS_LOAD_H
 #define PARSERS_LOAD_H
 
-#include "parsers/input.h"
+#include "parsers/input/input.h"
 #include "store/trace.h"
 
 struct load_request {

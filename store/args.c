@@ -8,8 +8,8 @@
  */
 #include "store/args.h"
 
-#include "store/hash.h"
-#include "store/varint.h"
+#include "base/hash.h"
+#include "base/varint.h"
 
 enum {
     TYPE_MASK = 7,

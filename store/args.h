@@ -12,7 +12,7 @@
 #ifndef STORE_ARGS_H
 #define STORE_ARGS_H
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 #include "store/column.h"
 
 /* In the `args` table: 'int', 'uint', 'string', 'real', 'pointer', 'bool', 'json' and 'null'. */

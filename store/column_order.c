@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "store/map.h"
-#include "store/sort.h"
+#include "base/map.h"
+#include "base/sort.h"
 
 enum column_order {
     ORDER_UNKNOWN,

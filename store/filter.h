@@ -2,7 +2,7 @@
 #ifndef STORE_FILTER_H
 #define STORE_FILTER_H
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 #include "store/column_order.h"
 
 /* As in SQL: a comparison with NULL holds for no row, except with IS and IS NOT. */

@@ -1,6 +1,6 @@
 #include "store/index.h"
 
-#include "store/sort.h"
+#include "base/sort.h"
 
 /* A table of starts is worth its memory up to this many keys per row, and for any small span. */
 enum {

@@ -1,6 +1,6 @@
 #include "store/string_pool.h"
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 enum {
     FIRST_SLOT_COUNT = 64

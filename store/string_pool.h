@@ -8,8 +8,8 @@
 #ifndef STORE_STRING_POOL_H
 #define STORE_STRING_POOL_H
 
-#include "store/arena.h"
-#include "store/vec.h"
+#include "base/arena.h"
+#include "base/vec.h"
 
 typedef uint32_t string_id;
 #define NULL_STRING ((string_id)0)

@@ -1,6 +1,6 @@
 #include "store/table_shape.h"
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 
 struct owned_def {
     struct table_def def;

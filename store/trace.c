@@ -1,6 +1,6 @@
 #include "store/trace.h"
 
-#include "store/monotonic.h"
+#include "base/monotonic.h"
 
 struct cached {
     void *product; /* NULL until built */

@@ -9,10 +9,10 @@
 #ifndef STORE_TRACE_H
 #define STORE_TRACE_H
 
+#include "base/error.h"
+#include "base/map.h"
+#include "base/registry.h"
 #include "store/args.h"
-#include "store/error.h"
-#include "store/map.h"
-#include "store/registry.h"
 #include "store/table.h"
 
 REGISTRY_DECLARE(trace_tables, struct table_def);

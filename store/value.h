@@ -2,7 +2,7 @@
 #ifndef STORE_VALUE_H
 #define STORE_VALUE_H
 
-#include "store/bytes.h"
+#include "base/bytes.h"
 
 enum value_type {
     VALUE_NULL,

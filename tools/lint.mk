@@ -1,6 +1,6 @@
 # make lint   formatting, clang-tidy, flake8 and mypy
 
-LINTED := $(sort $(shell find ext functions parsers store tests -name '*.[ch]'))
+LINTED := $(sort $(shell find base ext functions parsers store tests -name '*.[ch]'))
 TIDIED := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(LINTED)))
 
 .PHONY: lint

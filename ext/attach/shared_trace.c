@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "store/monotonic.h"
+#include "base/monotonic.h"
 
 /* File times advance in steps of up to this. */
 enum {

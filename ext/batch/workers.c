@@ -1,5 +1,7 @@
 #include "ext/batch/workers.h"
 
+#include "base/cores.h"
+#include "base/monotonic.h"
 #include "ext/attach/attachment.h"
 #include "ext/install.h"
 #include "ext/library/private_db.h"
@@ -7,8 +9,6 @@
 #include "ext/progress.h"
 #include "ext/script/objects.h"
 #include "ext/script/script.h"
-#include "store/cores.h"
-#include "store/monotonic.h"
 
 #define SCHEMA "trace"
 

@@ -3,9 +3,9 @@
 #ifndef EXT_DIALECT_STATEMENT_H
 #define EXT_DIALECT_STATEMENT_H
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "ext/dialect/token.h"
-#include "store/arena.h"
-#include "store/error.h"
 
 enum statement_verb {
     VERB_OTHER,

@@ -3,7 +3,7 @@
 #ifndef EXT_DIALECT_TOKEN_H
 #define EXT_DIALECT_TOKEN_H
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 
 enum token_kind {
     TOKEN_END,

@@ -4,8 +4,8 @@
 #ifndef EXT_LIBRARY_DEFINITION_H
 #define EXT_LIBRARY_DEFINITION_H
 
+#include "base/map.h"
 #include "ext/dialect/statement.h"
-#include "store/map.h"
 #include "store/table.h"
 
 enum origin {

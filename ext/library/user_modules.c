@@ -15,7 +15,7 @@
 #include "ext/library/routine.h"
 #include "ext/script/script.h"
 #include "ext/table/relation.h"
-#include "parsers/input.h"
+#include "parsers/input/input.h"
 
 enum {
     MAX_FOLDER_DEPTH = 16

@@ -4,9 +4,9 @@
  */
 #include <math.h>
 
+#include "base/sort.h"
 #include "functions/function.h"
 #include "store/column_order.h"
-#include "store/sort.h"
 
 #define HUNDRED 100.0
 /* How far the percentage may differ from row to row. */

@@ -10,14 +10,14 @@
  *
  * A slice that began before the window is left out, with all that is nested in it. A thread with
  * no slice left has no rows. */
+#include "base/buffer.h"
+#include "base/sort.h"
 #include "functions/android/thread_timeline.h"
 #include "functions/slices/standard_name.h"
-#include "store/buffer.h"
 #include "store/schema/sched.h"
 #include "store/schema/slices.h"
 #include "store/schema/tasks.h"
 #include "store/schema/tracks.h"
-#include "store/sort.h"
 
 #define BREAKDOWN_COLUMNS(COLUMN)                                                             \
     COLUMN(process_name, TEXT, "The name of the process.")                                    \

@@ -6,9 +6,9 @@
  * Unlike a span join it reads only the states that it returns, and the stretches may overlap. */
 #include "functions/android/thread_timeline.h"
 
+#include "base/sort.h"
 #include "store/schema/sched.h"
 #include "store/schema/tasks.h"
-#include "store/sort.h"
 
 struct thread_timeline {
     const struct thread_state_table *states;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "functions/clusters/kmeans.h"
-#include "store/heap.h"
+#include "store/java_heap.h"
 
 /* A path is folded into a shorter one if it retains at least this much of what that does. */
 #define FOLD_SHARE 0.9

@@ -5,8 +5,8 @@
 #ifndef FUNCTIONS_CLUSTERS_LEAK_PATHS_H
 #define FUNCTIONS_CLUSTERS_LEAK_PATHS_H
 
+#include "base/buffer.h"
 #include "functions/graph/graph.h"
-#include "store/buffer.h"
 #include "store/string_pool.h"
 
 #define LEAK_PATH_ARROW " -> "

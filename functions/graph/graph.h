@@ -6,8 +6,8 @@
 #ifndef FUNCTIONS_GRAPH_GRAPH_H
 #define FUNCTIONS_GRAPH_GRAPH_H
 
-#include "store/error.h"
-#include "store/vec.h"
+#include "base/error.h"
+#include "base/vec.h"
 
 /* Lets a tight loop notice an interrupt for the price of an increment. */
 struct pace {

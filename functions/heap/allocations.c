@@ -2,10 +2,10 @@
  * process. Stacks that differ only in their addresses within the same functions are one. */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "functions/function.h"
 #include "functions/graph/graph.h"
 #include "functions/stacks/call_tree.h"
-#include "store/hash.h"
 #include "store/schema/allocations.h"
 #include "store/schema/tasks.h"
 

@@ -2,7 +2,7 @@
  * are a child of that node, named "[native] <class>". */
 #include "functions/heap/class_tree.h"
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 static row_id node_for(struct class_tree *tree, struct map *by_key, const struct heap *heap,
                        row_id parent, row_id object) {

@@ -5,9 +5,9 @@
  * Objects are grouped by a 64-bit hash of all that. */
 #include <stdlib.h>
 
+#include "base/hash.h"
+#include "base/sort.h"
 #include "functions/heap/retention.h"
-#include "store/hash.h"
-#include "store/sort.h"
 
 #define DUPLICATE_COLUMNS(COLUMN)                                                                  \
     HEAP_DUMP_COLUMNS(COLUMN)                                                                      \

@@ -5,9 +5,9 @@
  *     SELECT * FROM experimental_flamegraph('native', <ts>, NULL, <upid>, NULL, 'malloc');
  *     SELECT * FROM experimental_flamegraph('perf', NULL, '>=10,<=20', NULL, '3,4', NULL);
  */
+#include "base/hash.h"
 #include "functions/heap/retention.h"
 #include "functions/stacks/calls.h"
-#include "store/hash.h"
 #include "store/schema/allocations.h"
 #include "store/schema/samples.h"
 #include "store/schema/tasks.h"

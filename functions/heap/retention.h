@@ -8,7 +8,7 @@
 
 #include "functions/function.h"
 #include "functions/graph/graph.h"
-#include "store/heap.h"
+#include "store/java_heap.h"
 
 #define HEAP_DUMP_COLUMNS(COLUMN)                     \
     COLUMN(upid, INT, "The process that was dumped.") \

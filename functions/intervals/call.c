@@ -1,8 +1,8 @@
 /* The glue between table functions and timelines. */
 #include "functions/intervals/call.h"
 
-#include "store/buffer.h"
-#include "store/sort.h"
+#include "base/buffer.h"
+#include "base/sort.h"
 
 struct table *intervals_read_rows(struct table_call *call, int parameter,
                                   const struct interval_layout *layout,

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "store/hash.h"
-#include "store/map.h"
-#include "store/sort.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/sort.h"
 
 int64_t timeline_read_int(const struct column *column, row_id row) {
     if (LIKELY(column->storage == STORAGE_INT))

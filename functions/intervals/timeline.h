@@ -3,7 +3,7 @@
 #ifndef FUNCTIONS_INTERVALS_TIMELINE_H
 #define FUNCTIONS_INTERVALS_TIMELINE_H
 
-#include "store/error.h"
+#include "base/error.h"
 #include "store/table.h"
 
 struct span {

@@ -12,8 +12,8 @@
 
 #include <protobuf-c/protobuf-c.h>
 
+#include "base/buffer.h"
 #include "functions/host.h"
-#include "store/buffer.h"
 
 struct metric_source {
     sqlite3 *db;

@@ -8,10 +8,10 @@
  */
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "functions/function.h"
 #include "functions/intervals/timeline.h"
 #include "store/schema/slices.h"
-#include "store/sort.h"
 
 enum {
     STEPS_PER_POLL = 1 << 18

@@ -2,7 +2,7 @@
 #ifndef FUNCTIONS_SLICES_STANDARD_NAME_H
 #define FUNCTIONS_SLICES_STANDARD_NAME_H
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 
 /* The result is a constant, or lies in `name` or in `scratch`, whose contents are replaced. An
  * absent name stays absent. */

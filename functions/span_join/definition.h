@@ -6,9 +6,9 @@
 #ifndef FUNCTIONS_SPAN_JOIN_DEFINITION_H
 #define FUNCTIONS_SPAN_JOIN_DEFINITION_H
 
+#include "base/buffer.h"
 #include "functions/host.h"
 #include "functions/intervals/sweep.h"
-#include "store/buffer.h"
 
 /* The first columns of the join, if it is partitioned, and of every query of an input. */
 enum {

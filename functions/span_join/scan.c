@@ -5,7 +5,7 @@
  */
 #include "functions/span_join/scan.h"
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 enum {
     LAST_COLUMN_BIT = 63

@@ -6,10 +6,10 @@
  *
  * A stack is a blob of entries, innermost first: a kind, a varint, and for a name that many bytes.
  */
+#include "base/hash.h"
+#include "base/varint.h"
 #include "functions/stacks/pprof_writer.h"
 #include "functions/stacks/stack_aggregate.h"
-#include "store/hash.h"
-#include "store/varint.h"
 
 enum entry_kind {
     ENTRY_NAME = 'n',

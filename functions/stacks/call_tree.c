@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "store/hash.h"
-#include "store/sort.h"
+#include "base/hash.h"
+#include "base/sort.h"
 
 row_id call_tree_add(struct call_tree *tree, struct call_node node) {
     uint64_t key = hash_pair((uint64_t)node.parent << 32 | node.name,

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sqlite3ext.h>
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 SQLITE_EXTENSION_INIT3
 

@@ -3,8 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/hash.h"
 #include "functions/stacks/stack_aggregate.h"
-#include "store/hash.h"
 
 enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16,

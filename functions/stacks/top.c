@@ -5,9 +5,9 @@
  * A measure is a timebase of the samples, each of which weighs 1, or an aggregate_profile. Each has
  * rows of its own.
  */
+#include "base/sort.h"
 #include "functions/stacks/call_tree.h"
 #include "functions/stacks/sample_window.h"
-#include "store/sort.h"
 
 enum {
     MAX_TOP_STACKS = 10000 /* of a measure: the text of every stack could outweigh the trace */

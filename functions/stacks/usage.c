@@ -7,9 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "functions/stacks/calls.h"
 #include "functions/stacks/sample_window.h"
-#include "store/hash.h"
 #include "store/schema/sched.h"
 #include "store/schema/slices.h"
 #include "store/schema/tasks.h"

@@ -1,5 +1,5 @@
 /* base64_encode and base64_decode, in the alphabet of RFC 4648. */
-#include "store/base64.h"
+#include "base/base64.h"
 #include "functions/function.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef FUNCTIONS_TEXT_DEMANGLE_H
 #define FUNCTIONS_TEXT_DEMANGLE_H
 
-#include "store/buffer.h"
+#include "base/buffer.h"
 
 /* Appends the name to `out`. False, with `out` as it was, if it is not a mangled C++ name or the
  * system has no C++ runtime. */

@@ -8,8 +8,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/buffer.h"
 #include "functions/function.h"
-#include "store/buffer.h"
 
 enum {
     MAX_MATCH_STEPS = 10000000,

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "parsers/common/slice_tracker.h"
-#include "parsers/common/stats.h"
-#include "parsers/common/system_tracks.h"
-#include "parsers/common/track_lanes.h"
-#include "parsers/sorter.h"
+#include "parsers/load/sorter.h"
+#include "parsers/load/stats.h"
+#include "parsers/trackers/slice_tracker.h"
+#include "parsers/trackers/system_tracks.h"
+#include "parsers/trackers/track_lanes.h"
 
 enum {
     NS_PER_MS = 1000000,

@@ -8,7 +8,7 @@
 #ifndef PARSERS_ANDROID_BATTERY_HISTORY_H
 #define PARSERS_ANDROID_BATTERY_HISTORY_H
 
-#include "parsers/importer.h"
+#include "parsers/load/importer.h"
 
 /* How that output begins. */
 #define BATTERY_HISTORY_HEADER "9,0,i,vers,"

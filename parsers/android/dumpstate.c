@@ -3,8 +3,8 @@
  * also read for what they say. Trace time is the wall clock. */
 #include "parsers/android/battery_history.h"
 #include "parsers/android/logcat.h"
-#include "parsers/common/clock_tracker.h"
-#include "parsers/format.h"
+#include "parsers/load/format.h"
+#include "parsers/trackers/clock_tracker.h"
 #include "store/schema/android.h"
 
 #define REPORT_HEADER "== dumpstate: "

@@ -2,11 +2,11 @@
 
 #include <time.h>
 
-#include "parsers/common/clock_tracker.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/stats.h"
-#include "parsers/format.h"
-#include "parsers/sorter.h"
+#include "parsers/load/format.h"
+#include "parsers/load/sorter.h"
+#include "parsers/load/stats.h"
+#include "parsers/trackers/clock_tracker.h"
+#include "parsers/trackers/process_tracker.h"
 #include "store/schema/system.h"
 
 enum {

@@ -7,7 +7,7 @@
 #ifndef PARSERS_ANDROID_LOGCAT_H
 #define PARSERS_ANDROID_LOGCAT_H
 
-#include "parsers/importer.h"
+#include "parsers/load/importer.h"
 
 struct local_time {
     int year; /* 0 if it was left out */

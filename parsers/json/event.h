@@ -3,9 +3,9 @@
 #ifndef PARSERS_JSON_EVENT_H
 #define PARSERS_JSON_EVENT_H
 
-#include "parsers/common/stats.h"
-#include "parsers/json/args.h"
-#include "parsers/sorter.h"
+#include "parsers/load/sorter.h"
+#include "parsers/load/stats.h"
+#include "parsers/trackers/json_args.h"
 
 /* An event's `ph`. */
 enum json_phase {

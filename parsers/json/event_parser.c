@@ -1,14 +1,14 @@
 /* What each phase of JSON event means. */
 #include <math.h>
 
-#include "parsers/common/counter_tracker.h"
-#include "parsers/common/flow_tracker.h"
-#include "parsers/common/instant_tracks.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/slice_tracker.h"
-#include "parsers/common/track_lanes.h"
+#include "base/hash.h"
 #include "parsers/json/event.h"
-#include "store/hash.h"
+#include "parsers/trackers/counter_tracker.h"
+#include "parsers/trackers/flow_tracker.h"
+#include "parsers/trackers/instant_tracks.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/slice_tracker.h"
+#include "parsers/trackers/track_lanes.h"
 #include "store/schema/json.h"
 #include "store/schema/sched.h"
 

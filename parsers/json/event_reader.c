@@ -1,10 +1,10 @@
 /* Reads the members of an event, and carries the result through the sorter in a few bytes. */
 #include <math.h>
 
+#include "base/hash.h"
+#include "base/varint.h"
 #include "parsers/json/event.h"
-#include "parsers/v8/cpu_profile.h"
-#include "store/hash.h"
-#include "store/varint.h"
+#include "parsers/trackers/stacks/v8_profile.h"
 
 DEFINE_STAT(json_tokenizer_failure, STAT_ERROR,
             "JSON events skipped for bad syntax, no `ph`, or a time that is missing or no number.",

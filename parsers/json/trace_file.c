@@ -7,10 +7,10 @@
  */
 #include <math.h>
 
-#include "parsers/common/metadata.h"
-#include "parsers/format.h"
-#include "parsers/ftrace/text.h"
+#include "parsers/ftrace_text/text.h"
 #include "parsers/json/event.h"
+#include "parsers/load/format.h"
+#include "parsers/trackers/metadata.h"
 #include "store/schema/json.h"
 
 DEFINE_STAT(

@@ -3,7 +3,7 @@
 #ifndef PARSERS_PERF_ADDRESS_MAP_H
 #define PARSERS_PERF_ADDRESS_MAP_H
 
-#include "store/vec.h"
+#include "base/vec.h"
 
 struct address_range {
     uint64_t start, end;

@@ -1,8 +1,8 @@
 /* The perf.data files of perf and simpleperf. A file has a header, the events' attributes, the
  * records, and then features. In pipe mode (`perf record -o -`) all of them are records. */
-#include "parsers/format.h"
+#include "parsers/load/format.h"
+#include "parsers/load/sorter.h"
 #include "parsers/perf/recording.h"
-#include "parsers/sorter.h"
 
 #define MAGIC "PERFILE2"
 #define BIG_ENDIAN_MAGIC "2ELIFREP"

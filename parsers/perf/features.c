@@ -1,10 +1,10 @@
 /* What a perf.data file says about its recording: the events, the command, the binaries' build ids,
  * and the symbols that simpleperf adds. */
-#include "parsers/common/metadata.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
+#include "parsers/input/wire.h"
 #include "parsers/perf/recording.h"
-#include "parsers/proto/wire.h"
+#include "parsers/trackers/metadata.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 enum feature {
     FEATURE_BUILD_IDS = 2,

@@ -3,7 +3,7 @@
 #ifndef PARSERS_PERF_FIELDS_H
 #define PARSERS_PERF_FIELDS_H
 
-#include "store/bytes.h"
+#include "base/bytes.h"
 
 static inline struct bytes perf_take(struct bytes *rest, uint64_t size) {
     if (size > rest->size)

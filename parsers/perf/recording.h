@@ -5,8 +5,8 @@
 #define PARSERS_PERF_RECORDING_H
 
 #include "parsers/perf/address_map.h"
-#include "parsers/perf/events.h"
 #include "parsers/perf/fields.h"
+#include "parsers/trackers/stacks/sample_events.h"
 
 /* Those from 64 on are written by the perf tool, and not by the kernel. */
 enum perf_record_type {

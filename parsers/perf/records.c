@@ -1,10 +1,10 @@
 /* The records that the kernel writes into perf.data: samples, and the names and memory mappings
  * that give them meaning. An event's sample_type says which fields its records have. */
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
 #include "parsers/perf/recording.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 enum sample_field {
     HAS_IP = 1 << 0,

@@ -8,13 +8,13 @@
  * Which columns there are depends on perf's version and options, and a thread's name may hold any
  * character. So a heading is read outward from its time.
  */
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
-#include "parsers/format.h"
-#include "parsers/perf/events.h"
-#include "parsers/sorter.h"
+#include "parsers/load/format.h"
+#include "parsers/load/sorter.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 enum {
     MAX_TASK_SIZE = 128, /* of the columns before the time */

@@ -1,15 +1,15 @@
 /* What `simpleperf report-sample --protobuf` writes, as Android Studio saves it: a magic word, a
  * version, and then messages that each follow their size. The files that the samples name, with
  * their symbols, come last. */
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
-#include "parsers/format.h"
-#include "parsers/perf/events.h"
+#include "parsers/input/wire.h"
+#include "parsers/load/format.h"
+#include "parsers/load/sorter.h"
 #include "parsers/perf/fields.h"
-#include "parsers/proto/wire.h"
-#include "parsers/sorter.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 #define MAGIC "SIMPLEPERF"
 

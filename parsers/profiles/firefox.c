@@ -7,16 +7,16 @@
  */
 #include <math.h>
 
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/process_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/slice_tracker.h"
-#include "parsers/common/stack_tracker.h"
-#include "parsers/common/track_tracker.h"
-#include "parsers/json/args.h"
-#include "parsers/perf/events.h"
+#include "parsers/load/sorter.h"
 #include "parsers/profiles/firefox_table.h"
-#include "parsers/sorter.h"
+#include "parsers/trackers/json_args.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/slice_tracker.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
+#include "parsers/trackers/track_tracker.h"
 
 enum {
     MAX_PROCESS_DEPTH = 8,

@@ -6,7 +6,7 @@
 #ifndef PARSERS_PROFILES_FIREFOX_TABLE_H
 #define PARSERS_PROFILES_FIREFOX_TABLE_H
 
-#include "parsers/profiles/json_file.h"
+#include "parsers/input/json_file.h"
 
 struct cells {
     struct json list;

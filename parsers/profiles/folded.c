@@ -1,11 +1,11 @@
 /* Folded stacks, the input of flamegraph.pl: lines like "main;parse;read 12". */
 #include <math.h>
 
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
-#include "parsers/format.h"
-#include "parsers/perf/events.h"
+#include "parsers/load/format.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 enum {
     MAX_BANNER_LINES = 8

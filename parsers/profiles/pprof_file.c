@@ -1,11 +1,11 @@
 /* pprof's profiles, as Go and many other runtimes write them. The parts of one refer to each other
  * in any order, so each kind is read in a pass of its own. Each measure is an aggregate_profile. */
-#include "parsers/common/callsite_tracker.h"
-#include "parsers/common/sample_tracker.h"
-#include "parsers/common/stack_tracker.h"
-#include "parsers/format.h"
-#include "parsers/perf/events.h"
-#include "parsers/proto/wire.h"
+#include "parsers/input/wire.h"
+#include "parsers/load/format.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
 
 #define UNKNOWN "[unknown]"
 

@@ -1,6 +1,6 @@
 #include "store/schema/slices.h"
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 /* Ids keep to 53 bits, so that they survive tools that read every number as a double. They hash
  * the text, not its string id, so that they can be compared across traces. */

@@ -3,7 +3,7 @@
 #ifndef STORE_SCHEMA_TASK_STATE_H
 #define STORE_SCHEMA_TASK_STATE_H
 
-#include "store/bytes.h"
+#include "base/bytes.h"
 
 enum task_state_layout {
     TASK_STATES_4_4, /* also assumed when the trace does not name its kernel */

@@ -1,6 +1,6 @@
 /* The libFuzzer target for PerfettoSQL. A script may run for ever or name any file, so it is
  * interrupted after a while, and kept from what reads or writes a path. */
-#include "store/mem.h"
+#include "base/mem.h"
 #include "tests/fuzz/host.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

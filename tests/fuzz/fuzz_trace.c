@@ -3,7 +3,7 @@
  * extreme numbers, deferred args) is only met then. */
 #include <stdlib.h>
 
-#include "parsers/format.h"
+#include "parsers/load/format.h"
 #include "tests/fuzz/host.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 #include "tests/fuzz/host.h"
 
-#include "store/hash.h"
+#include "base/hash.h"
 
 int sqlite3_perfettoext_init(sqlite3 *db, char **message, const sqlite3_api_routines *api);
 

@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "store/bytes.h"
+#include "base/bytes.h"
 
 /* A new in-memory database with the extension; NULL if memory runs out. */
 sqlite3 *test_connect(void);

@@ -1,4 +1,4 @@
-"""Ftrace events that become counters and slices through parsers/ftrace/rules."""
+"""Ftrace events that become counters and slices through parsers/trackers/ftrace/rules."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Writers of ftrace packets. Events and fields are named as in parsers/ftrace/event_list.c.
+"""Writers of ftrace packets. Events and fields are named as in parsers/trackers/ftrace/event_list.c.
 
     trace(bundle(0, event(100, 7, "cpu_idle", state=1, cpu_id=0), mark(200, 7, "B|7|work")))
 """
@@ -12,7 +12,7 @@ RUNNABLE, SLEEPING, BLOCKED = 0, 1, 2
 
 
 def _read_event_list():
-    source = (Path(__file__).parents[2] / "parsers/ftrace/event_list.c").read_text()
+    source = (Path(__file__).parents[2] / "parsers/trackers/ftrace/event_list.c").read_text()
     text = "".join(re.findall(r'^ +"(.*)";?$', source, re.MULTILINE))
     lines = [line.split() for line in text.split("\\n") if line]
     return {

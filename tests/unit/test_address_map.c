@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
+#include "base/hash.h"
 #include "parsers/perf/address_map.h"
-#include "store/hash.h"
 
 static void agrees_with_an_array_of_every_address(void **state) {
     enum {

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
+#include "base/hash.h"
 #include "functions/graph/graph.h"
-#include "store/hash.h"
 
 enum {
     NODES = 24,

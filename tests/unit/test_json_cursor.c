@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "parsers/json/cursor.h"
-#include "store/hash.h"
+#include "base/hash.h"
+#include "parsers/input/json_cursor.h"
 
 static struct value number_in(const char *text) {
     struct json json = json_open(bytes_of(text));

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "store/hash.h"
-#include "store/row_map.h"
+#include "base/hash.h"
+#include "base/row_map.h"
 
 enum {
     KEYS = 20000

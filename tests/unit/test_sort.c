@@ -5,9 +5,9 @@
 
 #include <cmocka.h>
 
-#include "store/hash.h"
-#include "store/mem.h"
-#include "store/sort.h"
+#include "base/hash.h"
+#include "base/mem.h"
+#include "base/sort.h"
 
 /* Some keys are NULL's, far below the rest. */
 static uint64_t key_of(row_id row, unsigned bits) {

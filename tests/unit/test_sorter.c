@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "parsers/sorter.h"
-#include "store/hash.h"
+#include "base/hash.h"
+#include "parsers/load/sorter.h"
 
 struct delivery {
     int64_t ts;

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "parsers/proto/wire.h"
-#include "store/hash.h"
+#include "base/hash.h"
+#include "parsers/input/wire.h"
 
 enum {
     MESSAGES = 200000,

@@ -1,0 +1,44 @@
+/* Every allocation of the extension goes through here. Thread-safe.
+ *
+ * A failed allocation returns NULL and is also counted for the calling thread. An operation (a
+ * load, a query step, a function call) compares mem_failures() before and after, and reports "out
+ * of memory" if it moved. Code in between has to stay memory-safe after a failure, but need not
+ * pass it up: a run of appends is checked once.
+ */
+#ifndef BASE_MEM_H
+#define BASE_MEM_H
+
+#include "base/base.h"
+
+/* Both return a block for any count, even 0, and NULL when count * size overflows. */
+MUST_CHECK void *mem_alloc(size_t count, size_t size);
+MUST_CHECK void *mem_zalloc(size_t count, size_t size);
+
+/* `block` may be NULL. On failure it is left as it was. */
+MUST_CHECK void *mem_realloc(void *block, size_t count, size_t size);
+void mem_free(void *block);
+
+/* The size that `block` was asked for with; 0 for NULL. */
+size_t mem_size(const void *block);
+
+/* Allocations that have failed on this thread. */
+unsigned mem_failures(void);
+
+/* Counts a failure that happened elsewhere: in a library, a worker thread or a size check. */
+void mem_note_failure(void);
+
+/* The bytes in all of the process's blocks, and the most that there may be. The limit is at first
+ * most of the machine's memory, and setting 0 makes it that again. */
+size_t mem_used(void);
+size_t mem_limit(void);
+void mem_set_limit(size_t bytes);
+/* Whether the limit has refused an allocation since it was set. */
+bool mem_limit_was_reached(void);
+
+/* What an array of `capacity` elements of that size should grow to. */
+size_t mem_next_capacity(size_t capacity, size_t size);
+
+/* The one array grower: makes *items hold at least `wanted` elements, growing geometrically. */
+MUST_CHECK bool mem_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t size);
+
+#endif

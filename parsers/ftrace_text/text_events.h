@@ -1,0 +1,15 @@
+/* Queues lines of ftrace text for the handlers that binary events go to. */
+#ifndef PARSERS_FTRACE_TEXT_TEXT_EVENTS_H
+#define PARSERS_FTRACE_TEXT_TEXT_EVENTS_H
+
+#include "parsers/ftrace_text/text_line.h"
+#include "parsers/load/importer.h"
+
+struct text_events;
+
+/* NULL if memory runs out. It lasts as long as the load. */
+MUST_CHECK struct text_events *text_events_of(struct importer *importer);
+
+void text_events_queue(struct text_events *events, const struct ftrace_line *line);
+
+#endif

@@ -1,0 +1,160 @@
+/* Unwraps a stream (compression, then a byte order mark) and hands it to the format that is surest
+ * of it. */
+#include "parsers/load/format.h"
+
+#include <errno.h>
+#include <iconv.h>
+
+#include "parsers/load/stats.h"
+#include "parsers/trackers/file_facts.h"
+
+struct utf16_source {
+    struct input *wide;
+    iconv_t converter;
+};
+
+static size_t read_utf16(struct input *input, char *to, size_t size) {
+    enum {
+        LONGEST_CHARACTER = 4
+    };
+    struct utf16_source *source = input->source;
+    struct bytes window = input_fill(source->wide, LONGEST_CHARACTER);
+    char *from = (char *)window.data;
+    size_t unread = window.size;
+    size_t room = size;
+    bool invalid = unread && iconv(source->converter, &from, &unread, &to, &room) == (size_t)-1 &&
+                   errno == EILSEQ;
+    input_consume(source->wide, window.size - unread);
+    if (invalid)
+        input->end = INPUT_CORRUPT;
+    else if (unread == window.size)
+        input->end = unread ? INPUT_CUT : source->wide->end;
+    return size - room;
+}
+
+/* Reads an input that wraps another, and counts how it ended. */
+static void read_unwrapped(struct importer *importer, struct input *input, const char *wrapping) {
+    if (input_fill(input, 1).size)
+        format_read_any(importer, input);
+    else if (input->end == INPUT_ENDED)
+        error_set(importer->error, "it is empty inside its %s", wrapping);
+    else
+        error_set(importer->error, "its %s is %s before any data", wrapping,
+                  input->end == INPUT_CUT ? "cut short" : "corrupt");
+    if (input->end == INPUT_CUT)
+        stats_set(importer->host, &stat_trace_truncated, NULL_INT, 1);
+    else if (input->end == INPUT_CORRUPT)
+        stats_count(importer->host, &stat_trace_corrupt);
+}
+
+/* PowerShell's `>` saves a tool's output as UTF-16. */
+static void read_as_utf16(struct importer *importer, struct input *wide) {
+    struct utf16_source source = {wide, iconv_open("UTF-8", "UTF-16")};
+    if ((intptr_t)source.converter == -1) {
+        error_set(importer->error,
+                  "it is UTF-16, which this system cannot convert; save it as UTF-8");
+        return;
+    }
+    struct input narrow = {.error = importer->error, .read = read_utf16, .source = &source};
+    read_unwrapped(importer, &narrow, "UTF-16 text");
+    input_close(&narrow);
+    iconv_close(source.converter);
+}
+
+static void read_compressed(struct importer *importer, struct input *input,
+                            enum compression compression) {
+    struct input plain;
+    if ((importer->nesting == 1 ? input_open_compressed_ahead : input_open_compressed)(
+            &plain, input, compression, importer->meter))
+        read_unwrapped(importer, &plain, "compression");
+    input_close(&plain);
+}
+
+static const struct format *surest_format(struct bytes head) {
+    const struct format *best = NULL;
+    enum format_match best_match = MATCH_NONE;
+    REGISTRY_FOR_EACH (formats, entry) {
+        enum format_match match = (*entry)->sniff(head);
+        /* The registry's order is unspecified, so names break ties. */
+        if (match > best_match ||
+            (best && match == best_match && strcmp((*entry)->name, best->name) < 0)) {
+            best = *entry;
+            best_match = match;
+        }
+    }
+    return best;
+}
+
+static void refuse(struct importer *importer, struct bytes head) {
+    enum {
+        SHOWN = 24
+    };
+    static const struct {
+        const char *magic, *message;
+    } others[] = {
+        {"PK\3\4", "it is a zip archive; unpack it and load the trace inside"},
+        {"SQLite format 3",
+         "it is a SQLite database, not a trace; use ATTACH without vfs=perfetto"},
+        {"version https://git-lfs", "it is a Git LFS pointer; run git lfs pull to get the trace"},
+        {"\3757zXZ", "it is compressed with xz; unpack it, or use gzip or zstd"},
+        {"BZh", "it is compressed with bzip2; unpack it, or use gzip or zstd"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
+        if (bytes_starts_with(head, others[i].magic))
+            error_set(importer->error, "%s", others[i].message);
+    if (!bytes_trim(head).size)
+        error_set(importer->error, "it is empty");
+    char shown[SHOWN + 1] = {0};
+    for (size_t i = 0; i < min_size(head.size, SHOWN); i++)
+        shown[i] = (char)(head.data[i] >= ' ' && head.data[i] <= '~' ? head.data[i] : '.');
+    error_set(importer->error, "it is not a trace in a known format (it starts with \"%s\")",
+              shown);
+}
+
+/* Such text would read as one long line. JSON has no lines. */
+static bool lines_end_in_bare_returns(struct bytes head) {
+    head = bytes_trim(head);
+    return bytes_find_char(head, '\n') == NOT_FOUND && bytes_find_char(head, '\r') != NOT_FOUND &&
+           bytes_find_char(head, '\0') == NOT_FOUND && !strchr("[{", head.data[0]);
+}
+
+static void read_plain(struct importer *importer, struct input *input) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (bytes_starts_with(input->window, byte_order_mark))
+        input_consume(input, strlen(byte_order_mark));
+    struct bytes head = bytes_first(input_fill(input, FORMAT_HEAD_SIZE), FORMAT_HEAD_SIZE);
+    if (lines_end_in_bare_returns(head)) {
+        error_set(importer->error, "its lines end in CR alone; save it with LF or CRLF");
+        return;
+    }
+    const struct format *format = head.size ? surest_format(head) : NULL;
+    if (!format) {
+        refuse(importer, head);
+        return;
+    }
+    if (format->clock)
+        clock_set_trace_clock(importer->host, format->clock);
+    format->read(importer, input);
+    file_facts_note_format(importer, format->type, input->offset);
+    if (importer->error->code == ERROR_INVALID)
+        error_prefix(importer->error, "reading it as %s, near byte %llu: ", format->name,
+                     (unsigned long long)input->offset);
+}
+
+void format_read_any(struct importer *importer, struct input *input) {
+    if (!importer_enter(importer))
+        return;
+    struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
+    if (importer->nesting == 1)
+        file_facts_start(importer, head);
+    enum compression compression = compression_of(head);
+    if (!compression && importer->nesting == 1)
+        input_read_ahead(input);
+    if (compression)
+        read_compressed(importer, input, compression);
+    else if (bytes_starts_with(head, "\xff\xfe") || bytes_starts_with(head, "\xfe\xff"))
+        read_as_utf16(importer, input);
+    else if (!importer->error->code)
+        read_plain(importer, input);
+    importer->nesting--;
+}

@@ -1,0 +1,46 @@
+/* A file format. Adding one is a file with a DEFINE_FORMAT in it:
+ *
+ *     DEFINE_FORMAT(folded, .name = "folded stacks", .sniff = sniff, .read = read);
+ */
+#ifndef PARSERS_LOAD_FORMAT_H
+#define PARSERS_LOAD_FORMAT_H
+
+#include "parsers/input/input.h"
+#include "parsers/trackers/clock_tracker.h"
+
+/* The surest format wins, so that a loose test may overlap a strict one. */
+enum format_match {
+    MATCH_NONE,
+    MATCH_POSSIBLE, /* it would parse, but so would other things */
+    MATCH_LIKELY,   /* the general shape: JSON, protobuf packets, lines like ftrace's */
+    MATCH_SPECIFIC, /* a particular dialect of such a shape */
+    MATCH_CERTAIN,  /* a magic number */
+};
+
+/* How much of the stream `sniff` sees, unless the stream is shorter. */
+enum {
+    FORMAT_HEAD_SIZE = 64 << 10
+};
+
+struct format {
+    const char *name; /* as messages name it */
+    const char *type; /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
+    uint32_t clock;   /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
+    /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
+    enum format_match (*sniff)(struct bytes head);
+    /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,
+     * and a stream that stops mid-event counts stat_trace_truncated. Setting importer->error
+     * fails the load: that is for a file from which nothing can be read. */
+    void (*read)(struct importer *importer, struct input *input);
+};
+
+REGISTRY_DECLARE(formats, struct format);
+
+#define DEFINE_FORMAT(id, ...)                                           \
+    static const struct format id##_format = {.type = #id, __VA_ARGS__}; \
+    REGISTRY_ADD(formats, struct format, id##_format)
+
+/* Unwraps and reads a stream of any format. Also for a trace that is embedded in another. */
+void format_read_any(struct importer *importer, struct input *input);
+
+#endif

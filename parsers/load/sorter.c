@@ -1,0 +1,430 @@
+/* A stream writes its events into blocks, which it cuts from slabs that all streams share. A run is
+ * a stretch of one block whose events ascend.
+ *
+ * To deliver, each stream merges its runs with a heap, which a run joins only when its
+ * time comes, so the heap stays small however many runs there are. A tournament picks the stream.
+ * The merging runs on a second thread, which hands the events over in batches.
+ */
+#include "parsers/load/sorter.h"
+
+#include "base/sort.h"
+#include "parsers/input/relay.h"
+#include "parsers/load/stats.h"
+
+enum {
+    LONGEST_HEAD = sizeof(struct sorter_head) + sizeof(int64_t) + sizeof(uint32_t),
+    /* A payload of up to this size is copied as if it had it, so slabs end in as many spare bytes.
+     */
+    SHORT_PAYLOAD = 48,
+    SMALLEST_BLOCK = 512,
+    LARGEST_EVENT = INT32_MAX,
+    LARGEST_BLOCK = 64 << 10,
+    SMALLEST_SLAB = 32 << 10,
+    LARGEST_SLAB = (4 << 20) - 128, /* with its headers, two huge pages */
+};
+
+#define EXHAUSTED INT64_MAX
+
+DEFINE_STAT(trace_sorter_negative_timestamp_dropped, STAT_ERROR,
+            "Events dropped because their time is below 0.",
+            .advice = "Add an offset to every timestamp, or correct the clock snapshots.",
+            .from_trace = true, .of_load = true);
+
+struct slab {
+    size_t users; /* the runs in it, and the streams and sorter that may still write to it */
+    char bytes[];
+};
+
+struct run {
+    struct slab *slab; /* NULL once delivered */
+    const char *at;    /* the next event */
+    const char *end;
+    int64_t ts; /* of that event */
+};
+
+struct heap_entry {
+    int64_t ts;
+    struct run *run;
+};
+
+struct sorter_stream {
+    struct sorter_pen pen; /* it must come first */
+    struct sorter *sorter;
+    struct slab *slab;
+    size_t block_size;
+    bool uses_ranks;
+    VEC(struct run) runs; /* in the order pushed */
+
+    row_id *by_start; /* the runs, in the order of their first events */
+    size_t admitted;  /* how many of those have joined the heap */
+    int64_t next_start;
+    VEC(struct heap_entry) heap;
+};
+
+struct sink {
+    sorter_handler handler;
+    void *context;
+};
+
+struct sorter {
+    VEC(struct sorter_stream *) streams;
+    VEC(struct sink) sinks;
+    struct slab *slab;
+    size_t slab_size, slab_used;
+    int64_t latest_ts;
+    bool delivering;
+};
+
+struct sorter *sorter_create(void) {
+    return mem_zalloc(1, sizeof(struct sorter));
+}
+
+static struct slab *use_slab(struct slab *slab) {
+    slab->users++;
+    return slab;
+}
+
+static void leave_slab(struct slab **slab) {
+    if (*slab && --(*slab)->users == 0)
+        mem_free(*slab);
+    *slab = NULL;
+}
+
+/* A stream that has a slab has an open run. */
+static void stop_writing(struct sorter_stream *stream) {
+    if (stream->slab)
+        VEC_LAST(&stream->runs)->end = stream->pen.next;
+    leave_slab(&stream->slab);
+    stream->pen.left = 0;
+}
+
+static void empty_stream(struct sorter_stream *stream) {
+    stop_writing(stream);
+    VEC_FOR_EACH (&stream->runs, run)
+        leave_slab(&run->slab);
+    VEC_FREE(&stream->runs);
+    VEC_FREE(&stream->heap);
+    mem_free(stream->by_start);
+    stream->by_start = NULL;
+}
+
+void sorter_destroy(struct sorter *sorter) {
+    if (!sorter)
+        return;
+    VEC_FOR_EACH (&sorter->streams, stream) {
+        empty_stream(*stream);
+        mem_free(*stream);
+    }
+    leave_slab(&sorter->slab);
+    VEC_FREE(&sorter->streams);
+    VEC_FREE(&sorter->sinks);
+    mem_free(sorter);
+}
+
+struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
+    struct sorter_stream *stream = mem_zalloc(1, sizeof *stream);
+    if (!stream || !VEC_PUSH(&sorter->streams, stream)) {
+        mem_free(stream);
+        return NULL;
+    }
+    stream->sorter = sorter;
+    stream->pen.latest_ts = &sorter->latest_ts;
+    return stream;
+}
+
+sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context) {
+    if (sorter->sinks.count == SORTER_NO_SINK)
+        mem_note_failure();
+    else if (VEC_PUSH(&sorter->sinks, (struct sink){handler, context}))
+        return (sorter_sink)sorter->sinks.count - 1;
+    return SORTER_NO_SINK;
+}
+
+void sorter_use_ranks(struct sorter_stream *stream) {
+    if (stream)
+        stream->uses_ranks = true;
+}
+
+int64_t sorter_latest_ts(const struct sorter *sorter) {
+    return sorter->latest_ts;
+}
+
+static bool take_block(struct sorter_stream *stream, size_t needed) {
+    struct sorter *sorter = stream->sorter;
+    if (sorter->delivering)
+        return false;
+    if (needed > LARGEST_EVENT) {
+        mem_note_failure();
+        return false;
+    }
+    stop_writing(stream);
+    stream->block_size = min_size(max_size(2 * stream->block_size, SMALLEST_BLOCK), LARGEST_BLOCK);
+    if (!sorter->slab || sorter->slab_size - sorter->slab_used < needed) {
+        leave_slab(&sorter->slab);
+        sorter->slab_size = max_size(
+            min_size(max_size(2 * sorter->slab_size, SMALLEST_SLAB), LARGEST_SLAB), needed);
+        sorter->slab_used = 0;
+        sorter->slab = mem_alloc(sizeof *sorter->slab + sorter->slab_size + SHORT_PAYLOAD, 1);
+        if (!sorter->slab)
+            return false;
+        sorter->slab->users = 1;
+    }
+    stream->slab = use_slab(sorter->slab);
+    stream->pen.next = sorter->slab->bytes + sorter->slab_used;
+    stream->pen.left =
+        min_size(max_size(stream->block_size, needed), sorter->slab_size - sorter->slab_used);
+    sorter->slab_used += stream->pen.left;
+    return true;
+}
+
+static bool begin_run(struct sorter_stream *stream, int64_t ts, size_t needed) {
+    if (!VEC_RESERVE(&stream->runs, stream->runs.count + 1))
+        return false;
+    if (stream->pen.left >= needed)
+        VEC_LAST(&stream->runs)->end = stream->pen.next;
+    else if (!take_block(stream, needed))
+        return false;
+    stream->pen.last_ts = ts;
+    return VEC_PUSH(&stream->runs,
+                    (struct run){use_slab(stream->slab), stream->pen.next, NULL, ts});
+}
+
+char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                            int64_t rank, size_t size) {
+    if (!stream)
+        return NULL;
+    struct sorter_pen *pen = &stream->pen;
+    ts = min_int(ts, EXHAUSTED - 1);
+    bool continues = pen->left >= LONGEST_HEAD + size &&
+                     (ts > pen->last_ts || (ts == pen->last_ts && rank >= pen->last_rank)) &&
+                     (uint64_t)ts - (uint64_t)pen->last_ts <= UINT32_MAX;
+    if (!continues && !begin_run(stream, ts, LONGEST_HEAD + size))
+        return NULL;
+    struct sorter_head head = {(uint32_t)((uint64_t)ts - (uint64_t)pen->last_ts),
+                               (uint8_t)min_size(size, SORTER_LONG_SIZE), rank != 0,
+                               sink & SORTER_NO_SINK};
+    char *at = mempcpy(pen->next, &head, sizeof head);
+    if (rank)
+        at = mempcpy(at, &rank, sizeof rank);
+    if (size >= SORTER_LONG_SIZE)
+        at = mempcpy(at, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
+    pen->left -= (size_t)(at - pen->next) + size;
+    pen->next = at + size;
+    pen->last_ts = ts;
+    pen->last_rank = rank;
+    *pen->latest_ts = max_int(*pen->latest_ts, ts);
+    return at;
+}
+
+static ALWAYS_INLINE struct sorter_head head_at(const char *at) {
+    struct sorter_head head;
+    memcpy(&head, at, sizeof head);
+    return head;
+}
+
+static int64_t next_rank(const struct run *run) {
+    int64_t rank = 0;
+    if (head_at(run->at).has_rank)
+        memcpy(&rank, run->at + sizeof(struct sorter_head), sizeof rank);
+    return rank;
+}
+
+static bool wins_tie(const struct sorter_stream *stream, const struct run *a, const struct run *b) {
+    if (!stream->uses_ranks)
+        return a < b;
+    int64_t a_rank = next_rank(a);
+    int64_t b_rank = next_rank(b);
+    return a_rank != b_rank ? a_rank < b_rank : a < b;
+}
+
+static ALWAYS_INLINE bool precedes(const struct sorter_stream *stream, struct heap_entry a,
+                                   struct heap_entry b) {
+    return UNLIKELY(a.ts == b.ts) ? wins_tie(stream, a.run, b.run) : a.ts < b.ts;
+}
+
+static ALWAYS_INLINE void replace_top(struct sorter_stream *stream, struct heap_entry entry) {
+    struct heap_entry *heap = stream->heap.items;
+    size_t count = stream->heap.count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count)
+            child += precedes(stream, heap[child + 1], heap[child]);
+        if (!precedes(stream, heap[child], entry))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}
+
+static void admit_next_run(struct sorter_stream *stream) {
+    struct run *run = &stream->runs.items[stream->by_start[stream->admitted++]];
+    bool more = stream->admitted < stream->runs.count;
+    stream->next_start =
+        more ? stream->runs.items[stream->by_start[stream->admitted]].ts : EXHAUSTED;
+    struct heap_entry entry = {run->ts, run};
+    if (!VEC_PUSH(&stream->heap, entry))
+        return;
+    struct heap_entry *heap = stream->heap.items;
+    size_t at = stream->heap.count - 1;
+    for (; at > 0 && precedes(stream, entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+}
+
+/* The time of the stream's next event, which is then at the top of its heap. */
+static ALWAYS_INLINE int64_t next_ts(struct sorter_stream *stream) {
+    for (;;) {
+        int64_t top = stream->heap.count ? stream->heap.items[0].ts : EXHAUSTED;
+        if (LIKELY(top < stream->next_start) || stream->next_start == EXHAUSTED)
+            return top;
+        admit_next_run(stream);
+    }
+}
+
+static void start_delivery(struct sorter_stream *stream) {
+    stop_writing(stream);
+    size_t count = stream->runs.count;
+    uint64_t *keys = mem_alloc(count, sizeof *keys);
+    stream->by_start = sort_identity(count);
+    stream->admitted = 0;
+    stream->next_start = EXHAUSTED;
+    for (size_t i = 0; keys && i < count; i++)
+        keys[i] = sort_key_of_int(stream->runs.items[i].ts);
+    if (count && keys && stream->by_start && sort_rows_by_keys(stream->by_start, keys, count))
+        stream->next_start = stream->runs.items[stream->by_start[0]].ts;
+    mem_free(keys);
+}
+
+/* What precedes each payload in a batch. */
+struct merged_event {
+    int64_t ts;
+    sorter_sink sink;
+    uint32_t size;
+};
+
+static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *batch) {
+    enum {
+        PREFETCH_DISTANCE = 256
+    };
+    struct heap_entry top = stream->heap.items[0];
+    const char *at = top.run->at;
+    /* There are more runs under way than the processor follows by itself. */
+    __builtin_prefetch(at + min_size(PREFETCH_DISTANCE, (size_t)(top.run->end - at)));
+    struct sorter_head head = head_at(at);
+    at += sizeof head + (head.has_rank ? sizeof(int64_t) : 0);
+    struct merged_event event = {top.ts, head.sink, head.size};
+    if (UNLIKELY(head.size == SORTER_LONG_SIZE)) {
+        memcpy(&event.size, at, sizeof event.size);
+        at += sizeof event.size;
+    }
+    char *room = buffer_room(batch, sizeof event + event.size + SHORT_PAYLOAD);
+    if (LIKELY(room)) {
+        batch->size += sizeof event + event.size;
+        room = mempcpy(room, &event, sizeof event);
+        if (event.size <= SHORT_PAYLOAD)
+            memcpy(room, at, SHORT_PAYLOAD);
+        else
+            memcpy(room, at, event.size);
+    }
+    at += event.size;
+    if (LIKELY(at < top.run->end)) {
+        top.ts += head_at(at).delta;
+        top.run->at = at;
+        replace_top(stream, top);
+    } else {
+        leave_slab(&top.run->slab);
+        if (--stream->heap.count)
+            replace_top(stream, stream->heap.items[stream->heap.count]);
+    }
+}
+
+/* A node of the tournament: the earlier of its two children, the left one in a tie. */
+struct contender {
+    int64_t ts;
+    size_t stream;
+};
+
+static ALWAYS_INLINE void set_leaf(struct contender *tree, size_t leaves, struct contender best) {
+    size_t node = leaves + best.stream;
+    tree[node] = best;
+    for (; node > 1; node /= 2) {
+        struct contender rival = tree[node ^ 1];
+        bool loses = (rival.ts < best.ts) | ((rival.ts == best.ts) & (node & 1));
+        /* Masks, not branches: the outcome cannot be predicted. */
+        size_t mask = -(size_t)loses;
+        best.ts = min_int(best.ts, rival.ts);
+        best.stream = (best.stream & ~mask) | (rival.stream & mask);
+        tree[node / 2] = best;
+    }
+}
+
+/* All that the merging thread uses. Handlers may add streams to the sorter, so it has its own list.
+ */
+struct merger {
+    struct sorter_stream **streams;
+    struct contender *tree;
+    size_t leaves;
+    struct contender turn;
+};
+
+static bool merge_batch(void *context, struct buffer *batch) {
+    struct merger merger = *(struct merger *)context;
+    struct contender turn = merger.turn;
+    while (turn.ts != EXHAUSTED && batch->size < RELAY_BATCH_SIZE) {
+        struct sorter_stream *stream = merger.streams[turn.stream];
+        take_top(stream, batch);
+        turn.ts = next_ts(stream);
+        set_leaf(merger.tree, merger.leaves, turn);
+        if (merger.tree[1].ts < turn.ts)
+            turn = merger.tree[1];
+    }
+    ((struct merger *)context)->turn = turn;
+    return turn.ts != EXHAUSTED;
+}
+
+static bool deliver_batch(struct importer *importer, struct bytes batch) {
+    const struct sorter *sorter = importer->sorter;
+    for (const char *at = batch.data, *end = at + batch.size; at < end;) {
+        if (!importer_running(importer))
+            return false;
+        struct merged_event head;
+        memcpy(&head, at, sizeof head);
+        struct bytes payload = {at + sizeof head, head.size};
+        at = payload.data + payload.size;
+        if (UNLIKELY(head.ts < 0)) {
+            stats_count(importer->host, &stat_trace_sorter_negative_timestamp_dropped);
+        } else if (LIKELY(head.sink < sorter->sinks.count)) {
+            const struct sink *to = &sorter->sinks.items[head.sink];
+            to->handler(to->context, head.ts, payload);
+        }
+    }
+    return true;
+}
+
+void sorter_deliver(struct sorter *sorter, struct importer *importer) {
+    leave_slab(&sorter->slab);
+    sorter->delivering = true;
+    struct merger merger = {.leaves = 1};
+    while (merger.leaves < sorter->streams.count)
+        merger.leaves *= 2;
+    merger.streams = mem_alloc(merger.leaves, sizeof(struct sorter_stream *));
+    merger.tree = mem_alloc(2 * merger.leaves, sizeof *merger.tree);
+    if (merger.streams && merger.tree) {
+        for (size_t node = 0; node < 2 * merger.leaves; node++)
+            merger.tree[node] = (struct contender){EXHAUSTED, 0};
+        for (size_t i = 0; i < sorter->streams.count; i++) {
+            merger.streams[i] = sorter->streams.items[i];
+            start_delivery(merger.streams[i]);
+            set_leaf(merger.tree, merger.leaves, (struct contender){next_ts(merger.streams[i]), i});
+        }
+        merger.turn = merger.tree[1];
+        struct relay relay = {merge_batch, &merger};
+        for (struct bytes batch; relay_take(&relay, &batch) && deliver_batch(importer, batch);)
+            continue;
+        relay_end(&relay);
+    }
+    mem_free(merger.streams);
+    mem_free(merger.tree);
+    VEC_FOR_EACH (&sorter->streams, stream)
+        empty_stream(*stream);
+}

@@ -1,0 +1,90 @@
+/* Holds events until the file has been read, then delivers them in time order.
+ *
+ * Events are pushed on streams: one per CPU, say, each nearly sorted already. Their bytes are
+ * copied into a compact log, which is released as it is delivered. Nothing is sorted event by
+ * event: the ascending runs are merged.
+ *
+ * Within a stream, events at one time go in the order pushed, or first by rank if it uses ranks.
+ * Between streams, the one being delivered keeps its turn, and otherwise the oldest stream goes
+ * first.
+ */
+#ifndef PARSERS_LOAD_SORTER_H
+#define PARSERS_LOAD_SORTER_H
+
+#include "parsers/load/importer.h"
+
+struct sorter_stream;
+
+/* Receives an event. `payload` lasts for the call, and is not aligned. It may not push events. */
+typedef void (*sorter_handler)(void *context, int64_t ts, struct bytes payload);
+
+/* A handler and its context, as a small number. */
+typedef uint32_t sorter_sink;
+
+MUST_CHECK struct sorter *sorter_create(void);
+void sorter_destroy(struct sorter *sorter);
+
+/* When memory runs out, these give a stream (NULL) or a sink that drops what is pushed. */
+struct sorter_stream *sorter_add_stream(struct sorter *sorter);
+sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context);
+
+/* The rest of a stream is private, and this part is here so that pushing can be inlined. */
+struct sorter_pen {
+    char *next;
+    size_t left; /* in the open run's block; 0 if no run is open */
+    int64_t last_ts, last_rank;
+    int64_t *latest_ts; /* the sorter's */
+};
+
+/* What precedes an event in its run. A rank and a long size follow it, if it has them. */
+struct sorter_head {
+    uint32_t delta; /* from the time of the event before */
+    uint32_t size : 8, has_rank : 1, sink : 23;
+};
+
+enum {
+    SORTER_LONG_SIZE = UINT8_MAX,
+    SORTER_NO_SINK = (1 << 23) - 1
+};
+
+char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                            int64_t rank, size_t size);
+
+/* Queues an event and returns its `size` bytes for the caller to fill, or NULL. */
+MUST_CHECK static ALWAYS_INLINE char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink,
+                                                     int64_t ts, int64_t rank, size_t size) {
+    struct sorter_pen *pen = (struct sorter_pen *)stream;
+    struct sorter_head head;
+    if (UNLIKELY(!pen || rank || size >= SORTER_LONG_SIZE || pen->left < sizeof head + size ||
+                 pen->last_rank > 0 || ts < pen->last_ts || ts == INT64_MAX ||
+                 (uint64_t)ts - (uint64_t)pen->last_ts > UINT32_MAX))
+        return sorter_reserve_slowly(stream, sink, ts, rank, size);
+    head = (struct sorter_head){(uint32_t)((uint64_t)ts - (uint64_t)pen->last_ts), (uint8_t)size,
+                                false, sink & SORTER_NO_SINK};
+    char *at = pen->next;
+    pen->next += sizeof head + size;
+    pen->left -= sizeof head + size;
+    pen->last_ts = ts;
+    pen->last_rank = 0;
+    *pen->latest_ts = max_int(*pen->latest_ts, ts);
+    return mempcpy(at, &head, sizeof head);
+}
+
+static ALWAYS_INLINE void sorter_push(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
+                                      struct bytes payload) {
+    char *room = sorter_reserve(stream, sink, ts, 0, payload.size);
+    if (room && payload.size)
+        memcpy(room, payload.data, payload.size);
+}
+
+/* Makes the ranks of the stream's events count, those of events already pushed too. */
+void sorter_use_ranks(struct sorter_stream *stream);
+
+/* The latest time pushed so far, or 0. */
+int64_t sorter_latest_ts(const struct sorter *sorter);
+
+/* Delivers everything, on the calling thread, or until the importer stops running. Events before
+ * time 0 are counted and dropped. */
+void sorter_deliver(struct sorter *sorter, struct importer *importer);
+
+#endif

@@ -1,0 +1,320 @@
+/* A GPU's hardware counters. A descriptor names them, either in an event of its own or interned,
+ * and later events give their values by id. Descriptors are read in file order, because drivers
+ * send them with no time or with the time of the last sample. */
+#include "base/hash.h"
+#include "parsers/load/stats.h"
+#include "parsers/perfetto/packets/packet.h"
+#include "parsers/trackers/counter_tracker.h"
+#include "parsers/trackers/gpu_tracker.h"
+
+DEFINE_STAT(gpu_counters_invalid_spec, STAT_ERROR,
+            "GPU counters described without an id or a name, twice, or not at all.",
+            .advice = "Where several GPUs use the same counter ids, have the driver intern their "
+                      "descriptors. Otherwise their values share the first GPU's tracks.");
+DEFINE_STAT(gpu_counters_missing_spec, STAT_ERROR,
+            "GPU counter values skipped because nothing describes their counter.",
+            .advice = "Use a larger buffer or fill_policy DISCARD: drivers describe their counters "
+                      "only once, at the start.");
+DEFINE_STAT(gpu_counters_missing_timestamp, STAT_ERROR,
+            "Packets of GPU counter values skipped for having no time.",
+            .advice = "Have the driver give each packet of values a timestamp.",
+            .from_trace = true);
+
+enum {
+    PACKET_GPU_COUNTER_EVENT = 52
+};
+enum {
+    INTERNED_DESCRIPTORS = 47
+};
+enum {
+    INTERNED_DESCRIPTOR = 2,
+    INTERNED_GPU
+};
+enum {
+    EVENT_DESCRIPTOR = 1,
+    EVENT_VALUES,
+    EVENT_GPU,
+    EVENT_DESCRIPTOR_IID,
+    EVENT_FIELDS
+};
+enum {
+    VALUE_COUNTER = 1,
+    VALUE_AS_INT,
+    VALUE_AS_REAL,
+    VALUE_FIELDS
+};
+enum {
+    DESCRIPTOR_SPECS = 1,
+    DESCRIPTOR_GROUPS = 6
+};
+enum {
+    SPEC_ID = 1,
+    SPEC_NAME,
+    SPEC_DESCRIPTION,
+    SPEC_NUMERATOR = 7,
+    SPEC_DENOMINATOR,
+    SPEC_GROUPS = 10,
+    SPEC_DIRECTION,
+    SPEC_FIELDS
+};
+enum {
+    GROUP_ID = 1,
+    GROUP_NAME,
+    GROUP_DESCRIPTION,
+    GROUP_COUNTERS
+};
+enum {
+    DIRECTION_FORWARDS = 2
+};
+enum {
+    GROUP_UNCLASSIFIED = 0
+};
+
+/* Counter ids count within a scope. Each interned descriptor has its own, and all others share
+ * this one, even across GPUs. */
+#define SHARED_SCOPE 0
+
+static const struct track_kind counter_kind = {.type = "gpu_counter",
+                                               .events = TRACK_OF_COUNTERS,
+                                               .dimensions = {{"ugpu"}, {"gpu"}, {"name", true}}};
+
+struct gpu_counter {
+    row_id track;
+    bool forwards; /* a value is for the time after it, and not for the time since the last */
+};
+
+struct gpu_counters {
+    struct map by_id;     /* from a hash of scope and id to a struct gpu_counter */
+    struct map last_rows; /* by track */
+    uint64_t interned_count;
+};
+
+static void destroy_counters(void *state) {
+    struct gpu_counters *counters = state;
+    map_free(&counters->by_id);
+    map_free(&counters->last_rows);
+}
+
+static const struct component counters_component = {sizeof(struct gpu_counters),
+                                                    .destroy = destroy_counters};
+
+static const struct gpu_counter *find_counter(const struct gpu_counters *state, uint64_t scope,
+                                              uint64_t id) {
+    return map_get_pointer(&state->by_id, hash_pair(scope, id));
+}
+
+/* Descriptors. */
+
+static const char *unit_name(uint64_t unit) {
+    static const char *const names[] = {
+        "",         "bit", "Kb",        "Mb",       "Gb",         "Tb",  "Pb",  "B",      "KB",
+        "MB",       "GB",  "TB",        "PB",       "Hz",         "KHz", "MHz", "GHz",    "THz",
+        "PHz",      "ns",  "us",        "ms",       "s",          "min", "h",   "Vertex", "Pixel",
+        "Triangle", "mW",  "W",         "kW",       "J",          "V",   "A",   "C",      "F",
+        "K",        "%",   "Primitive", "Fragment", "Instruction"};
+    return unit < ARRAY_COUNT(names) ? names[unit] : "Unknown";
+}
+
+/* Such as "B/s", or "Pixel:Vertex/ms:W". */
+static string_id format_unit(struct trace *trace, struct bytes spec) {
+    struct buffer text = {0};
+    bool given = false;
+    uint64_t unit;
+    for (struct wire_numbers units = {spec, SPEC_NUMERATOR}; wire_next_number(&units, &unit);) {
+        buffer_printf(&text, "%s%s", text.size ? ":" : "", unit_name(unit));
+        given = true;
+    }
+    size_t numerator_size = text.size;
+    for (struct wire_numbers units = {spec, SPEC_DENOMINATOR}; wire_next_number(&units, &unit);) {
+        if (unit)
+            buffer_printf(&text, "%c%s", text.size == numerator_size ? '/' : ':', unit_name(unit));
+        given = true;
+    }
+    string_id id = given ? trace_intern(trace, buffer_bytes(&text)) : NULL_STRING;
+    buffer_free(&text);
+    return id;
+}
+
+/* A descriptor while it is being read. */
+struct descriptor {
+    struct gpu_counters *state;
+    struct machine *machine;
+    uint32_t gpu;
+    uint64_t scope;
+    struct map group_labels; /* by group: its name in the high half, its description in the low */
+    struct map tracks;       /* of the counters that it adds, by id */
+};
+
+static void add_to_group(const struct descriptor *descriptor, uint64_t group, row_id track,
+                         bool labelled) {
+    struct gpu_counter_group_table *table = gpu_counter_group_table(descriptor->machine->trace);
+    uint64_t labels = labelled ? (uint64_t)map_get(&descriptor->group_labels, group, 0) : 0;
+    row_id row = table_add_row(&table->base);
+    column_set_int(&table->group_id, row, (int32_t)(uint32_t)group);
+    column_set_row(&table->track_id, row, track);
+    column_set_string(&table->name, row, (string_id)(labels >> 32));
+    column_set_string(&table->description, row, (string_id)labels);
+}
+
+static row_id counter_track(const struct descriptor *descriptor, struct bytes spec,
+                            const struct wire_field *fields) {
+    struct machine *machine = descriptor->machine;
+    struct trace *trace = machine->trace;
+    string_id name = trace_intern(trace, fields[SPEC_NAME].bytes);
+    struct args source = {0};
+    args_add_string(&source, trace_intern_text(trace, "description"),
+                    trace_intern(trace, fields[SPEC_DESCRIPTION].bytes));
+    struct track_spec track_spec = {&counter_kind,
+                                    {gpu_get(machine, descriptor->gpu), descriptor->gpu, name},
+                                    .name = name,
+                                    .unit = format_unit(trace, spec),
+                                    .source = &source};
+    row_id track = track_get(machine, &track_spec);
+    args_free(&source);
+    return track;
+}
+
+static void read_spec(struct descriptor *descriptor, struct bytes spec) {
+    struct gpu_counters *state = descriptor->state;
+    struct wire_field fields[SPEC_FIELDS];
+    wire_index(spec, fields, SPEC_FIELDS);
+    uint64_t id = fields[SPEC_ID].value;
+    if (!fields[SPEC_ID].number || !fields[SPEC_NAME].number ||
+        find_counter(state, descriptor->scope, id)) {
+        stats_count(descriptor->machine, &stat_gpu_counters_invalid_spec);
+        return;
+    }
+    row_id track = counter_track(descriptor, spec, fields);
+    struct gpu_counter *counter =
+        arena_alloc(&descriptor->machine->importer->arena, sizeof *counter);
+    if (!counter)
+        return;
+    *counter = (struct gpu_counter){track, fields[SPEC_DIRECTION].value == DIRECTION_FORWARDS};
+    map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
+    map_put(&descriptor->tracks, id, track);
+
+    uint64_t group;
+    for (struct wire_numbers groups = {spec, SPEC_GROUPS}; wire_next_number(&groups, &group);)
+        add_to_group(descriptor, group, track, true);
+    if (!fields[SPEC_GROUPS].number)
+        add_to_group(descriptor, GROUP_UNCLASSIFIED, track, false);
+}
+
+static void read_group_labels(struct descriptor *descriptor, struct bytes group) {
+    struct trace *trace = descriptor->machine->trace;
+    struct wire_field id = wire_find(group, GROUP_ID);
+    uint64_t name = trace_intern(trace, wire_find(group, GROUP_NAME).bytes);
+    uint64_t description = trace_intern(trace, wire_find(group, GROUP_DESCRIPTION).bytes);
+    if (id.number)
+        map_put(&descriptor->group_labels, id.value, (int64_t)(name << 32 | description));
+}
+
+static void read_group_members(const struct descriptor *descriptor, struct bytes group) {
+    struct wire_field id = wire_find(group, GROUP_ID);
+    uint64_t counter;
+    for (struct wire_numbers members = {group, GROUP_COUNTERS};
+         id.number && wire_next_number(&members, &counter);) {
+        row_id track = map_get_row(&descriptor->tracks, counter);
+        if (track != NO_ROW)
+            add_to_group(descriptor, id.value, track, true);
+    }
+}
+
+static void read_descriptor(struct descriptor descriptor, struct bytes message) {
+    WIRE_FOR_EACH (field, message)
+        if (field.number == DESCRIPTOR_GROUPS)
+            read_group_labels(&descriptor, field.bytes);
+    WIRE_FOR_EACH (field, message)
+        if (field.number == DESCRIPTOR_SPECS)
+            read_spec(&descriptor, field.bytes);
+    WIRE_FOR_EACH (field, message)
+        if (field.number == DESCRIPTOR_GROUPS)
+            read_group_members(&descriptor, field.bytes);
+    map_free(&descriptor.group_labels);
+    map_free(&descriptor.tracks);
+}
+
+/* Its scope is kept in its memo. */
+static void read_interned_descriptor(struct gpu_counters *state, const struct packet *packet,
+                                     uint64_t iid) {
+    struct interned *interned = sequence_interned(packet->state, INTERNED_DESCRIPTORS, iid);
+    if (!interned) {
+        stats_count(packet->machine, &stat_gpu_counters_invalid_spec);
+    } else if (interned->memo == NULL_INT) {
+        uint64_t scope = ++state->interned_count;
+        uint32_t gpu = wire_uint32(wire_find(interned->message, INTERNED_GPU));
+        interned->memo = (int64_t)scope;
+        read_descriptor((struct descriptor){state, packet->machine, gpu, scope},
+                        wire_find(interned->message, INTERNED_DESCRIPTOR).bytes);
+    }
+}
+
+static void read_event(const struct packet *packet) {
+    struct gpu_counters *state = machine_component(packet->machine, &counters_component);
+    if (!state)
+        return;
+    struct wire_field fields[EVENT_FIELDS];
+    wire_index(packet->payload, fields, EVENT_FIELDS);
+    uint32_t gpu = wire_uint32(fields[EVENT_GPU]);
+    if (fields[EVENT_DESCRIPTOR_IID].number)
+        read_interned_descriptor(state, packet, fields[EVENT_DESCRIPTOR_IID].value);
+    else
+        read_descriptor((struct descriptor){state, packet->machine, gpu, SHARED_SCOPE},
+                        fields[EVENT_DESCRIPTOR].bytes);
+
+    if (fields[EVENT_VALUES].number && packet->has_ts)
+        packet_enqueue(packet, packet->ts, packet->payload);
+    else if (fields[EVENT_VALUES].number)
+        stats_count(packet->machine, &stat_gpu_counters_missing_timestamp);
+}
+
+/* Values. */
+
+/* A row of `counter` holds until the next, so a value that looks backwards belongs in the row
+ * before. Its own row is 0 until the next value comes. */
+static void record_value(struct gpu_counters *state, const struct packet *packet,
+                         const struct gpu_counter *counter, double value) {
+    row_id row =
+        counter_push(packet->importer, packet->ts, counter->track, counter->forwards ? value : 0);
+    if (!counter->forwards)
+        column_set_real(&counter_table(packet->trace)->value,
+                        map_get_row(&state->last_rows, counter->track), value);
+    map_put(&state->last_rows, counter->track, row);
+}
+
+static void parse_value(struct gpu_counters *state, const struct packet *packet, uint64_t scope,
+                        struct bytes message) {
+    struct wire_field fields[VALUE_FIELDS];
+    wire_index(message, fields, VALUE_FIELDS);
+    if (!fields[VALUE_COUNTER].number ||
+        (!fields[VALUE_AS_INT].number && !fields[VALUE_AS_REAL].number))
+        return;
+    const struct gpu_counter *counter = find_counter(state, scope, fields[VALUE_COUNTER].value);
+    if (counter)
+        record_value(state, packet, counter,
+                     fields[VALUE_AS_INT].number ? (double)wire_int64(fields[VALUE_AS_INT])
+                                                 : wire_real(fields[VALUE_AS_REAL]));
+    else
+        stats_count(packet->machine, scope == SHARED_SCOPE ? &stat_gpu_counters_missing_spec
+                                                           : &stat_gpu_counters_invalid_spec);
+}
+
+static void parse_event(const struct packet *packet) {
+    struct gpu_counters *state = machine_component(packet->machine, &counters_component);
+    struct wire_field fields[EVENT_FIELDS];
+    wire_index(packet->payload, fields, EVENT_FIELDS);
+    int64_t scope = SHARED_SCOPE;
+    if (fields[EVENT_DESCRIPTOR_IID].number) {
+        const struct interned *interned = sequence_interned(packet->state, INTERNED_DESCRIPTORS,
+                                                            fields[EVENT_DESCRIPTOR_IID].value);
+        scope = interned ? interned->memo : NULL_INT;
+    }
+    if (!state || scope == NULL_INT)
+        return;
+    WIRE_FOR_EACH (field, packet->payload)
+        if (field.number == EVENT_VALUES)
+            parse_value(state, packet, (uint64_t)scope, field.bytes);
+}
+
+DEFINE_PACKET_HANDLER(gpu_counters, .field = PACKET_GPU_COUNTER_EVENT, .read = read_event,
+                      .parse = parse_event);

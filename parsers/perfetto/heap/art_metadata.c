@@ -1,0 +1,144 @@
+/* ArtProcessMetadata packets: which app a Java heap dump is of, and the OutOfMemoryError that
+ * caused it, if one did. */
+#include "base/hash.h"
+#include "parsers/perfetto/packets/packet.h"
+#include "parsers/trackers/heap_dump.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/stack_tracker.h"
+#include "store/schema/system.h"
+
+enum {
+    PACKET_ART_METADATA = 131,
+
+    METADATA_PID = 1,
+    METADATA_UID = 2,
+    METADATA_PROCESS_NAME = 3,
+    METADATA_PACKAGE = 4,
+    METADATA_FAILED_SIZE = 5,
+    METADATA_BYTES_FREE = 6,
+    METADATA_BYTES_UNTIL_LIMIT = 7,
+    METADATA_STACK = 8,
+    METADATA_MESSAGE = 9,
+
+    STACK_FRAME = 1,
+
+    FRAME_METHOD = 1,
+    FRAME_FILE = 2,
+    FRAME_LINE = 3,
+};
+
+struct metadata_reader {
+    bool has_mapping;
+    row_id mapping;
+    struct map packages; /* the names and uids of the first `packages_seen` rows of package_list */
+    row_id packages_seen;
+};
+
+static void destroy_reader(void *state) {
+    map_free(&((struct metadata_reader *)state)->packages);
+}
+
+static const struct component reader_component = {.size = sizeof(struct metadata_reader),
+                                                  .destroy = destroy_reader};
+
+static void add_package(struct metadata_reader *reader, struct trace *trace, string_id name,
+                        int64_t uid) {
+    struct package_list_table *packages = package_list_table(trace);
+    for (; reader->packages_seen < packages->base.row_count; reader->packages_seen++)
+        map_put(&reader->packages,
+                hash_pair(column_string(&packages->package_name, reader->packages_seen),
+                          (uint64_t)column_int(&packages->uid, reader->packages_seen)),
+                1);
+    if (map_find(&reader->packages, hash_pair(name, (uint64_t)uid)))
+        return;
+    row_id row = table_add_row(&packages->base);
+    column_set_string(&packages->package_name, row, name);
+    column_set_int(&packages->uid, row, uid);
+    column_set_int(&packages->debuggable, row, 0);
+    column_set_int(&packages->profileable_from_shell, row, 0);
+    column_set_int(&packages->version_code, row, 0);
+}
+
+/* "void a.B.run(int)" gives "a.B.run". */
+static struct bytes method_name(struct bytes signature) {
+    struct bytes name = bytes_take_until(&signature, '(');
+    size_t space = bytes_find_last_char(name, ' ');
+    return space == NOT_FOUND ? name : bytes_after(name, space + 1);
+}
+
+static row_id read_stack(struct metadata_reader *reader, const struct packet *packet,
+                         struct bytes stack) {
+    if (!reader->has_mapping)
+        reader->mapping = stack_add_named_mapping(
+            packet->importer, trace_intern_text(packet->trace, "art_process_metadata"));
+    reader->has_mapping = true;
+    VEC(struct bytes) innermost_first = {0};
+    WIRE_FOR_EACH (field, stack)
+        if (field.number == STACK_FRAME)
+            VEC_PUSH(&innermost_first, field.bytes);
+    row_id callsite = NO_ROW;
+    for (size_t i = innermost_first.count; i-- > 0;) {
+        struct wire_field frame[FRAME_LINE + 1];
+        wire_index(innermost_first.items[i], frame, ARRAY_COUNT(frame));
+        if (!frame[FRAME_METHOD].bytes.data)
+            continue;
+        struct stack_symbol symbol = {
+            trace_intern(packet->trace, method_name(frame[FRAME_METHOD].bytes)),
+            trace_intern(packet->trace, frame[FRAME_FILE].bytes), wire_optional(frame[FRAME_LINE])};
+        callsite = stack_callsite(packet->importer, callsite,
+                                  stack_source_frame(packet->importer, reader->mapping, &symbol));
+    }
+    VEC_FREE(&innermost_first);
+    return callsite;
+}
+
+static void add_error(struct trace *trace, row_id dump, const struct wire_field *fields) {
+    column_set_text(&heap_graph_table(trace)->dump_reason, dump, BYTES("OOME"));
+    struct _heap_graph_oome_table *errors = _heap_graph_oome_table(trace);
+    row_id row = table_add_row(&errors->base);
+    column_set_row(&errors->heap_graph_id, row, dump);
+    column_set_int(&errors->allocation_size_bytes, row, wire_int64(fields[METADATA_FAILED_SIZE]));
+    column_set_int(&errors->total_bytes_free, row, wire_int64(fields[METADATA_BYTES_FREE]));
+    column_set_int(&errors->free_bytes_until_oom, row,
+                   wire_int64(fields[METADATA_BYTES_UNTIL_LIMIT]));
+    column_set_text(&errors->error_msg, row, fields[METADATA_MESSAGE].bytes);
+}
+
+static void parse_metadata(const struct packet *packet) {
+    struct machine *machine = packet->machine;
+    struct metadata_reader *reader = machine_component(machine, &reader_component);
+    if (!reader)
+        return;
+    struct wire_field fields[METADATA_MESSAGE + 1];
+    wire_index(packet->payload, fields, ARRAY_COUNT(fields));
+    uint32_t pid = wire_uint32(fields[METADATA_PID]);
+    row_id utid = thread_get_in_process(machine, pid, pid);
+    row_id upid = process_get(machine, pid);
+    if (fields[METADATA_PROCESS_NAME].bytes.data)
+        process_set_name(machine, upid,
+                         trace_intern(packet->trace, fields[METADATA_PROCESS_NAME].bytes),
+                         PROCESS_NAME_TRACK_DESCRIPTOR);
+    if (fields[METADATA_UID].number)
+        process_set_uid(machine, upid, wire_uint32(fields[METADATA_UID]));
+    if (fields[METADATA_UID].number && fields[METADATA_PACKAGE].bytes.data)
+        add_package(reader, packet->trace,
+                    trace_intern(packet->trace, fields[METADATA_PACKAGE].bytes),
+                    wire_int32(fields[METADATA_UID]));
+
+    row_id dump = heap_dump_row(machine, upid, packet->ts);
+    if (!fields[METADATA_FAILED_SIZE].number)
+        return;
+    add_error(packet->trace, dump, fields);
+    if (!fields[METADATA_STACK].number)
+        return;
+    struct heap_graph_thread_callsite_table *stacks =
+        heap_graph_thread_callsite_table(packet->trace);
+    row_id row = table_add_row(&stacks->base);
+    column_set_row(&stacks->heap_graph_id, row, dump);
+    column_set_row(&stacks->utid, row, utid);
+    column_set_row(&stacks->callsite_id, row,
+                   read_stack(reader, packet, fields[METADATA_STACK].bytes));
+}
+
+DEFINE_PACKET_HANDLER(art_process_metadata, .field = PACKET_ART_METADATA, .parse = parse_metadata);

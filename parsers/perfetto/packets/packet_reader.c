@@ -1,0 +1,441 @@
+#include "parsers/perfetto/packets/packet_reader.h"
+
+#include <stdio.h>
+
+#include "parsers/load/stats.h"
+#include "parsers/perfetto/packets/packet_kinds.h"
+#include "parsers/perfetto/packets/sequence.h"
+#include "store/schema/machines.h"
+
+enum {
+    FLAG_STATE_CLEARED = 1,
+    FLAG_NEEDS_STATE = 2,
+};
+
+#define STATE_ADVICE                                                                        \
+    "Use a larger buffer, or set incremental_state_config.clear_period_ms so that writers " \
+    "repeat their state."
+DEFINE_STAT(packet_not_understood, STAT_INFO, "Packets of a kind that is not read.",
+            .advice = "No table holds their data: leave that data source out of the recording, or "
+                      "open the trace in Perfetto.",
+            .indexed = true);
+DEFINE_STAT(packet_skipped_seq_needs_incremental_state_invalid, STAT_NOTICE,
+            "Packets skipped because the earlier packets that they depend on were lost.",
+            .advice = STATE_ADVICE);
+DEFINE_STAT(interned_data_skipped_incremental_state_invalid, STAT_NOTICE,
+            "Packets whose interned data was ignored because earlier packets were lost.");
+
+#define DEFINE_UNSEQUENCED(id, what)                                             \
+    DEFINE_STAT(id##_missing_sequence_id, STAT_ERROR,                            \
+                "Packets that " what " but have no trusted_packet_sequence_id.", \
+                .advice = "Give each writer's packets a trusted_packet_sequence_id other than 0.")
+DEFINE_UNSEQUENCED(packet, "need incremental state");
+DEFINE_UNSEQUENCED(incremental_state_cleared, "clear incremental state");
+DEFINE_UNSEQUENCED(previous_packet_dropped, "follow a loss");
+DEFINE_UNSEQUENCED(trace_packet_defaults, "set defaults");
+DEFINE_UNSEQUENCED(interned_data, "intern data");
+
+/* A handler, in the list of those for its field. */
+struct route {
+    const struct packet_handler *handler;
+    struct route *next;
+    sorter_sink sink;
+};
+
+/* The fields that any packet may have. */
+struct envelope {
+    struct bytes whole;
+    struct bytes interned, defaults;
+    struct wire_field data; /* the last field that is not part of the envelope */
+    uint32_t data_count;
+    uint32_t sequence_id, machine_id, clock_id, flags, loss_reasons;
+    int64_t timestamp, trusted_pid;
+    bool has_timestamp, has_sequence_id, is_first, is_marker;
+};
+
+/* A packet whose clock could not be converted when it was read. */
+struct waiting_packet {
+    struct bytes whole;
+    struct sequence_state *state;
+    struct clock_domain *clock;
+    int64_t reading;
+    bool in_ns;
+};
+
+struct packet_reader {
+    struct importer *importer;
+    struct sequences *host, *recent;
+    bool host_is_taken;
+    VEC(struct waiting_packet) waiting;
+    struct arena waiting_bytes;
+    struct route *routes;
+    uint16_t first_route[PACKET_FIELD_LIMIT]; /* one more than its index; 0 for none */
+};
+
+/* A queued packet is the address of its state, and then its payload. */
+static void deliver_packet(void *context, int64_t ts, struct bytes queued) {
+    const struct route *route = context;
+    struct sequence_state *state;
+    memcpy((void *)&state, queued.data, sizeof(void *));
+    struct machine *machine = state->machine;
+    route->handler->parse(&(struct packet){machine->importer, machine->trace, machine, state,
+                                           state->sequence->id, ts,
+                                           bytes_after(queued, sizeof(void *))});
+}
+
+static void init_reader(void *state, struct machine *host) {
+    struct packet_reader *reader = state;
+    struct importer *importer = reader->importer = host->importer;
+    reader->routes =
+        arena_alloc(&importer->arena, REGISTRY_COUNT(packet_handlers) * sizeof *reader->routes);
+    if (!reader->routes)
+        return;
+    for (size_t i = REGISTRY_COUNT(packet_handlers); i-- > 0;) {
+        struct route *route = &reader->routes[i];
+        route->handler = packet_handlers_first[i];
+        if (route->handler->parse)
+            route->sink = sorter_add_sink(importer->sorter, deliver_packet, route);
+        uint16_t *first = &reader->first_route[route->handler->field];
+        route->next = *first ? &reader->routes[*first - 1] : NULL;
+        *first = (uint16_t)(i + 1);
+    }
+    reader->host = reader->recent = machine_component(host, &sequences_component);
+}
+
+static void drop_waiting(void *state) {
+    struct packet_reader *reader = state;
+    VEC_FREE(&reader->waiting);
+    arena_free(&reader->waiting_bytes);
+    reader->waiting_bytes = (struct arena){0};
+}
+
+static const struct component reader_component = {
+    .size = sizeof(struct packet_reader), .init = init_reader, .destroy = drop_waiting};
+
+struct packet_reader *packet_reader_get(struct importer *importer) {
+    struct packet_reader *reader = machine_component(importer->host, &reader_component);
+    return reader && reader->host ? reader : NULL;
+}
+
+static const struct route *first_route(const struct packet_reader *reader, uint32_t field) {
+    size_t position = field < PACKET_FIELD_LIMIT ? reader->first_route[field] : 0;
+    return position ? &reader->routes[position - 1] : NULL;
+}
+
+static ALWAYS_INLINE void enqueue(const struct route *route, const struct packet *packet,
+                                  int64_t ts, struct bytes payload) {
+    char *room = sorter_reserve(packet->state->sequence->group->packets, route->sink, ts, 0,
+                                sizeof(void *) + payload.size);
+    if (!room)
+        return;
+    memcpy(room, (const void *)&packet->state, sizeof(void *));
+    if (payload.size)
+        memcpy(room + sizeof(void *), payload.data, payload.size);
+}
+
+void packet_enqueue(const struct packet *packet, int64_t ts, struct bytes payload) {
+    const struct packet_reader *reader = packet_reader_get(packet->importer);
+    if (!reader || !packet->handler->parse)
+        return;
+    const struct route *route = first_route(reader, packet->handler->field);
+    while (route->handler != packet->handler)
+        route = route->next;
+    enqueue(route, packet, ts, payload);
+}
+
+/* False if the field is not part of the envelope. */
+static ALWAYS_INLINE bool take_envelope_field(struct envelope *envelope, struct wire_field field) {
+    switch (field.number) {
+    case PACKET_TIMESTAMP:
+        envelope->timestamp = max_int(wire_int64(field), -INT64_MAX);
+        return envelope->has_timestamp = true;
+    case PACKET_SEQUENCE_ID:
+        envelope->sequence_id = wire_uint32(field);
+        return envelope->has_sequence_id = true;
+    case PACKET_SEQUENCE_FLAGS:
+        envelope->flags |= wire_uint32(field);
+        return true;
+    case PACKET_STATE_CLEARED:
+        envelope->flags |= field.value ? FLAG_STATE_CLEARED : 0;
+        return true;
+    case PACKET_INTERNED_DATA:
+        envelope->interned = field.bytes;
+        return true;
+    case PACKET_DEFAULTS:
+        envelope->defaults = field.bytes;
+        return true;
+    case PACKET_CLOCK_ID:
+        envelope->clock_id = wire_uint32(field);
+        return true;
+    case PACKET_MACHINE_ID:
+        envelope->machine_id = wire_uint32(field);
+        return true;
+    case PACKET_PREVIOUS_DROPPED:
+        envelope->loss_reasons = wire_uint32(field);
+        return true;
+    case PACKET_TRUSTED_PID:
+        envelope->trusted_pid = wire_int32(field);
+        return true;
+    case PACKET_FIRST_ON_SEQUENCE:
+        envelope->is_first = field.value;
+        return true;
+    case PACKET_SYNC_MARKER:
+        return envelope->is_marker = true;
+    default:
+        return field.number == PACKET_TRUSTED_UID;
+    }
+}
+
+/* The quick way to one of the numbers that most packets have. */
+static ALWAYS_INLINE bool take_number(struct envelope *envelope, struct bytes *rest,
+                                      uint32_t number) {
+    struct wire_field field = {number};
+    return wire_take_varint(rest, number, &field.value) && take_envelope_field(envelope, field);
+}
+
+static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *envelope) {
+    *envelope = (struct envelope){.whole = whole};
+    while (whole.size) {
+        struct wire_field field;
+        if (take_number(envelope, &whole, PACKET_TIMESTAMP) ||
+            take_number(envelope, &whole, PACKET_SEQUENCE_FLAGS) ||
+            take_number(envelope, &whole, PACKET_SEQUENCE_ID) ||
+            take_number(envelope, &whole, PACKET_TRUSTED_UID))
+            continue;
+        if (!wire_next(&whole, &field))
+            return false;
+        if (!take_envelope_field(envelope, field)) {
+            envelope->data = field;
+            envelope->data_count++;
+        }
+    }
+    return true;
+}
+
+static void count_unhandled(struct machine *machine, uint32_t field) {
+    char numbered[sizeof "field_4294967295"];
+    const char *name = field < PACKET_FIELD_LIMIT ? packet_kind_name(field) : "unknown";
+    if (!name && snprintf(numbered, sizeof numbered, "field_%u", field) > 0)
+        name = numbered;
+    stats_count_kind(machine, &stat_packet_not_understood, bytes_of(name));
+}
+
+static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, struct packet *packet,
+                                         struct wire_field field) {
+    const struct route *route = first_route(reader, field.number);
+    if (UNLIKELY(!route))
+        count_unhandled(packet->machine, field.number);
+    packet->payload = field.bytes;
+    for (; route; route = route->next) {
+        packet->handler = route->handler;
+        if (route->handler->read)
+            route->handler->read(packet);
+        else if (route->handler->parse)
+            enqueue(route, packet, packet->ts, packet->payload);
+    }
+}
+
+static void dispatch_each_field(const struct packet_reader *reader, struct packet *packet) {
+    struct envelope ignored = {0};
+    WIRE_FOR_EACH (field, packet->whole)
+        if (!take_envelope_field(&ignored, field))
+            dispatch_field(reader, packet, field);
+}
+
+static ALWAYS_INLINE void dispatch(const struct packet_reader *reader,
+                                   const struct envelope *envelope, struct sequence_state *state,
+                                   int64_t ts) {
+    struct packet packet = {.importer = reader->importer,
+                            .trace = state->machine->trace,
+                            .machine = state->machine,
+                            .state = state,
+                            .sequence_id = envelope->sequence_id,
+                            .ts = ts,
+                            .whole = envelope->whole,
+                            .has_ts = envelope->has_timestamp,
+                            .trusted_pid = envelope->trusted_pid};
+    if (LIKELY(envelope->data_count == 1))
+        dispatch_field(reader, &packet, envelope->data);
+    else
+        dispatch_each_field(reader, &packet);
+}
+
+/* A file whose first packet comes from another machine was recorded there: that is its host. */
+static struct sequences *switch_machine(struct packet_reader *reader, uint32_t raw_id) {
+    struct machine *host = reader->importer->host;
+    if (raw_id && !reader->host_is_taken) {
+        host->raw_id = raw_id;
+        column_set_int(&machine_table(host->trace)->raw_id, host->id, raw_id);
+        column_set_int(&machine_table(host->trace)->label_index, host->id, 1);
+    }
+    if (!raw_id || raw_id == host->raw_id)
+        return reader->host;
+    struct machine *machine = importer_machine(reader->importer, raw_id);
+    struct sequences *group = machine ? machine_component(machine, &sequences_component) : NULL;
+    if (group && !group->by_id.count)
+        group->default_clock_id = reader->host->default_clock_id;
+    return group;
+}
+
+static void count_loss(struct sequence_losses *losses, uint32_t reasons) {
+    losses->gaps++;
+    for (size_t bit = 0; bit < LOSS_REASON_COUNT; bit++)
+        losses->reasons[bit] += reasons >> bit & 1;
+}
+
+static void count_unsequenced(struct machine *machine, const struct envelope *envelope) {
+    if (envelope->flags & FLAG_STATE_CLEARED)
+        log_sequence_fault(machine, &stat_incremental_state_cleared_missing_sequence_id, 0);
+    else if (envelope->loss_reasons)
+        log_sequence_fault(machine, &stat_previous_packet_dropped_missing_sequence_id, 0);
+    if (envelope->defaults.data)
+        log_sequence_fault(machine, &stat_trace_packet_defaults_missing_sequence_id, 0);
+    if (envelope->interned.data)
+        log_sequence_fault(machine, &stat_interned_data_missing_sequence_id, 0);
+}
+
+static void update_state(struct sequence *sequence, const struct envelope *envelope, bool is_new) {
+    struct machine *machine = sequence->group->machine;
+    if (!envelope->has_sequence_id) {
+        count_unsequenced(machine, envelope);
+        return;
+    }
+    sequence->has_first_packet |= envelope->is_first;
+    /* The service marks the first packet of every sequence as following a loss. */
+    if (envelope->loss_reasons && !is_new)
+        count_loss(&sequence->losses, envelope->loss_reasons);
+    if (envelope->flags & FLAG_STATE_CLEARED)
+        sequence_clear(sequence);
+    else if (envelope->loss_reasons)
+        sequence_lose_packets(sequence);
+    if (envelope->defaults.data)
+        sequence_set_defaults(sequence, envelope->defaults);
+    if (envelope->interned.data && sequence->state->valid)
+        sequence_intern(sequence, envelope->interned);
+    else if (envelope->interned.data)
+        log_sequence_fault(machine, &stat_interned_data_skipped_incremental_state_invalid,
+                           sequence->id);
+}
+
+static ALWAYS_INLINE struct sequence *enter_sequence(struct packet_reader *reader,
+                                                     const struct envelope *envelope) {
+    struct sequences *group = reader->recent;
+    if (UNLIKELY(envelope->machine_id != group->machine->raw_id)) {
+        group = switch_machine(reader, envelope->machine_id);
+        if (!group)
+            return NULL;
+        reader->recent = group;
+    }
+    reader->host_is_taken |= !envelope->is_marker || envelope->machine_id;
+    size_t known = group->by_id.count;
+    struct sequence *sequence = sequence_find(group, envelope->sequence_id);
+    if (sequence && ((envelope->flags & FLAG_STATE_CLEARED) || envelope->loss_reasons ||
+                     envelope->is_first || envelope->defaults.data || envelope->interned.data))
+        update_state(sequence, envelope, group->by_id.count != known);
+    return sequence;
+}
+
+/* These are about the recording itself, and their timestamps stand as they are. */
+static bool is_outside_time(uint32_t field) {
+    return field == PACKET_CLOCK_SNAPSHOT || field == PACKET_REMOTE_CLOCK_SYNC ||
+           field == PACKET_SERVICE_EVENT || field == PACKET_EXTENSION_DESCRIPTOR;
+}
+
+static void wait_for_clock(struct packet_reader *reader, const struct envelope *envelope,
+                           struct sequence *sequence, int64_t ns) {
+    VEC_PUSH(&reader->waiting,
+             (struct waiting_packet){arena_copy(&reader->waiting_bytes, envelope->whole),
+                                     sequence->state, sequence->clock, ns,
+                                     clock_is_defined(sequence->clock)});
+}
+
+/* False if the packet has to wait for the end of the file. */
+static ALWAYS_INLINE bool convert_timestamp(struct packet_reader *reader,
+                                            const struct envelope *envelope,
+                                            struct sequence *sequence, int64_t *ts) {
+    uint32_t id = envelope->clock_id ? envelope->clock_id : sequence->state->default_clock_id;
+    if (!id)
+        id = sequence->group->default_clock_id;
+    /* Older Chrome stamps these with its monotonic clock, and may never relate that to another. */
+    bool is_chrome = (envelope->data.number == PACKET_CHROME_EVENTS ||
+                      envelope->data.number == PACKET_CHROME_METADATA) &&
+                     (!id || id == CLOCK_ID_MONOTONIC);
+    if (is_chrome)
+        id = CLOCK_ID_MONOTONIC;
+    *ts = envelope->timestamp;
+    if (!id)
+        return true;
+    if (UNLIKELY(id != sequence->clock_id)) {
+        struct clock clock = {id, clock_is_per_sequence(id) ? sequence->id : 0};
+        struct clock_domain *domain = clock_domain(sequence->group->machine, clock);
+        if (!domain)
+            return false;
+        sequence->clock_id = id;
+        sequence->clock = domain;
+    }
+    int64_t ns = clock_advance(sequence->clock, envelope->timestamp);
+    if (LIKELY(clock_convert(sequence->clock, ns, ts)) || is_chrome)
+        return true;
+    wait_for_clock(reader, envelope, sequence, ns);
+    return false;
+}
+
+static ALWAYS_INLINE void read_data(struct packet_reader *reader, const struct envelope *envelope,
+                                    struct sequence *sequence) {
+    struct sequences *group = sequence->group;
+    int64_t ts = envelope->timestamp;
+    if (!envelope->has_timestamp)
+        ts = max_int(group->latest_ts, sorter_latest_ts(reader->importer->sorter));
+    if (LIKELY(!is_outside_time(envelope->data.number))) {
+        if (envelope->flags & FLAG_NEEDS_STATE) {
+            sequence->losses.dependent++;
+            if (UNLIKELY(!sequence->state->valid)) {
+                sequence->losses.skipped++;
+                log_sequence_fault(group->machine,
+                                   sequence->id
+                                       ? &stat_packet_skipped_seq_needs_incremental_state_invalid
+                                       : &stat_packet_missing_sequence_id,
+                                   sequence->id);
+                return;
+            }
+        }
+        if (envelope->has_timestamp && !convert_timestamp(reader, envelope, sequence, &ts))
+            return;
+        group->latest_ts = max_int(group->latest_ts, ts);
+    }
+    dispatch(reader, envelope, sequence->state, ts);
+}
+
+struct compressed_packets packet_reader_read(struct packet_reader *reader, struct bytes whole) {
+    struct envelope envelope;
+    if (UNLIKELY(!open_envelope(whole, &envelope))) {
+        stats_count(reader->importer->host, &stat_trace_corrupt);
+    } else if (UNLIKELY(envelope.data.number == PACKET_COMPRESSED)) {
+        bool is_gzip = compression_of(envelope.data.bytes) == COMPRESSION_GZIP;
+        return (struct compressed_packets){envelope.data.bytes,
+                                           is_gzip ? COMPRESSION_GZIP : COMPRESSION_ZLIB};
+    } else if (UNLIKELY(envelope.data.number == PACKET_ZSTD_COMPRESSED)) {
+        return (struct compressed_packets){envelope.data.bytes, COMPRESSION_ZSTD};
+    } else if (LIKELY(whole.size)) {
+        struct sequence *sequence = enter_sequence(reader, &envelope);
+        if (LIKELY(sequence))
+            read_data(reader, &envelope, sequence);
+    }
+    return (struct compressed_packets){NO_BYTES};
+}
+
+void packet_reader_flush(struct packet_reader *reader) {
+    VEC_FOR_EACH (&reader->waiting, packet) {
+        if (!importer_running(reader->importer))
+            break;
+        int64_t ns =
+            packet->in_ns ? packet->reading : clock_advance(packet->clock, packet->reading);
+        int64_t ts;
+        struct envelope envelope;
+        if (!clock_convert(packet->clock, ns, &ts))
+            clock_count_failure(packet->clock);
+        else if (open_envelope(packet->whole, &envelope))
+            dispatch(reader, &envelope, packet->state, ts);
+    }
+    drop_waiting(reader);
+}

@@ -1,0 +1,274 @@
+/* The samples of traced_perf. A sequence is a session: its defaults name the timebase, the event
+ * that triggers a sample, and the followers, which are read along with it. */
+#include <inttypes.h>
+
+#include "parsers/perfetto/stacks/callstacks.h"
+#include "parsers/trackers/stacks/sample_events.h"
+#include "parsers/trackers/stacks/sample_tracker.h"
+
+enum {
+    PACKET_PERF_SAMPLE = 66,
+    DEFAULTS_OF_PERF_SAMPLES = 12,
+    PRODUCER_EVENT_STOP_REASON = 1,
+    STOPPED_BY_GUARDRAIL = 1,
+    TRACEPOINT_NAME = 1,
+    MAX_FOLLOWERS = 64,
+};
+
+enum sample_field {
+    SAMPLE_CPU = 1,
+    SAMPLE_PID = 2,
+    SAMPLE_TID = 3,
+    SAMPLE_CALLSTACK = 4,
+    SAMPLE_CPU_MODE = 5,
+    SAMPLE_TIMEBASE_COUNT = 6,
+    SAMPLE_FOLLOWER_COUNTS = 7,
+    SAMPLE_UNWIND_ERROR = 16,
+    SAMPLE_RECORDS_LOST = 17,
+    SAMPLE_SKIP_REASON = 18,
+    SAMPLE_PRODUCER_EVENT = 19,
+    SAMPLE_FIELDS
+};
+
+enum skip_reason {
+    SKIPPED_READING = 1,
+    SKIPPED_UNWINDING = 2,
+    SKIPPED_QUEUE_FULL = 3,
+};
+
+enum defaults_field {
+    DEFAULTS_TIMEBASE = 1,
+    DEFAULTS_SHARD_COUNT = 2,
+    DEFAULTS_CHOSEN_SHARD = 3,
+    DEFAULTS_FOLLOWERS = 4,
+};
+
+enum timebase_field {
+    TIMEBASE_PERIOD = 1,
+    TIMEBASE_FREQUENCY = 2,
+};
+
+enum raw_event_field {
+    RAW_TYPE = 1,
+    RAW_CONFIG = 2,
+    RAW_CONFIG1 = 3,
+    RAW_CONFIG2 = 4,
+    RAW_FIELDS
+};
+
+/* A timebase and a follower describe their event alike, under different field numbers. */
+struct event_fields {
+    uint32_t counter, tracepoint, raw, name, modifiers;
+};
+static const struct event_fields timebase_fields = {4, 3, 5, 10, 12};
+static const struct event_fields follower_fields = {1, 2, 3, 4, 5};
+
+/* The first stands for any number beyond the last. */
+static const char *const unwind_errors[] = {
+    "unknown",     "none",        "memory_invalid",      "unwind_info",
+    "unsupported", "invalid_map", "max_frames_exceeded", "repeated_frame",
+    "invalid_elf", "system_call", "thread_timeout",      "thread_does_not_exist",
+    "bad_arch",    "maps_parse",  "invalid_parameter",   "ptrace_call"};
+static const char modifier_letters[] = {[1] = 'u', [2] = 'k', [3] = 'h'};
+
+DEFINE_STAT(perf_samples_skipped, STAT_INFO,
+            "Samples without a stack, because their process could not be read or unwound.");
+DEFINE_STAT(perf_samples_skipped_dataloss, STAT_DATA_LOSS,
+            "Samples without a stack, because the unwinder fell behind.",
+            .advice = "Lower the sampling frequency, or sample fewer processes.");
+DEFINE_STAT(perf_guardrail_stop_ts, STAT_DATA_LOSS,
+            "When a profiling session was stopped for using too much memory.", .indexed = true,
+            .from_trace = true, .advice = "Raise max_daemon_memory_kb, or sample less.");
+DEFINE_STAT(perf_process_shard_count, STAT_INFO,
+            "How many groups a profiling session divided the processes into.", .indexed = true,
+            .from_trace = true);
+DEFINE_STAT(perf_chosen_process_shard, STAT_INFO, "The group of processes that it unwound.",
+            .indexed = true, .from_trace = true);
+
+struct session {
+    row_id id;
+    string_id names[1 + MAX_FOLLOWERS]; /* the timebase's first */
+    size_t event_count;
+    int64_t cpu_dur;   /* of one sample */
+    struct map tracks; /* from a CPU to its row_id[event_count] */
+};
+
+/* From a sequence id to its session. */
+static void destroy_sessions(void *sessions) {
+    MAP_FOR_EACH (sessions, entry)
+        map_free(&((struct session *)entry->pointer)->tracks);
+    map_free(sessions);
+}
+
+static const struct component sessions_component = {sizeof(struct map),
+                                                    .destroy = destroy_sessions};
+
+static string_id event_name(struct trace *trace, struct bytes event,
+                            const struct event_fields *numbers) {
+    struct bytes given = wire_find(event, numbers->name).bytes;
+    struct bytes tracepoint = wire_find(event, numbers->tracepoint).bytes;
+    struct bytes raw = wire_find(event, numbers->raw).bytes;
+    struct buffer name = {0};
+    if (given.size) {
+        buffer_append(&name, given);
+    } else if (tracepoint.data) {
+        buffer_append(&name, wire_find(tracepoint, TRACEPOINT_NAME).bytes);
+    } else if (raw.data) {
+        struct wire_field fields[RAW_FIELDS];
+        wire_index(raw, fields, RAW_FIELDS);
+        buffer_append_text(&name, "raw");
+        for (int i = RAW_TYPE; i < RAW_FIELDS; i++)
+            buffer_printf(&name, ".0x%" PRIx64, fields[i].value);
+    } else {
+        uint64_t counter = wire_find(event, numbers->counter).value;
+        buffer_append(&name, perf_counter_name(counter));
+    }
+    size_t plain_size = name.size;
+    uint64_t modifier;
+    for (struct wire_numbers list = {event, numbers->modifiers};
+         wire_next_number(&list, &modifier);)
+        if (modifier && modifier < sizeof modifier_letters)
+            buffer_printf(&name, "%s%c", name.size == plain_size ? ":" : "",
+                          modifier_letters[modifier]);
+    string_id id = trace_intern(trace, buffer_bytes(&name));
+    buffer_free(&name);
+    return id;
+}
+
+static void read_timebase(struct importer *importer, struct session *session,
+                          struct bytes timebase) {
+    session->names[0] = event_name(importer->trace, timebase, &timebase_fields);
+    session->cpu_dur = NULL_INT;
+    struct wire_field counter = wire_find(timebase, timebase_fields.counter);
+    if (!counter.number && !wire_find(timebase, timebase_fields.tracepoint).number)
+        return;
+    struct bytes unit = perf_event_unit(perf_counter_name(counter.value));
+    sample_set_unit(importer, session->id, unit);
+    if (bytes_is(unit, PERF_UNIT_TIME))
+        session->cpu_dur = perf_sample_dur(wire_find(timebase, TIMEBASE_PERIOD).value,
+                                           wire_find(timebase, TIMEBASE_FREQUENCY).value);
+}
+
+static void describe_session(const struct packet *packet, struct session *session) {
+    struct bytes defaults =
+        wire_find(sequence_defaults(packet->state), DEFAULTS_OF_PERF_SAMPLES).bytes;
+    session->id = sample_add_perf_session(packet->importer);
+    session->event_count = 1;
+    if (!defaults.data) { /* the first traced_perf could only sample by time */
+        session->names[0] = trace_intern_text(packet->trace, "cpu-clock");
+        sample_set_unit(packet->importer, session->id, BYTES(PERF_UNIT_TIME));
+        /* But other writers leave the defaults out too. Those that sample by time count it. */
+        bool counts = wire_find(packet->payload, SAMPLE_TIMEBASE_COUNT).number;
+        session->cpu_dur = counts ? SAMPLE_USUAL_GAP : NULL_INT;
+        return;
+    }
+    read_timebase(packet->importer, session, wire_find(defaults, DEFAULTS_TIMEBASE).bytes);
+    WIRE_FOR_EACH (field, defaults)
+        if (field.number == DEFAULTS_FOLLOWERS &&
+            session->event_count < ARRAY_COUNT(session->names))
+            session->names[session->event_count++] =
+                event_name(packet->trace, field.bytes, &follower_fields);
+    uint32_t shards = wire_uint32(wire_find(defaults, DEFAULTS_SHARD_COUNT));
+    if (shards) {
+        stats_set(packet->machine, &stat_perf_process_shard_count, session->id, shards);
+        stats_set(packet->machine, &stat_perf_chosen_process_shard, session->id,
+                  wire_uint32(wire_find(defaults, DEFAULTS_CHOSEN_SHARD)));
+    }
+}
+
+static struct session *session_of(const struct packet *packet) {
+    struct map *sessions = machine_component(packet->machine, &sessions_component);
+    struct session *session = sessions ? map_get_pointer(sessions, packet->sequence_id) : NULL;
+    if (session || !sessions)
+        return session;
+    session = arena_alloc(&packet->importer->arena, sizeof *session);
+    if (!session || !map_put_pointer(sessions, packet->sequence_id, session))
+        return NULL;
+    describe_session(packet, session);
+    return session;
+}
+
+static const row_id *tracks_of(const struct packet *packet, struct session *session, uint32_t cpu) {
+    row_id *tracks = map_get_pointer(&session->tracks, cpu);
+    if (tracks)
+        return tracks;
+    tracks = arena_alloc(&packet->importer->arena, session->event_count * sizeof *tracks);
+    if (!tracks || !map_put_pointer(&session->tracks, cpu, tracks))
+        return NULL;
+    for (size_t i = 0; i < session->event_count; i++)
+        tracks[i] = sample_perf_track(packet->machine, session->id, cpu, session->names[i], i == 0);
+    return tracks;
+}
+
+struct sample_fields {
+    uint64_t values[SAMPLE_FIELDS];
+    uint32_t present;
+};
+
+static bool has_field(const struct sample_fields *fields, enum sample_field field) {
+    return fields->present >> field & 1;
+}
+
+/* Counts what the packet says was lost. False if that is all it says. */
+static bool count_losses(const struct packet *packet, const struct session *session,
+                         const struct sample_fields *fields) {
+    if (fields->values[SAMPLE_RECORDS_LOST]) {
+        stats_add(packet->machine, &stat_perf_cpu_lost_records,
+                  (uint32_t)fields->values[SAMPLE_CPU],
+                  (int64_t)fields->values[SAMPLE_RECORDS_LOST]);
+        return false;
+    }
+    struct bytes event = has_field(fields, SAMPLE_PRODUCER_EVENT)
+                             ? wire_find(packet->payload, SAMPLE_PRODUCER_EVENT).bytes
+                             : NO_BYTES;
+    if (event.data) {
+        if (wire_find(event, PRODUCER_EVENT_STOP_REASON).value == STOPPED_BY_GUARDRAIL)
+            stats_set(packet->machine, &stat_perf_guardrail_stop_ts, session->id, packet->ts);
+        return false;
+    }
+    uint64_t reason = fields->values[SAMPLE_SKIP_REASON];
+    if (reason == SKIPPED_READING || reason == SKIPPED_UNWINDING)
+        stats_count(packet->machine, &stat_perf_samples_skipped);
+    else if (reason == SKIPPED_QUEUE_FULL)
+        stats_count(packet->machine, &stat_perf_samples_skipped_dataloss);
+    return true;
+}
+
+static void parse_perf_sample(const struct packet *packet) {
+    struct sample_fields fields;
+    fields.present = wire_index_values(packet->payload, fields.values, SAMPLE_FIELDS);
+    struct session *session = session_of(packet);
+    uint32_t cpu = (uint32_t)fields.values[SAMPLE_CPU];
+    const row_id *tracks = session ? tracks_of(packet, session, cpu) : NULL;
+    if (!tracks || !count_losses(packet, session, &fields))
+        return;
+
+    struct sample sample = sample_at(packet->ts, SAMPLE_FROM_PERF);
+    sample.session = session->id;
+    sample.timebase = session->names[0];
+    sample.cpu_dur = session->cpu_dur;
+    if (has_field(&fields, SAMPLE_CPU))
+        sample.cpu = cpu;
+    if (fields.values[SAMPLE_CPU_MODE] < CPU_MODE_COUNT)
+        sample.mode = (enum cpu_mode)fields.values[SAMPLE_CPU_MODE];
+    uint64_t error = fields.values[SAMPLE_UNWIND_ERROR];
+    if (has_field(&fields, SAMPLE_UNWIND_ERROR))
+        sample.unwind_error = trace_intern_text(
+            packet->trace, unwind_errors[error < ARRAY_COUNT(unwind_errors) ? error : 0]);
+    if (has_field(&fields, SAMPLE_TIMEBASE_COUNT))
+        sample_add_counter(packet->importer, &sample, tracks[0],
+                           (double)fields.values[SAMPLE_TIMEBASE_COUNT]);
+    struct wire_numbers followers = {packet->payload, SAMPLE_FOLLOWER_COUNTS};
+    uint64_t count;
+    for (size_t i = 1; i < session->event_count && wire_next_number(&followers, &count); i++)
+        sample_add_counter(packet->importer, &sample, tracks[i], (double)count);
+    sample_set_thread(packet->machine, &sample, (uint32_t)fields.values[SAMPLE_TID],
+                      (uint32_t)fields.values[SAMPLE_PID]);
+    if (has_field(&fields, SAMPLE_CALLSTACK))
+        callstack_add_sample(packet->machine, packet->state, &sample,
+                             fields.values[SAMPLE_CALLSTACK]);
+    else
+        sample_add(packet->machine, &sample);
+}
+
+DEFINE_PACKET_HANDLER(perf_sample, .field = PACKET_PERF_SAMPLE, .parse = parse_perf_sample);

@@ -1,0 +1,114 @@
+#include "parsers/perfetto/stacks/symbols.h"
+
+#include "base/hash.h"
+#include "parsers/perfetto/stacks/callstacks.h"
+
+enum {
+    PACKET_MODULE_SYMBOLS = 61
+};
+
+enum module_field {
+    MODULE_PATH = 1,
+    MODULE_BUILD_ID = 2,
+    MODULE_ADDRESSES = 3,
+};
+
+enum address_field {
+    ADDRESS_VALUE = 1,
+    ADDRESS_LINES = 2,
+};
+
+enum line_field {
+    LINE_FUNCTION = 1,
+    LINE_FILE = 2,
+    LINE_NUMBER = 3,
+    LINE_FIELDS
+};
+
+struct symbols {
+    struct importer *importer;
+    struct map sets; /* from address_key */
+    bool applied;
+};
+
+static uint64_t address_key(string_id path, string_id build_id, uint64_t address) {
+    return hash_pair((uint64_t)path << 32 | build_id, address);
+}
+
+static void init(void *state, struct machine *machine) {
+    ((struct symbols *)state)->importer = machine->importer;
+}
+
+static void apply(void *state) {
+    struct symbols *symbols = state;
+    struct stack_profile_frame_table *frames = stack_profile_frame_table(symbols->importer->trace);
+    if (symbols->applied || !symbols->sets.count)
+        return;
+    symbols->applied = true;
+    for (row_id frame = 0; frame < frames->base.row_count; frame++) {
+        row_id set = symbols_at(symbols->importer, column_row(&frames->mapping, frame),
+                                (uint64_t)column_int(&frames->rel_pc, frame));
+        if (set != NO_ROW)
+            column_set_row(&frames->symbol_set_id, frame, set);
+    }
+}
+
+static void destroy(void *state) {
+    map_free(&((struct symbols *)state)->sets);
+}
+
+static const struct component symbols_component = {sizeof(struct symbols), .init = init,
+                                                   .finish = apply, .destroy = destroy};
+
+row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address) {
+    const struct symbols *symbols = machine_component(importer->host, &symbols_component);
+    const struct stack_profile_mapping_table *mappings =
+        stack_profile_mapping_table(importer->trace);
+    uint64_t key = address_key(column_string(&mappings->name, mapping),
+                               column_string(&mappings->build_id, mapping), address);
+    return symbols ? map_get_row(&symbols->sets, key) : NO_ROW;
+}
+
+void symbols_apply(struct importer *importer) {
+    struct symbols *symbols = machine_component(importer->host, &symbols_component);
+    if (symbols)
+        apply(symbols);
+}
+
+static row_id add_lines(const struct packet *packet, struct bytes address) {
+    row_id set = NO_ROW;
+    WIRE_FOR_EACH (line, address) {
+        if (line.number != ADDRESS_LINES)
+            continue;
+        struct wire_field fields[LINE_FIELDS];
+        wire_index(line.bytes, fields, LINE_FIELDS);
+        struct stack_symbol symbol = {trace_intern(packet->trace, fields[LINE_FUNCTION].bytes),
+                                      NULL_STRING, NULL_INT};
+        if (fields[LINE_FILE].bytes.size) {
+            symbol.source_file = trace_intern(packet->trace, fields[LINE_FILE].bytes);
+            symbol.line = wire_optional(fields[LINE_NUMBER]);
+        }
+        set = stack_add_symbol(packet->importer, set, &symbol);
+    }
+    return set;
+}
+
+static void parse_module_symbols(const struct packet *packet) {
+    struct symbols *symbols = machine_component(packet->importer->host, &symbols_component);
+    if (!symbols)
+        return;
+    string_id path =
+        trace_intern(packet->trace, wire_text(wire_find(packet->payload, MODULE_PATH)));
+    string_id build_id =
+        stack_build_id(packet->trace, wire_find(packet->payload, MODULE_BUILD_ID).bytes);
+    WIRE_FOR_EACH (address, packet->payload) {
+        row_id set = address.number == MODULE_ADDRESSES ? add_lines(packet, address.bytes) : NO_ROW;
+        if (set != NO_ROW)
+            map_put(&symbols->sets,
+                    address_key(path, build_id, wire_find(address.bytes, ADDRESS_VALUE).value),
+                    set);
+    }
+}
+
+DEFINE_PACKET_HANDLER(module_symbols, .field = PACKET_MODULE_SYMBOLS,
+                      .parse = parse_module_symbols);

@@ -1,0 +1,132 @@
+/* One track event, on its way from the packet to the tables.
+ *
+ * The reader sees it in file order. It settles what depends on the events before it on the same
+ * sequence (deltas and incremental counters), and queues the results with the event's own bytes.
+ * The parser gets both in time order, and finds the track, the names and the args.
+ */
+#ifndef PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
+#define PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
+
+#include "parsers/perfetto/track_event/arg_writer.h"
+#include "parsers/perfetto/track_event/fields.h"
+#include "parsers/perfetto/track_event/tracks.h"
+#include "parsers/trackers/slice_tracker.h"
+
+enum {
+    MAX_EXTRA_COUNTERS = 8
+};
+
+/* What the events of one sequence state have in common. */
+struct event_context {
+    struct sequence_state *state;
+    struct event_importer *importer;
+    struct bytes defaults; /* TrackEventDefaults */
+    struct wire_field default_track;
+    uint32_t index;
+};
+
+/* One per machine. */
+struct event_importer {
+    struct machine *machine;
+    struct described_tracks *tracks;
+    struct arg_writer writer;
+    VEC(struct event_context *) contexts;
+    sorter_sink sink;
+    string_id thread_time_name, instructions_name;
+};
+
+/* The last field of each number. Only those whose bit is in `present` are set. */
+struct event_fields {
+    uint64_t present, repeated;
+    struct wire_field by_number[EVENT_FIELD_LIMIT + 1];
+};
+
+struct counter_reading {
+    uint64_t uuid;
+    double value;
+};
+
+struct event {
+    const struct event_context *context;
+    struct bytes whole;
+    int64_t ts;
+    int64_t thread_ts, instructions; /* NULL_INT if unknown */
+    double value;                    /* of a counter event */
+    size_t extra_count;
+    struct counter_reading extras[MAX_EXTRA_COUNTERS];
+    struct event_fields fields;
+
+    /* The parser sets the rest. */
+    struct slice_event slice;
+    struct described_track *track; /* NULL if it goes on its thread's own track */
+    row_id utid, upid;
+    row_id writer_utid; /* the thread that wrote it, if it lies on no track of that thread */
+    row_id callsite;
+    int64_t async_id;
+    char async_phase; /* of a legacy async event that keeps it as an arg; else 0 */
+    struct wire_field legacy[LEGACY_FIELD_COUNT]; /* set only if it has a legacy part */
+};
+
+static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) {
+    uint64_t present = 0;
+    uint64_t repeated = 0;
+    event->whole = whole;
+    WIRE_FOR_EACH (field, whole) {
+        uint32_t number = field.number < EVENT_FIELD_LIMIT ? field.number : EVENT_FIELD_LIMIT;
+        repeated |= present & EVENT_BIT(number);
+        present |= EVENT_BIT(number);
+        event->fields.by_number[number] = field;
+    }
+    event->fields.present = present;
+    event->fields.repeated = repeated;
+}
+
+static ALWAYS_INLINE bool event_has(const struct event *event, enum event_field number) {
+    return event->fields.present & EVENT_BIT(number);
+}
+
+/* Zeroed if it is absent. */
+static ALWAYS_INLINE struct wire_field event_get(const struct event *event,
+                                                 enum event_field number) {
+    return event_has(event, number) ? event->fields.by_number[number] : (struct wire_field){0};
+}
+
+static ALWAYS_INLINE struct wire_field event_track_uuid(const struct event *event) {
+    return event_has(event, EVENT_TRACK_UUID) ? event->fields.by_number[EVENT_TRACK_UUID]
+                                              : event->context->default_track;
+}
+
+/* Only in the parser. */
+static ALWAYS_INLINE struct wire_field event_legacy(const struct event *event,
+                                                    enum legacy_field number) {
+    return event_has(event, EVENT_LEGACY) ? event->legacy[number] : (struct wire_field){0};
+}
+
+/* Puts an event in the tables, given what the reader settled. */
+void event_parse(struct event *event);
+
+/* Writes the event's args, and sets `slice.args`. `earlier` is as for arg_writer_start. */
+void event_write_args(struct event *event, const struct args *earlier);
+
+/* Whether there is anything for event_write_args to do. */
+static ALWAYS_INLINE bool event_has_args(const struct event *event) {
+    return (event->fields.present & EVENT_ARG_FIELDS) || event->writer_utid != NO_ROW ||
+           event->async_id != NULL_INT;
+}
+
+/* Events in the terms of Chrome's JSON format, which have a phase in place of a type. Each function
+ * is false if the event makes no sense. */
+
+/* Applies a pid or tid that the event gives in place of its writer's. */
+bool legacy_override_thread(const struct event *event, int64_t *pid, int64_t *tid);
+bool legacy_parse(struct event *event);
+void legacy_link_flows(const struct event *event, row_id slice);
+
+/* The steps that legacy events share with the others. event_find_row sets `slice.track`, which the
+ * three that follow need. They return the slice, or NO_ROW. */
+bool event_find_row(struct event *event, enum track_use use);
+row_id event_begin_slice(struct event *event);
+row_id event_end_slice(struct event *event);
+row_id event_complete_slice(struct event *event, int64_t dur);
+
+#endif

@@ -1,0 +1,318 @@
+/* Track events in file order. A queued event is
+ *
+ *     context, parts, [thread time], [instructions], [value], (uuid, value)..., the TrackEvent
+ *
+ * where the context's index and the integers are varints, and `parts` is a byte.
+ */
+#include "parsers/perfetto/track_event/event.h"
+#include "parsers/perfetto/track_event/writer.h"
+#include "parsers/trackers/stacks/v8_profile.h"
+
+enum {
+    PART_THREAD_TS = 1,
+    PART_INSTRUCTIONS = 2,
+    PART_VALUE = 4,
+    PART_EXTRAS_SHIFT = 3,
+    LONGEST_HEAD = 1 + (4 + 2 * MAX_EXTRA_COUNTERS) * VARINT_MAX_SIZE,
+};
+
+enum {
+    DEFAULTS_TRACK_EVENT = 11,
+    PHASE_SAMPLES = 'P',
+};
+
+#define OLD_TIME_FIELDS (EVENT_BIT(EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(EVENT_TIMESTAMP_US))
+#define RUNNING_FIELDS                                                         \
+    (EVENT_BIT(EVENT_THREAD_TIME_DELTA_US) | EVENT_BIT(EVENT_THREAD_TIME_US) | \
+     EVENT_BIT(EVENT_INSTRUCTIONS_DELTA) | EVENT_BIT(EVENT_INSTRUCTIONS))
+
+#define DEFINE_DROP(id, what, ...) \
+    DEFINE_STAT(track_event_##id, STAT_ERROR, "Track events dropped because " what, __VA_ARGS__)
+#define COUNTER_ADVICE "Write a counter's descriptor before its first value."
+
+DEFINE_DROP(missing_sequence_id, "they have no trusted_packet_sequence_id.",
+            .advice = "Give each writer's packets a trusted_packet_sequence_id.");
+DEFINE_DROP(missing_timestamp, "they have no time.", .advice = "Set each packet's timestamp.");
+DEFINE_DROP(invalid_timestamp, "their time is negative.",
+            .advice = "Check that the packets' clock and its snapshots agree.");
+DEFINE_DROP(counter_missing_track_uuid, "they are counter values without a track.",
+            .advice = "Set track_uuid in the event, or in the sequence's defaults.");
+DEFINE_DROP(state_missing_track_uuid, "they are states without a track.",
+            .advice = "Set track_uuid in the event, or in the sequence's defaults.");
+DEFINE_DROP(counter_missing_value, "they are of type counter and have no value.",
+            .advice = "Set counter_value or double_counter_value.");
+DEFINE_DROP(counter_invalid_track_uuid, "their track is not a known counter.",
+            .advice = COUNTER_ADVICE);
+DEFINE_DROP(extra_counter_invalid_track, "the track of an extra value is not a known counter.",
+            .advice = COUNTER_ADVICE);
+DEFINE_DROP(extra_counter_missing_track_uuids, "their extra counter values have no tracks.",
+            .advice = "List the tracks in the event, or in the sequence's defaults.");
+DEFINE_DROP(extra_counter_track_uuid_mismatch, "they have more extra values than tracks for them.",
+            .advice = "List a track for each extra counter value.");
+DEFINE_DROP(extra_counter_exceeds_max, "they have more than 8 extra counter values.",
+            .advice = "Write the other values as counter events of their own.");
+
+#define DEFINE_BASELESS(id, what)                                                                \
+    DEFINE_STAT(track_event_skipped_##id##_delta_without_valid_state, STAT_NOTICE,               \
+                "Track events skipped because their " what " counts from a base that was lost.", \
+                .advice = "Use a larger buffer, or set incremental_state_config.clear_period_ms.")
+
+DEFINE_BASELESS(timestamp, "time");
+DEFINE_BASELESS(thread_time, "thread time");
+DEFINE_BASELESS(thread_instruction, "instruction count");
+
+static ALWAYS_INLINE double take_real(const char **at) {
+    double real;
+    memcpy(&real, *at, sizeof real);
+    *at += sizeof real;
+    return real;
+}
+
+static void deliver(void *state, int64_t ts, struct bytes queued) {
+    const struct event_importer *importer = state;
+    const char *at = queued.data;
+    struct event event; /* not zeroed: it is large, and only the fields that are present are read */
+    event.context = importer->contexts.items[varint_take(&at)];
+    unsigned parts = (uint8_t)*at++;
+    event.ts = ts;
+    event.thread_ts = parts & PART_THREAD_TS ? (int64_t)varint_take(&at) : NULL_INT;
+    event.instructions = parts & PART_INSTRUCTIONS ? (int64_t)varint_take(&at) : NULL_INT;
+    event.value = parts & PART_VALUE ? take_real(&at) : 0;
+    event.extra_count = parts >> PART_EXTRAS_SHIFT;
+    for (size_t i = 0; i < event.extra_count; i++) {
+        event.extras[i].uuid = varint_take(&at);
+        event.extras[i].value = take_real(&at);
+    }
+    event_decode(&event, bytes_after(queued, (size_t)(at - queued.data)));
+    event_parse(&event);
+}
+
+static ALWAYS_INLINE void enqueue(const struct event *event, bool has_value) {
+    const struct event_context *context = event->context;
+    char head[LONGEST_HEAD];
+    char *at = varint_write(head, context->index);
+    *at++ = (char)((event->thread_ts != NULL_INT ? PART_THREAD_TS : 0) |
+                   (event->instructions != NULL_INT ? PART_INSTRUCTIONS : 0) |
+                   (has_value ? PART_VALUE : 0) | event->extra_count << PART_EXTRAS_SHIFT);
+    if (event->thread_ts != NULL_INT)
+        at = varint_write(at, (uint64_t)event->thread_ts);
+    if (event->instructions != NULL_INT)
+        at = varint_write(at, (uint64_t)event->instructions);
+    if (has_value)
+        at = mempcpy(at, &event->value, sizeof event->value);
+    for (const struct counter_reading *extra = event->extras;
+         extra < event->extras + event->extra_count; extra++)
+        at = mempcpy(varint_write(at, extra->uuid), &extra->value, sizeof extra->value);
+    size_t size = (size_t)(at - head);
+    char *room = sorter_reserve(context->state->sequence->group->track_events,
+                                context->importer->sink, event->ts, 0, size + event->whole.size);
+    if (room)
+        memcpy(mempcpy(room, head, size), event->whole.data, event->whole.size);
+}
+
+static void init_importer(void *state, struct machine *machine) {
+    struct event_importer *importer = state;
+    importer->machine = machine;
+    importer->tracks = described_tracks_of(machine);
+    importer->sink = sorter_add_sink(machine->importer->sorter, deliver, importer);
+    importer->thread_time_name = trace_intern_text(machine->trace, THREAD_TIME_COUNTER);
+    importer->instructions_name = trace_intern_text(machine->trace, INSTRUCTIONS_COUNTER);
+    arg_writer_init(&importer->writer, machine);
+}
+
+static void destroy_importer(void *state) {
+    struct event_importer *importer = state;
+    arg_writer_destroy(&importer->writer);
+    VEC_FREE(&importer->contexts);
+}
+
+static const struct component importer_component = {
+    sizeof(struct event_importer), .init = init_importer, .destroy = destroy_importer};
+
+static struct event_context *add_context(const struct packet *packet) {
+    struct event_importer *importer = machine_component(packet->machine, &importer_component);
+    struct event_context *context = arena_alloc(&packet->importer->arena, sizeof *context);
+    if (!importer || !importer->tracks || !context || !VEC_PUSH(&importer->contexts, context))
+        return NULL;
+    struct bytes defaults = wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT).bytes;
+    *context = (struct event_context){packet->state, importer, defaults,
+                                      wire_find(defaults, EVENT_TRACK_UUID),
+                                      (uint32_t)importer->contexts.count - 1};
+    return packet->state->event_context = context;
+}
+
+static bool drop(const struct packet *packet, const struct stat_def *reason) {
+    log_sequence_fault(packet->machine, reason, packet->sequence_id);
+    return false;
+}
+
+/* The writer's running totals, if it has said what they start from; else NULL. */
+static struct writer_totals *based_totals(const struct packet *packet) {
+    struct writer_totals *totals = writer_totals(packet->state);
+    return totals && totals->has_bases ? totals : NULL;
+}
+
+/* Old writers give microseconds of the monotonic clock in the event itself. */
+static bool read_old_time(const struct packet *packet, struct event *event) {
+    int64_t ns = wire_us_as_ns(event_get(event, EVENT_TIMESTAMP_US));
+    if (event_has(event, EVENT_TIMESTAMP_DELTA_US)) {
+        struct writer_totals *totals = based_totals(packet);
+        if (!totals)
+            return drop(packet, &stat_track_event_skipped_timestamp_delta_without_valid_state);
+        ns = totals->monotonic_ns = saturating_add(
+            totals->monotonic_ns, wire_us_as_ns(event_get(event, EVENT_TIMESTAMP_DELTA_US)));
+    } else if (!ns) {
+        return packet->has_ts || drop(packet, &stat_track_event_missing_timestamp);
+    }
+    struct clock_domain *clock = clock_domain(packet->machine, (struct clock){CLOCK_ID_MONOTONIC});
+    if (ns < 0 || !clock || !clock_convert(clock, ns, &event->ts))
+        event->ts = ns;
+    return true;
+}
+
+static bool read_running_totals(const struct packet *packet, struct event *event) {
+    struct writer_totals *totals = based_totals(packet);
+    if (event_has(event, EVENT_THREAD_TIME_DELTA_US)) {
+        if (!totals)
+            return drop(packet, &stat_track_event_skipped_thread_time_delta_without_valid_state);
+        event->thread_ts = totals->thread_ns = saturating_add(
+            totals->thread_ns, wire_us_as_ns(event_get(event, EVENT_THREAD_TIME_DELTA_US)));
+    } else if (event_has(event, EVENT_THREAD_TIME_US)) {
+        event->thread_ts = wire_us_as_ns(event_get(event, EVENT_THREAD_TIME_US));
+    }
+    if (!event_has(event, EVENT_INSTRUCTIONS_DELTA)) {
+        event->instructions = wire_optional(event_get(event, EVENT_INSTRUCTIONS));
+        return true;
+    }
+    if (!totals)
+        return drop(packet, &stat_track_event_skipped_thread_instruction_delta_without_valid_state);
+    event->instructions = totals->instructions = saturating_add(
+        totals->instructions, wire_int64(event_get(event, EVENT_INSTRUCTIONS_DELTA)));
+    return true;
+}
+
+/* Applies the counter's unit, and adds the value to the total if it is incremental. */
+static bool settle_value(const struct event_context *context, struct counter_reading *reading,
+                         const struct stat_def *if_unknown) {
+    const struct described_track *track = tracks_find(context->importer->tracks, reading->uuid);
+    if (!track || track->about.events != TRACK_OF_COUNTERS) {
+        log_track_fault(context->importer->machine, if_unknown, reading->uuid);
+        return false;
+    }
+    if (track->about.counter.multiplier > 0)
+        reading->value *= (double)track->about.counter.multiplier;
+    if (!track->about.counter.incremental)
+        return true;
+    struct writer_totals *totals = writer_totals(context->state);
+    struct map_entry *total = totals ? map_insert(&totals->counters, reading->uuid, NULL) : NULL;
+    if (!total)
+        return false;
+    reading->value += wire_real((struct wire_field){.value = (uint64_t)total->number});
+    total->number = (int64_t)arg_real_payload(reading->value);
+    return true;
+}
+
+static bool read_value(const struct packet *packet, struct event *event) {
+    struct wire_field uuid = event_track_uuid(event);
+    if (!uuid.number)
+        return drop(packet, &stat_track_event_counter_missing_track_uuid);
+    struct counter_reading reading = {uuid.value};
+    if (event_has(event, EVENT_COUNTER_VALUE)) {
+        reading.value = (double)wire_int64(event_get(event, EVENT_COUNTER_VALUE));
+    } else if (event_has(event, EVENT_REAL_COUNTER_VALUE)) {
+        reading.value = wire_real(event_get(event, EVENT_REAL_COUNTER_VALUE));
+    } else {
+        log_track_fault(packet->machine, &stat_track_event_counter_missing_value, uuid.value);
+        return false;
+    }
+    bool known =
+        settle_value(event->context, &reading, &stat_track_event_counter_invalid_track_uuid);
+    event->value = reading.value;
+    return known;
+}
+
+static bool read_extras(const struct packet *packet, struct event *event, enum event_field values,
+                        enum event_field tracks, enum wire_type type) {
+    struct bytes listing = event_has(event, tracks) ? event->whole : event->context->defaults;
+    struct wire_numbers uuids = {listing, tracks};
+    struct wire_numbers numbers = {event->whole, values, .type = type};
+    for (struct wire_field number = {.type = type}; wire_next_number(&numbers, &number.value);) {
+        struct counter_reading reading = {.value = type == WIRE_VARINT ? (double)wire_int64(number)
+                                                                       : wire_real(number)};
+        if (!wire_next_number(&uuids, &reading.uuid) || !reading.uuid)
+            return drop(packet, wire_find(listing, tracks).number
+                                    ? &stat_track_event_extra_counter_track_uuid_mismatch
+                                    : &stat_track_event_extra_counter_missing_track_uuids);
+        if (event->extra_count == MAX_EXTRA_COUNTERS)
+            return drop(packet, &stat_track_event_extra_counter_exceeds_max);
+        if (!settle_value(event->context, &reading, &stat_track_event_extra_counter_invalid_track))
+            return false;
+        event->extras[event->extra_count++] = reading;
+    }
+    return true;
+}
+
+/* V8's samples come as JSON in an annotation, with times of their own. */
+static void read_samples(const struct packet *packet, const struct event *event) {
+    struct bytes legacy = event_get(event, EVENT_LEGACY).bytes;
+    if (wire_find(legacy, LEGACY_PHASE).value != PHASE_SAMPLES)
+        return;
+    struct writer_thread thread = writer_thread(packet->state);
+    WIRE_FOR_EACH (field, event->whole) {
+        if (field.number != EVENT_ANNOTATIONS)
+            continue;
+        struct bytes json = wire_find(field.bytes, ANNOTATION_JSON).bytes;
+        struct bytes name = wire_find(field.bytes, ANNOTATION_NAME).bytes;
+        if (!name.data)
+            name = trace_text(packet->trace,
+                              sequence_string(packet->state, INTERNED_ANNOTATION_NAMES,
+                                              wire_find(field.bytes, ANNOTATION_NAME_IID).value));
+        if (json.data && bytes_is(name, "data"))
+            v8_profile_data(packet->machine,
+                            &(struct v8_event){thread.pid, (uint32_t)thread.tid,
+                                               wire_find(legacy, LEGACY_UNSCOPED_ID).value, json,
+                                               CLOCK_ID_MONOTONIC});
+    }
+}
+
+/* False if the event is dropped. */
+static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *event, uint64_t type) {
+    uint64_t present = event->fields.present;
+    if (UNLIKELY(!has_sequence_id(packet)))
+        return drop(packet, &stat_track_event_missing_sequence_id);
+    if (((present & OLD_TIME_FIELDS) || !packet->has_ts) && !read_old_time(packet, event))
+        return false;
+    if (UNLIKELY(event->ts < 0))
+        return drop(packet, &stat_track_event_invalid_timestamp);
+    if (event_has(event, EVENT_LEGACY) && event_has(event, EVENT_ANNOTATIONS))
+        read_samples(packet, event);
+    if ((present & RUNNING_FIELDS) && !read_running_totals(packet, event))
+        return false;
+    if (type == EVENT_TYPE_COUNTER && !read_value(packet, event))
+        return false;
+    if (type == EVENT_TYPE_STATE && !event_track_uuid(event).number)
+        return drop(packet, &stat_track_event_state_missing_track_uuid);
+    return (!event_has(event, EVENT_EXTRA_VALUES) ||
+            read_extras(packet, event, EVENT_EXTRA_VALUES, EVENT_EXTRA_TRACKS, WIRE_VARINT)) &&
+           (!event_has(event, EVENT_EXTRA_REAL_VALUES) ||
+            read_extras(packet, event, EVENT_EXTRA_REAL_VALUES, EVENT_EXTRA_REAL_TRACKS,
+                        WIRE_FIXED64));
+}
+
+static void read_event(const struct packet *packet) {
+    struct event event; /* not zeroed, as in deliver */
+    event.context = packet->state->event_context;
+    if (UNLIKELY(!event.context))
+        event.context = add_context(packet);
+    if (UNLIKELY(!event.context || !packet->payload.data))
+        return;
+    event.ts = packet->ts;
+    event.thread_ts = event.instructions = NULL_INT;
+    event.extra_count = 0;
+    event_decode(&event, packet->payload);
+    uint64_t type = event_get(&event, EVENT_TYPE).value;
+    if (settle(packet, &event, type))
+        enqueue(&event, type == EVENT_TYPE_COUNTER);
+}
+
+DEFINE_PACKET_HANDLER(track_event, .field = PACKET_TRACK_EVENT, .read = read_event);

@@ -1,0 +1,67 @@
+/* Converts readings of any clock to trace time, by way of snapshots: readings of several clocks
+ * taken at one moment. It writes the clock_snapshot table. */
+#ifndef PARSERS_TRACKERS_CLOCK_TRACKER_H
+#define PARSERS_TRACKERS_CLOCK_TRACKER_H
+
+#include "parsers/load/importer.h"
+
+/* Perfetto's numbers for the system's clocks. */
+enum builtin_clock {
+    CLOCK_ID_REALTIME = 1,
+    CLOCK_ID_REALTIME_COARSE = 2,
+    CLOCK_ID_MONOTONIC = 3,
+    CLOCK_ID_MONOTONIC_COARSE = 4,
+    CLOCK_ID_MONOTONIC_RAW = 5,
+    CLOCK_ID_BOOTTIME = 6,
+    CLOCK_ID_TRACE_FILE = 11, /* trace time, where the file does not say which clock that is */
+};
+
+static inline bool clock_is_per_sequence(uint32_t id) {
+    enum {
+        FIRST = 64,
+        LAST = 127
+    };
+    return id >= FIRST && id <= LAST;
+}
+
+struct clock {
+    uint32_t id;
+    uint32_t sequence; /* for ids 64 to 127, which each packet sequence defines anew; else 0 */
+};
+
+struct clock_reading {
+    struct clock clock;
+    int64_t value;
+    int64_t unit_ns;  /* 0 means 1 */
+    bool incremental; /* each later reading is the distance from the one before */
+};
+
+void clock_add_snapshot(struct machine *machine, const struct clock_reading *readings,
+                        size_t count);
+
+/* A snapshot of one clock on two machines: `machine` read `value` when the host read `on_host`. */
+void clock_link_to_host(struct machine *machine, uint32_t id, int64_t value, int64_t on_host);
+
+/* Chooses the clock that trace time is. Only the host may, until a reading has been converted. */
+void clock_set_trace_clock(struct machine *machine, uint32_t id);
+
+/* False, and counted, if no snapshots lead from that clock to trace time. */
+MUST_CHECK bool clock_to_trace_time(struct machine *machine, struct clock clock, int64_t value,
+                                    int64_t *ts);
+
+/* The steps of clock_to_trace_time, for a caller that converts many readings of one clock or that
+ * can wait for a later snapshot. A domain lasts as long as the load; NULL means no memory. */
+struct clock_domain *clock_domain(struct machine *machine, struct clock clock);
+
+/* Whether a snapshot has given the clock's unit, which clock_advance needs. */
+bool clock_is_defined(const struct clock_domain *domain);
+
+/* The reading in nanoseconds of its own clock. It moves an incremental clock on. */
+int64_t clock_advance(struct clock_domain *domain, int64_t value);
+
+MUST_CHECK bool clock_convert(struct clock_domain *domain, int64_t ns, int64_t *ts);
+
+/* Counts a reading that was dropped because clock_convert refused it. */
+void clock_count_failure(const struct clock_domain *domain);
+
+#endif
