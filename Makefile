@@ -40,6 +40,9 @@ MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
 PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
 GENERATED_FIRST := $(PROTO_SOURCES) $(GENERATED)/metric_list.h
 METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
+# A folder's build.mk adds what it generates or links with to the variables above.
+.DEFAULT_GOAL := all
+include $(wildcard */build.mk */*/build.mk)
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 EXTENSION := $(BUILD)/perfetto_ext.so
 

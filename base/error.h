@@ -42,4 +42,15 @@ struct interrupt {
 /* True if the work may go on; otherwise sets ERROR_INTERRUPTED. */
 bool interrupt_poll(const struct interrupt *interrupt, struct error *error);
 
+/* Lets a tight loop notice an interrupt for the price of an increment. */
+struct pace {
+    const struct interrupt *interrupt;
+    struct error *error;
+    uint16_t steps; /* it polls when this wraps */
+};
+
+static inline bool pace_step(struct pace *pace) {
+    return LIKELY(++pace->steps) || interrupt_poll(pace->interrupt, pace->error);
+}
+
 #endif

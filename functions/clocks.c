@@ -8,10 +8,9 @@
 #include <time.h>
 
 #include "base/sort.h"
+#include "base/units.h"
 #include "functions/function.h"
 #include "store/schema/clocks.h"
-
-#define NS_PER_SECOND 1000000000
 
 enum {
     REALTIME_ID = 1,

@@ -9,6 +9,7 @@
  */
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "functions/function.h"
 #include "store/schema/machines.h"
 #include "store/schema/sched.h"
@@ -200,10 +201,6 @@ static bool has_named_fields(struct printer *printer) {
 }
 
 static void print_event(struct printer *printer, row_id row) {
-    enum {
-        NS_PER_SECOND = 1000000000,
-        NS_PER_MICROSECOND = 1000
-    };
     const struct ftrace_event_table *events = ftrace_event_table(printer->trace);
     struct bytes name = column_text(&events->name, row);
     int64_t ts = column_int(&events->ts, row);
@@ -220,7 +217,7 @@ static void print_event(struct printer *printer, row_id row) {
     print_task(&printer->line, printer->trace, column_row(&events->utid, row));
     buffer_printf(&printer->line,
                   " [%03" PRId64 "] .... %" PRId64 ".%06" PRId64 ": %.*s:", ucpu % CPUS_PER_MACHINE,
-                  ts / NS_PER_SECOND, ts % NS_PER_SECOND / NS_PER_MICROSECOND, BYTES_FORMAT(name));
+                  ts / NS_PER_SECOND, ts % NS_PER_SECOND / NS_PER_US, BYTES_FORMAT(name));
     if (template && has_named_fields(printer))
         print_template(printer, bytes_of(template->text));
     else

@@ -12,6 +12,7 @@
  * no slice left has no rows. */
 #include "base/buffer.h"
 #include "base/sort.h"
+#include "base/units.h"
 #include "functions/android/thread_timeline.h"
 #include "functions/slices/standard_name.h"
 #include "store/schema/sched.h"
@@ -50,8 +51,6 @@ enum {
     MAX_STACK_NAMES = 512, /* deeper slices count toward their ancestor, to bound the text */
     POLL_PERIOD = 4096,
 };
-
-#define NS_PER_MS 1e6
 
 enum io_wait {
     IO_UNKNOWN,

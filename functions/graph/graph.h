@@ -9,17 +9,6 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/* Lets a tight loop notice an interrupt for the price of an increment. */
-struct pace {
-    const struct interrupt *interrupt;
-    struct error *error;
-    uint16_t steps; /* it polls when this wraps */
-};
-
-static inline bool pace_step(struct pace *pace) {
-    return LIKELY(++pace->steps) || interrupt_poll(pace->interrupt, pace->error);
-}
-
 struct graph {
     row_id node_count;
     row_id *first;   /* node n's edges are first[n] up to first[n + 1] */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/slice_tracker.h"
@@ -9,7 +10,6 @@
 #include "parsers/trackers/track_lanes.h"
 
 enum {
-    NS_PER_MS = 1000000,
     MICRO_PER_MILLI = 1000,
     SCREEN_OFF = 1,
     SCREEN_ON = 2,

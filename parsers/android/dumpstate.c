@@ -1,6 +1,7 @@
 /* The text of an Android bug report (bugreport-*.txt in its zip file), or of `dumpsys batterystats
  * -c` alone. Each line becomes a row of android_dumpstate. The logs and the battery's history are
  * also read for what they say. Trace time is the wall clock. */
+#include "base/units.h"
 #include "parsers/android/battery_history.h"
 #include "parsers/android/logcat.h"
 #include "parsers/load/format.h"
@@ -12,7 +13,6 @@
 #define TITLE_END " ------"
 
 enum {
-    NS_PER_MS = 1000000,
     SNIFFED_LINES = 8, /* room for adb's notices */
 };
 

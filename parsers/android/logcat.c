@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/units.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
@@ -10,7 +11,6 @@
 #include "store/schema/system.h"
 
 enum {
-    NS_PER_SECOND = 1000000000,
     TM_FIRST_YEAR = 1900,
     LOWEST_PRIORITY = 2, /* Android's number for V */
     SNIFFED_LINES = 8,   /* room for adb's notices and the names of the buffers */
@@ -64,7 +64,8 @@ bool local_time_take(struct bytes *text, struct local_time *time) {
         !take_digits(text, 2, "", &time->second))
         return false;
     if (bytes_take_prefix(text, "."))
-        for (int digit, scale = NS_PER_SECOND / 10; take_digits(text, 1, "", &digit); scale /= 10)
+        for (int digit, scale = (int)NS_PER_SECOND / 10; take_digits(text, 1, "", &digit);
+             scale /= 10)
             time->nanosecond += digit * scale;
     return true;
 }

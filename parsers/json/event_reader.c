@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/units.h"
 #include "base/varint.h"
 #include "parsers/json/event.h"
 #include "parsers/trackers/stacks/v8_profile.h"
@@ -10,10 +11,6 @@ DEFINE_STAT(json_tokenizer_failure, STAT_ERROR,
             "JSON events skipped for bad syntax, no `ph`, or a time that is missing or no number.",
             .advice = "Fix the program that wrote the file: each event needs a ph and a ts.",
             .from_trace = true);
-
-enum {
-    NS_PER_US = 1000
-};
 
 /* Pids and tids that the file gives as text are numbered from here, beyond any system's own. */
 #define FIRST_MADE_UP_ID ((int64_t)1 << 32)

@@ -8,6 +8,7 @@
  * Which columns there are depends on perf's version and options, and a thread's name may hold any
  * character. So a heading is read outward from its time.
  */
+#include "base/units.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
 #include "parsers/trackers/process_tracker.h"
@@ -21,7 +22,6 @@ enum {
     MAX_BANNER_LINES = 64,
     MICROSECOND_DIGITS = 6,
     NANOSECOND_DIGITS = 9,
-    NS_PER_SECOND = 1000000000,
 };
 
 DEFINE_STAT(perf_text_importer_sample_no_frames, STAT_INFO,

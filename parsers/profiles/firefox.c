@@ -7,6 +7,7 @@
  */
 #include <math.h>
 
+#include "base/units.h"
 #include "parsers/load/sorter.h"
 #include "parsers/profiles/firefox_table.h"
 #include "parsers/trackers/json_args.h"
@@ -20,7 +21,6 @@
 
 enum {
     MAX_PROCESS_DEPTH = 8,
-    NS_PER_US = 1000,
 };
 
 enum marker_phase {

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/units.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/metadata.h"
 
 enum {
     HASHED_BYTES = 4096,
-    NS_PER_SECOND = 1000000000
 };
 
 DEFINE_STAT(parse_trace_duration_ns, STAT_INFO, "How long the load took.", .of_load = true);

@@ -1,12 +1,12 @@
 /* The samples of Chrome's own profiler. A packet holds a run of one thread's stacks, with times
  * that continue the running total of the thread's track events. */
+#include "base/units.h"
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/track_event/writer.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 
 enum {
     PACKET_STREAMING_PROFILE = 54,
-    NS_PER_US = 1000,
 };
 
 enum profile_field {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/units.h"
 #include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/perfetto/system/power.pb-c.h"
@@ -46,7 +47,6 @@ enum {
     STATE_FIELD_LIMIT
 };
 enum {
-    NS_PER_MS = 1000000,
     MICROS = 1000000,
     PICOWATTS_PER_MW = 1000000000
 };

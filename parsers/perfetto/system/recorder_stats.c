@@ -1,5 +1,6 @@
 /* The counts that the recorder keeps of its own buffers and of the kernel's, as stats. They are
  * where a trace tells of the data that it lost. */
+#include "base/units.h"
 #include "parsers/perfetto/system/fields.h"
 
 enum {
@@ -34,7 +35,6 @@ enum {
 };
 enum {
     STATS_FIELD_LIMIT = 21,
-    NS_PER_SECOND = 1000000000
 };
 
 #define ENLARGE_BUFFER \

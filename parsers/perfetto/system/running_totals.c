@@ -5,6 +5,7 @@
  * and one more at the poll before, which shows when the change began.
  */
 #include "base/hash.h"
+#include "base/units.h"
 #include "parsers/perfetto/system/android_lists.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/trackers/system_tracks.h"
@@ -36,10 +37,6 @@ enum {
     SHARED_RANGE = 5,
     ISOLATED_RANGE = 9
 };
-enum {
-    NS_PER_MS = 1000000
-};
-
 DEFINE_STAT(kernel_wakelock_reused_id, STAT_ERROR,
             "Kernel wakelocks described under an id that was taken.");
 DEFINE_STAT(kernel_wakelock_unknown_id, STAT_ERROR,

@@ -1,4 +1,5 @@
 /* What the recorder polls of the whole system from /proc and /sys. All of it becomes counters. */
+#include "base/units.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/perfetto/system/machine_info.h"
 #include "parsers/perfetto/system/proc_names.h"
@@ -36,7 +37,6 @@ enum {
 enum {
     KB = 1024,
     SECTORS_PER_MB = 2048,
-    MS_PER_SECOND = 1000
 };
 
 DEFINE_STAT(meminfo_unknown_keys, STAT_ERROR, "Values from /proc/meminfo whose name is not known.");

@@ -2,6 +2,7 @@
 #ifndef PARSERS_PERFETTO_TRACK_EVENT_FIELDS_H
 #define PARSERS_PERFETTO_TRACK_EVENT_FIELDS_H
 
+#include "base/units.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/perfetto/packets/packet_kinds.h"
 
@@ -176,10 +177,6 @@ enum {
     INTERNED_ANNOTATION_STRINGS = 29,
     INTERNED_CORRELATION_IDS = 43,
     INTERNED_JOB_NAMES = 44,
-};
-
-enum {
-    NS_PER_US = 1000
 };
 
 /* A counter track with one of these names gives slices their thread_ts or instruction count. */

@@ -1,10 +1,7 @@
 #include "parsers/trackers/stacks/sample_events.h"
 
+#include "base/units.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-
-enum {
-    NS_PER_SECOND = 1000000000
-};
 
 DEFINE_STAT(perf_cpu_lost_records, STAT_DATA_LOSS,
             "Samples that the kernel dropped, because the profiler's buffer was full.",
