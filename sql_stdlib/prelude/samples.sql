@@ -84,7 +84,7 @@ CREATE PERFETTO VIEW cpu_profile_stack_sample(
 ) AS
 SELECT id, ts, callsite_id, utid, process_priority
 FROM _sample
-WHERE source IN ('chrome', 'legacy_v8', 'gecko', 'simpleperf', 'perf_text');
+WHERE source IN ('chrome', 'legacy_v8', 'gecko', 'simpleperf', 'perf_text', 'json');
 
 -- Every sample that has a call stack, whatever took it and whatever triggered it.
 CREATE PERFETTO VIEW stack_sample(

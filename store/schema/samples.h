@@ -8,22 +8,24 @@
 /* The source of the samples in perf_sample. */
 #define SAMPLE_SOURCE_PERF "linux.perf"
 
-#define SAMPLE_COLUMNS(COLUMN)                                                        \
-    COLUMN(id, ID, "The sample.")                                                     \
-    COLUMN(ts, INT, "When it was taken.")                                             \
-    COLUMN(source, TEXT, "The profiler.")                                             \
-    COLUMN(utid, INT, "The thread.")                                                  \
-    COLUMN(ucpu, INT, "The CPU.")                                                     \
-    COLUMN(cpu, INT, "Its number on its machine.")                                    \
-    COLUMN(cpu_mode, TEXT, "kernel, user and so on.")                                 \
-    COLUMN(callsite_id, INT, "The call stack.")                                       \
-    COLUMN(unwind_error, TEXT, "Why the stack is incomplete.")                        \
-    COLUMN(session_id, INT, "Its row of _sample_session.")                            \
-    COLUMN(process_priority, INT, "Chrome's priority for the process.")               \
-    COLUMN(task_context_id, INT, "Its row of stack_sample_task_context.")             \
-    COLUMN(execution_context_id, INT, "Its row of stack_sample_execution_context.")   \
-    COLUMN(timebase, TEXT, "The event that triggered it.")                            \
-    COLUMN(cpu_dur, INT, "The CPU time that it stands for, if sampling was by time.") \
+#define SAMPLE_COLUMNS(COLUMN)                                                         \
+    COLUMN(id, ID, "The sample.")                                                      \
+    COLUMN(ts, INT, "When it was taken.")                                              \
+    COLUMN(source, TEXT, "The profiler.")                                              \
+    COLUMN(utid, INT, "The thread.")                                                   \
+    COLUMN(ucpu, INT, "The CPU.")                                                      \
+    COLUMN(cpu, INT, "Its number on its machine.")                                     \
+    COLUMN(cpu_mode, TEXT, "kernel, user and so on.")                                  \
+    COLUMN(callsite_id, INT, "The call stack.")                                        \
+    COLUMN(unwind_error, TEXT, "Why the stack is incomplete.")                         \
+    COLUMN(session_id, INT, "Its row of _sample_session.")                             \
+    COLUMN(process_priority, INT, "Chrome's priority for the process.")                \
+    COLUMN(task_context_id, INT, "Its row of stack_sample_task_context.")              \
+    COLUMN(execution_context_id, INT, "Its row of stack_sample_execution_context.")    \
+    COLUMN(timebase, TEXT, "The event that triggered it.")                             \
+    COLUMN(weight, REAL, "How much of that event it stands for, if the profile says.") \
+    COLUMN(weight_unit, TEXT, "The unit of that.")                                     \
+    COLUMN(cpu_dur, INT, "The CPU time that it stands for, if sampling was by time.")  \
     COLUMN(profiles_cpu, INT, "1 if it has a stack, and its timebase measures execution.")
 DECLARE_TABLE(_sample, SAMPLE_COLUMNS);
 

@@ -6,13 +6,14 @@
 #include "base/row_map.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/stacks/sample_events.h"
 
 enum {
     GAPS_MEASURED = 255 /* enough for a steady median */
 };
 
 static const char *const source_names[SAMPLE_FROM_OTHER] = {
-    SAMPLE_SOURCE_PERF, "chrome", "legacy_v8", "gecko", "simpleperf", "perf_text"};
+    SAMPLE_SOURCE_PERF, "chrome", "legacy_v8", "gecko", "simpleperf", "perf_text", "json"};
 static const char *const mode_names[CPU_MODE_COUNT] = {"unknown",    "kernel",       "user",
                                                        "hypervisor", "guest_kernel", "guest_user"};
 /* Of the events that measure execution, as against page faults, say. */
@@ -29,12 +30,13 @@ struct sample_tracker {
     string_id sources[SAMPLE_FROM_OTHER];
     string_id modes[CPU_MODE_COUNT];
     string_id units[ARRAY_COUNT(execution_units)];
-    struct map task_contexts;          /* from a hash of the row's values */
-    struct row_map thread_contexts;    /* from a utid to the last of those that it had */
-    struct row_map execution_contexts; /* from a key made of the row's values */
-    struct map gaps;                   /* from gaps_key to a struct gaps */
-    struct map last_ts;                /* from a CPU or thread under such a key */
-    row_id gaps_awaited;               /* no sample from this row on lacks its usual gap */
+    struct map task_contexts;           /* from a hash of the row's values */
+    struct row_map thread_contexts;     /* from a utid to the last of those that it had */
+    struct row_map execution_contexts;  /* from a key made of the row's values */
+    struct map gaps;                    /* from gaps_key to a struct gaps */
+    struct map last_ts;                 /* from a CPU or thread under such a key */
+    string_id last_timebase, last_unit; /* spares looking up the unit for each sample */
+    row_id gaps_awaited;                /* no sample from this row on lacks its usual gap */
 };
 
 static void init(void *state, struct machine *machine) {
@@ -180,6 +182,18 @@ static bool measures_execution(const struct sample_tracker *tracker, string_id u
     return !unit;
 }
 
+static string_id weight_unit(struct sample_tracker *tracker, const struct sample *sample) {
+    if (sample->weight_unit)
+        return sample->weight_unit;
+    if (!tracker->last_unit || tracker->last_timebase != sample->timebase) {
+        struct trace *trace = tracker->trace;
+        tracker->last_timebase = sample->timebase;
+        tracker->last_unit =
+            trace_intern(trace, perf_event_unit(trace_text(trace, sample->timebase)));
+    }
+    return tracker->last_unit;
+}
+
 static struct sample_tracker *tracker_of(struct machine *machine) {
     return machine_component(machine->importer->host, &sample_tracker_component);
 }
@@ -219,6 +233,10 @@ row_id sample_add(struct machine *machine, const struct sample *sample) {
     column_set_row(&table->session_id, row, sample->session);
     column_set_int(&table->process_priority, row, sample->process_priority);
     column_set_string(&table->timebase, row, sample->timebase);
+    if (isfinite(sample->weight)) {
+        column_set_real(&table->weight, row, sample->weight);
+        column_set_string(&table->weight_unit, row, weight_unit(tracker, sample));
+    }
     int64_t dur = sample->cpu_dur;
     if (dur == SAMPLE_USUAL_GAP)
         dur = usual_gap(machine->importer, tracker, gaps_key(source, sample->session), row);

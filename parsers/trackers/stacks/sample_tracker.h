@@ -2,6 +2,8 @@
 #ifndef PARSERS_TRACKERS_STACKS_SAMPLE_TRACKER_H
 #define PARSERS_TRACKERS_STACKS_SAMPLE_TRACKER_H
 
+#include <math.h>
+
 #include "parsers/load/importer.h"
 #include "store/schema/samples.h"
 
@@ -13,6 +15,7 @@ enum sample_source {
     SAMPLE_FROM_FIREFOX,
     SAMPLE_FROM_SIMPLEPERF,
     SAMPLE_FROM_PERF_SCRIPT,
+    SAMPLE_FROM_JSON,  /* the top-level `samples` of trace-event JSON */
     SAMPLE_FROM_OTHER, /* its session names it */
 };
 
@@ -48,8 +51,13 @@ struct sample {
     row_id callsite;
     string_id unwind_error;
     int32_t process_priority;
-    string_id timebase;
-    int64_t cpu_dur; /* the time that it stands for; NULL_INT unless sampling is by time */
+    string_id timebase; /* the event. Samples of different events are never added up. */
+    /* How much of the event it stands for: perf's period, say. It may be 0 or negative. NaN if the
+     * profile does not say, and then it counts as one sample. */
+    double weight;
+    string_id weight_unit; /* if NULL_STRING, what perf_event_unit says of the timebase */
+    /* The time that it stands for. NULL_INT unless sampling is by time and `ts` was recorded. */
+    int64_t cpu_dur;
 };
 
 /* A sample of which nothing else is known yet. */
@@ -62,6 +70,7 @@ static inline struct sample sample_at(int64_t ts, enum sample_source source) {
                            .async_context = NO_ROW,
                            .cpu = NULL_INT,
                            .callsite = NO_ROW,
+                           .weight = NAN,
                            .cpu_dur = NULL_INT};
 }
 
