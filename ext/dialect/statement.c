@@ -5,6 +5,7 @@ struct parser {
     struct arena *arena;
     struct statement *statement;
     struct error *error;
+    bool allows_like;
 };
 
 const char *object_kind_name(enum object_kind kind) {
@@ -89,6 +90,23 @@ static size_t count_items(struct tokens rest) {
     return count;
 }
 
+static bool parse_field(struct parser *parser, struct field *field) {
+    struct tokens *rest = &parser->rest;
+    field->description = take_last_description(parser);
+    if (!parser->allows_like || !tokens_accept(rest, "LIKE"))
+        return parse_name(parser, "a name", &field->name) && parse_type(parser, &field->type);
+    if (!parse_name(parser, "a table", &field->like))
+        return false;
+    if (!tokens_accept(rest, "("))
+        return true;
+    field->chosen = *rest;
+    do
+        tokens_take_item(rest);
+    while (tokens_accept(rest, ","));
+    field->chosen.end = rest->at;
+    return expect(parser, ")");
+}
+
 static bool parse_fields(struct parser *parser, struct fields *fields) {
     if (!expect(parser, "("))
         return false;
@@ -99,9 +117,7 @@ static bool parse_fields(struct parser *parser, struct fields *fields) {
     if (!fields->items)
         return error_set_memory(parser->error);
     do {
-        struct field *field = &fields->items[fields->count];
-        field->description = take_last_description(parser);
-        if (!parse_name(parser, "a name", &field->name) || !parse_type(parser, &field->type))
+        if (!parse_field(parser, &fields->items[fields->count]))
             return false;
         parser->statement->variadic |= tokens_accept(&parser->rest, ". . .");
     } while (++fields->count < count && tokens_accept(&parser->rest, ","));
@@ -213,9 +229,9 @@ static bool parse_include(struct parser *parser) {
     return tokens_peek(&parser->rest)->kind == TOKEN_END || expected(parser, "a semicolon");
 }
 
-bool statement_parse(struct tokens tokens, struct arena *arena, struct statement *statement,
-                     struct error *error) {
-    struct parser parser = {tokens, arena, statement, error};
+bool statement_parse(struct tokens tokens, bool allows_like, struct arena *arena,
+                     struct statement *statement, struct error *error) {
+    struct parser parser = {tokens, arena, statement, error, allows_like};
     *statement = (struct statement){.body = tokens_trim(tokens)};
     statement->description = take_last_description(&parser);
     if (tokens_accept(&parser.rest, "INCLUDE")) {

@@ -30,6 +30,9 @@ struct field {
     const char *name;
     const char *type; /* without what follows in parentheses: JOINID for JOINID(thread.id) */
     const char *description;
+    /* For LIKE other(a, b), which stands for columns of another table: its name, and "a, b". */
+    const char *like;
+    struct tokens chosen;
 };
 
 struct fields {
@@ -57,7 +60,7 @@ struct statement {
 };
 
 /* Text and fields are put in `arena`. False, with `fault` set if it is known, on an error. */
-MUST_CHECK bool statement_parse(struct tokens tokens, struct arena *arena,
+MUST_CHECK bool statement_parse(struct tokens tokens, bool allows_like, struct arena *arena,
                                 struct statement *statement, struct error *error);
 
 /* Takes the block of comment lines that comes next, and returns it as one line. */

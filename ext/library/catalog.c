@@ -73,11 +73,10 @@ static void take_parameters(struct walk *walk, const struct parameter *parameter
 }
 
 static void take_columns(struct walk *walk, const struct table_def *def) {
-    static const char *const types[] = {"ID",       "LONG",  "DOUBLE", "STRING",
-                                        "ARGSETID", "BYTES", "ANY"};
     for (const struct column_def *at = def->columns; at < def->columns + def->column_count; at++)
         VEC_PUSH(&walk->members,
-                 (struct member){{at->name, types[at->type], at->description}, false, at->hidden});
+                 (struct member){
+                     {at->name, column_type_name(at->type), at->description}, false, at->hidden});
 }
 
 static void take_fields(struct walk *walk, struct fields fields, bool are_arguments) {

@@ -17,8 +17,8 @@ struct definition *definition_parse(struct bytes text, enum origin origin, size_
     if (take_statement(&rest, &first))
         tokenize(first, &definition->tokens);
     struct statement *statement = &definition->statement;
-    bool parsed =
-        statement_parse(tokens_of(&definition->tokens), &definition->arena, statement, error);
+    bool parsed = statement_parse(tokens_of(&definition->tokens), origin == ORIGIN_LIBRARY,
+                                  &definition->arena, statement, error);
     if (error_check_memory(error, failures) && parsed)
         return definition;
     if (fault)
@@ -60,6 +60,12 @@ enum column_type column_type_named(const char *type) {
         if (bytes_equal_ignoring_case(bytes_of(type), bytes_of(types[i].name)))
             return types[i].type;
     return COLUMN_ANY;
+}
+
+const char *column_type_name(enum column_type type) {
+    static const char *const names[] = {"ID",       "LONG",  "DOUBLE", "STRING",
+                                        "ARGSETID", "BYTES", "ANY"};
+    return names[type];
 }
 
 bool definition_shape_as_declared(struct definition *definition) {

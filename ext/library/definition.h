@@ -58,6 +58,7 @@ MUST_CHECK bool definition_shape_as_declared(struct definition *definition);
 
 /* How values of a PerfettoSQL type are stored. */
 enum column_type column_type_named(const char *type);
+const char *column_type_name(enum column_type type);
 
 enum family family_of(enum object_kind kind);
 

@@ -7,42 +7,6 @@ enum {
     LONGEST_SUGGESTED_NAME = 127
 };
 
-/* `lower` is in lower case already. */
-static int compare_name(struct bytes name, const char *lower) {
-    size_t i = 0;
-    while (i < name.size && lower[i] && char_to_lower(name.data[i]) == lower[i])
-        i++;
-    return (i < name.size ? (uint8_t)char_to_lower(name.data[i]) : 0) - (uint8_t)lower[i];
-}
-
-const struct embedded_object *library_find_embedded(enum family family, struct bytes name) {
-    size_t first = 0;
-    for (size_t end = embedded_object_count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (compare_name(name, embedded_objects[middle].name) > 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    for (; first < embedded_object_count && !compare_name(name, embedded_objects[first].name);
-         first++)
-        if (family_of(embedded_objects[first].kind) == family)
-            return &embedded_objects[first];
-    return NULL;
-}
-
-struct definition *library_parse(const struct embedded_object *object, struct error *error) {
-    struct definition *definition =
-        definition_parse(bytes_of(object->text), ORIGIN_LIBRARY, NULL, error);
-    if (!definition) {
-        error_prefix(error, "in %s of module %s: ", object->name, object->module);
-        return NULL;
-    }
-    definition->identity = object;
-    definition->module = object->module;
-    return definition;
-}
-
 struct definition *library_find(struct session *session, enum family family, struct bytes name,
                                 bool with_script, struct error *error) {
     struct definition **found =

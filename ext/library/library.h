@@ -6,14 +6,10 @@
 #ifndef EXT_LIBRARY_LIBRARY_H
 #define EXT_LIBRARY_LIBRARY_H
 
-#include "ext/library/embedded.h"
+#include "ext/library/built_in.h"
 #include "ext/session.h"
 
-const struct embedded_object *library_find_embedded(enum family family, struct bytes name);
-
-/* Each returns a definition with one reference. library_find sets no error for an unknown name. */
-MUST_CHECK struct definition *library_parse(const struct embedded_object *object,
-                                            struct error *error);
+/* A definition with one reference. It sets no error for an unknown name. */
 MUST_CHECK struct definition *library_find(struct session *session, enum family family,
                                            struct bytes name, bool with_script,
                                            struct error *error);
