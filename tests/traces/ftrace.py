@@ -1,27 +1,20 @@
-"""Writers of ftrace packets. Events and fields are named as in parsers/trackers/ftrace/event_list.c.
+"""Writers of ftrace packets. Events and fields are named as in ftrace_events.txt.
 
     trace(bundle(0, event(100, 7, "cpu_idle", state=1, cpu_id=0), mark(200, 7, "B|7|work")))
 """
 
-import re
 from pathlib import Path
 
 from traces.proto import field, message, packed, packet
 
 RUNNABLE, SLEEPING, BLOCKED = 0, 1, 2
 
-
-def _read_event_list():
-    source = (Path(__file__).parents[2] / "parsers/trackers/ftrace/event_list.c").read_text()
-    text = "".join(re.findall(r'^ +"(.*)";?$', source, re.MULTILINE))
-    lines = [line.split() for line in text.split("\\n") if line]
-    return {
-        name: (int(number), [word.lstrip("-$@") for word in fields])
-        for number, name, *fields in lines
-    }
-
-
-EVENTS = _read_event_list()
+_LINES = Path(__file__).with_name("ftrace_events.txt").read_text().splitlines()
+# From an event's name to its number and its fields, each with the mark of its type.
+EVENTS = {
+    name: (int(number), fields)
+    for number, name, *fields in (line.split() for line in _LINES if line[0] != "#")
+}
 
 
 def numbered_event(ts, tid, number, body):
@@ -29,7 +22,8 @@ def numbered_event(ts, tid, number, body):
 
 
 def event(ts, tid, kind, /, **values):
-    number, names = EVENTS[kind]
+    number, fields = EVENTS[kind]
+    names = [word.lstrip("-$") for word in fields]
     body = b"".join(field(names.index(name) + 1, value) for name, value in values.items())
     return numbered_event(ts, tid, number, body)
 

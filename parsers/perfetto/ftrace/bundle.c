@@ -10,10 +10,12 @@
 
 #include "parsers/load/sorter.h"
 #include "parsers/perfetto/ftrace/generic_events.h"
+#include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"
 #include "parsers/trackers/metadata.h"
 #include "parsers/trackers/process_tracker.h"
+#include "protos/perfetto/ftrace/bundle.pb.h"
 #include "store/schema/machines.h"
 
 DEFINE_STAT(ftrace_bundle_tokenizer_errors, STAT_ERROR,
@@ -37,48 +39,7 @@ enum {
     PACKET_FTRACE_EVENTS = 1,
     PACKET_FTRACE_STATS = 34,
     STATS_PRESERVE_BUFFER = 8,
-};
-
-enum {
-    BUNDLE_CPU = 1,
-    BUNDLE_EVENT = 2,
-    BUNDLE_LOST_EVENTS = 3,
-    BUNDLE_COMPACT_SCHED = 4,
-    BUNDLE_CLOCK = 5,
-    BUNDLE_FTRACE_TIMESTAMP = 6,
-    BUNDLE_BOOT_TIMESTAMP = 7,
-    BUNDLE_LAST_READ_TIMESTAMP = 9,
-    BUNDLE_PREVIOUS_END_TIMESTAMP = 10,
-    BUNDLE_DESCRIPTION = 11,
-    BUNDLE_FIELDS
-};
-
-enum {
-    EVENT_TIMESTAMP = 1,
-    EVENT_TID = 2
-};
-
-enum {
-    SWITCH_TIMESTAMP = 1,
-    SWITCH_PREV_STATE = 2,
-    SWITCH_NEXT_TID = 3,
-    SWITCH_NEXT_PRIORITY = 4,
-    COMPACT_NAME = 5,
-    SWITCH_NEXT_NAME = 6,
-    WAKING_TIMESTAMP = 7,
-    WAKING_TID = 8,
-    WAKING_TARGET_CPU = 9,
-    WAKING_PRIORITY = 10,
-    WAKING_NAME = 11,
-    WAKING_COMMON_FLAGS = 12,
-    COMPACT_FIELDS
-};
-
-enum ftrace_clock {
-    FTRACE_CLOCK_BOOT = 0,
-    FTRACE_CLOCK_GLOBAL = 2,
-    FTRACE_CLOCK_LOCAL = 3,
-    FTRACE_CLOCK_MONO_RAW = 4,
+    INTERNED_KERNEL_SYMBOLS = 26,
 };
 
 /* The id that the kernel's global or local clock goes by within its packet sequence. */
@@ -113,7 +74,7 @@ struct bundle_reader {
 /* What a run of one CPU's bundles have in common: the context of their sinks. */
 struct source {
     struct bundle_reader *reader;
-    struct sequence_state *sequence;
+    struct kernel_symbols symbols; /* of their sequence, which is the context */
     uint32_t cpu;
     struct sorter_stream *streams[QUEUE_COUNT]; /* each set on first use */
     sorter_sink sinks[QUEUE_COUNT];
@@ -217,7 +178,7 @@ static ALWAYS_INLINE struct ftrace_event event_from(const struct source *source,
                     ? ftrace_kind_by_number(source->reader->kinds, head.number)
                     : ftrace_described_kind(machine, head.number),
         .payload = message,
-        .sequence = source->sequence,
+        .symbols = &source->symbols,
     };
 }
 
@@ -348,8 +309,8 @@ struct recorded_event {
 static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_event *event) {
     uint64_t time;
     uint64_t tid;
-    if (!wire_take_varint(&bytes, EVENT_TIMESTAMP, &time) ||
-        !wire_take_varint(&bytes, EVENT_TID, &tid))
+    if (!wire_take_varint(&bytes, FTRACE_TIMESTAMP, &time) ||
+        !wire_take_varint(&bytes, FTRACE_PID, &tid))
         return false;
     const char *end = bytes_end(bytes);
     uint64_t tag;
@@ -365,9 +326,9 @@ static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_
 static struct recorded_event split_any_event(struct bytes bytes) {
     struct recorded_event event = {.time = NULL_INT};
     WIRE_FOR_EACH (field, bytes) {
-        if (field.number == EVENT_TIMESTAMP) {
+        if (field.number == FTRACE_TIMESTAMP) {
             event.time = wire_int64(field);
-        } else if (field.number == EVENT_TID) {
+        } else if (field.number == FTRACE_PID) {
             event.head.tid = wire_uint32(field);
             event.has_tid = true;
         } else if (field.type == WIRE_BYTES) {
@@ -422,56 +383,58 @@ static ALWAYS_INLINE void queue_compact(const struct bundle *bundle, enum queue 
 
 static bool read_switches(const struct bundle *bundle, struct wire_field *arrays) {
     const struct bundle_reader *reader = bundle->source->reader;
-    uint64_t values[COMPACT_FIELDS];
-    for (uint64_t time = 0;
-         arrays[SWITCH_TIMESTAMP].bytes.size && importer_running(bundle->machine->importer);) {
-        if (!next_compact(arrays, values, SWITCH_TIMESTAMP, SWITCH_NEXT_PRIORITY) ||
-            !next_compact(arrays, values, SWITCH_NEXT_NAME, SWITCH_NEXT_NAME) ||
-            values[SWITCH_NEXT_NAME] >= reader->names.count)
+    uint64_t values[COMPACT_FIELD_LIMIT];
+    for (uint64_t time = 0; arrays[COMPACT_SWITCH_TIMESTAMP].bytes.size &&
+                            importer_running(bundle->machine->importer);) {
+        if (!next_compact(arrays, values, COMPACT_SWITCH_TIMESTAMP, COMPACT_SWITCH_NEXT_PRIO) ||
+            !next_compact(arrays, values, COMPACT_SWITCH_NEXT_COMM_INDEX,
+                          COMPACT_SWITCH_NEXT_COMM_INDEX) ||
+            values[COMPACT_SWITCH_NEXT_COMM_INDEX] >= reader->names.count)
             return false;
         struct compact_switch event = {
-            .prev_state = (int32_t)values[SWITCH_PREV_STATE],
-            .next_tid = (int32_t)values[SWITCH_NEXT_TID],
-            .next_priority = (int32_t)values[SWITCH_NEXT_PRIORITY],
-            .next_name = reader->names.items[values[SWITCH_NEXT_NAME]],
+            .prev_state = (int32_t)values[COMPACT_SWITCH_PREV_STATE],
+            .next_tid = (int32_t)values[COMPACT_SWITCH_NEXT_PID],
+            .next_priority = (int32_t)values[COMPACT_SWITCH_NEXT_PRIO],
+            .next_name = reader->names.items[values[COMPACT_SWITCH_NEXT_COMM_INDEX]],
         };
-        time += values[SWITCH_TIMESTAMP];
+        time += values[COMPACT_SWITCH_TIMESTAMP];
         queue_compact(bundle, QUEUE_SWITCHES, time, &event, sizeof event);
     }
-    return !arrays[SWITCH_NEXT_TID].bytes.size;
+    return !arrays[COMPACT_SWITCH_NEXT_PID].bytes.size;
 }
 
 static bool read_wakings(const struct bundle *bundle, struct wire_field *arrays) {
     const struct bundle_reader *reader = bundle->source->reader;
-    uint64_t values[COMPACT_FIELDS];
-    for (uint64_t time = 0;
-         arrays[WAKING_TIMESTAMP].bytes.size && importer_running(bundle->machine->importer);) {
-        if (!next_compact(arrays, values, WAKING_TIMESTAMP, WAKING_NAME) ||
-            values[WAKING_NAME] >= reader->names.count)
+    uint64_t values[COMPACT_FIELD_LIMIT];
+    for (uint64_t time = 0; arrays[COMPACT_WAKING_TIMESTAMP].bytes.size &&
+                            importer_running(bundle->machine->importer);) {
+        if (!next_compact(arrays, values, COMPACT_WAKING_TIMESTAMP, COMPACT_WAKING_COMM_INDEX) ||
+            values[COMPACT_WAKING_COMM_INDEX] >= reader->names.count)
             return false;
         /* Older recorders have no flags. */
-        bool has_flags = next_compact(arrays, values, WAKING_COMMON_FLAGS, WAKING_COMMON_FLAGS);
+        bool has_flags =
+            next_compact(arrays, values, COMPACT_WAKING_COMMON_FLAGS, COMPACT_WAKING_COMMON_FLAGS);
         struct compact_waking event = {
-            .tid = (int32_t)values[WAKING_TID],
-            .name = reader->names.items[values[WAKING_NAME]],
-            .target_cpu = (uint16_t)values[WAKING_TARGET_CPU],
-            .priority = (uint16_t)values[WAKING_PRIORITY],
-            .common_flags = has_flags ? (uint16_t)values[WAKING_COMMON_FLAGS] : 0,
+            .tid = (int32_t)values[COMPACT_WAKING_PID],
+            .name = reader->names.items[values[COMPACT_WAKING_COMM_INDEX]],
+            .target_cpu = (uint16_t)values[COMPACT_WAKING_TARGET_CPU],
+            .priority = (uint16_t)values[COMPACT_WAKING_PRIO],
+            .common_flags = has_flags ? (uint16_t)values[COMPACT_WAKING_COMMON_FLAGS] : 0,
         };
-        time += values[WAKING_TIMESTAMP];
+        time += values[COMPACT_WAKING_TIMESTAMP];
         queue_compact(bundle, QUEUE_WAKINGS, time, &event, sizeof event);
     }
-    return !arrays[WAKING_TID].bytes.size;
+    return !arrays[COMPACT_WAKING_PID].bytes.size;
 }
 
 static void read_compact_sched(const struct bundle *bundle, struct bytes compact) {
     struct bundle_reader *reader = bundle->source->reader;
-    struct wire_field arrays[COMPACT_FIELDS] = {0};
+    struct wire_field arrays[COMPACT_FIELD_LIMIT] = {0};
     reader->names.count = 0;
     WIRE_FOR_EACH (field, compact) {
-        if (field.number == COMPACT_NAME)
+        if (field.number == COMPACT_INTERN_TABLE)
             VEC_PUSH(&reader->names, trace_intern(bundle->machine->trace, wire_text(field)));
-        else if (field.number < COMPACT_FIELDS)
+        else if (field.number < COMPACT_FIELD_LIMIT)
             arrays[field.number] = field;
     }
     bool switches_sound = read_switches(bundle, arrays);
@@ -485,7 +448,7 @@ static struct clock_domain *read_clock(struct bundle_reader *reader,
                                        const struct wire_field *fields, uint32_t sequence) {
     const struct clock boot = {CLOCK_ID_BOOTTIME};
     struct clock clock = {CLOCK_ID_MONOTONIC_RAW};
-    switch (fields[BUNDLE_CLOCK].value) {
+    switch (fields[BUNDLE_FTRACE_CLOCK].value) {
     case FTRACE_CLOCK_BOOT:
         return clock_domain(reader->machine, boot);
     case FTRACE_CLOCK_MONO_RAW:
@@ -513,9 +476,9 @@ static struct clock_domain *read_clock(struct bundle_reader *reader,
 /* A CPU's first surviving bundle says where the one before it ended. */
 static void note_data_start(const struct bundle *bundle, const struct wire_field *fields) {
     struct bundle_reader *reader = bundle->source->reader;
-    struct wire_field end = fields[BUNDLE_PREVIOUS_END_TIMESTAMP];
+    struct wire_field end = fields[BUNDLE_PREVIOUS_BUNDLE_END_TIMESTAMP];
     if (!end.number)
-        end = fields[BUNDLE_LAST_READ_TIMESTAMP];
+        end = fields[BUNDLE_LAST_READ_EVENT_TIMESTAMP];
     int64_t ts;
     if (end.number && to_trace_time(bundle, wire_int64(end), &ts) && ts > reader->data_start_ts) {
         reader->data_start_ts = ts;
@@ -524,13 +487,18 @@ static void note_data_start(const struct bundle *bundle, const struct wire_field
     }
 }
 
+static string_id find_symbol(void *sequence, uint64_t id) {
+    return sequence_string(sequence, INTERNED_KERNEL_SYMBOLS, id);
+}
+
 static struct source *add_source(struct bundle_reader *reader, const struct packet *packet,
                                  uint32_t cpu) {
     struct sorter *sorter = packet->importer->sorter;
     struct source *source = arena_alloc(&packet->importer->arena, sizeof *source);
     if (!source)
         return NULL;
-    *source = (struct source){.reader = reader, .sequence = packet->state, .cpu = cpu};
+    *source =
+        (struct source){.reader = reader, .symbols = {find_symbol, packet->state}, .cpu = cpu};
     source->sinks[QUEUE_EVENTS] = sorter_add_sink(sorter, deliver_event, source);
     source->sinks[QUEUE_SWITCHES] = sorter_add_sink(sorter, deliver_switch, source);
     source->sinks[QUEUE_WAKINGS] = sorter_add_sink(sorter, deliver_waking, source);
@@ -553,14 +521,14 @@ static ALWAYS_INLINE bool take_event(struct bytes *rest, struct bytes *event) {
 }
 
 /* Like wire_index, but it spends nothing on the events. */
-static bool index_bundle(struct bytes rest, struct wire_field fields[BUNDLE_FIELDS]) {
-    memset(fields, 0, BUNDLE_FIELDS * sizeof *fields);
+static bool index_bundle(struct bytes rest, struct wire_field fields[BUNDLE_FIELD_LIMIT]) {
+    memset(fields, 0, BUNDLE_FIELD_LIMIT * sizeof *fields);
     for (struct wire_field field;;) {
         for (struct bytes event; take_event(&rest, &event);)
             continue;
         if (!wire_next(&rest, &field))
             return !rest.size;
-        if (field.number < BUNDLE_FIELDS)
+        if (field.number < BUNDLE_FIELD_LIMIT)
             fields[field.number] = field;
     }
 }
@@ -573,7 +541,7 @@ static void read_events(const struct bundle *bundle, struct bytes rest) {
             return;
         if (field.number == BUNDLE_EVENT)
             read_event(bundle, field.bytes);
-        else if (field.number == BUNDLE_DESCRIPTION)
+        else if (field.number == BUNDLE_GENERIC_EVENT_DESCRIPTORS)
             ftrace_describe_kind(bundle->machine, field.bytes);
     }
 }
@@ -583,7 +551,7 @@ static void read_bundle(const struct packet *packet) {
     struct bundle_reader *reader = machine_component(machine, &bundle_reader_component);
     if (!reader || !reader->kinds || !reader->dispatcher)
         return;
-    struct wire_field fields[BUNDLE_FIELDS];
+    struct wire_field fields[BUNDLE_FIELD_LIMIT];
     bool is_whole = index_bundle(packet->payload, fields);
     bool has_cpu = fields[BUNDLE_CPU].number && fields[BUNDLE_CPU].value < CPUS_PER_MACHINE;
     if (!is_whole || !has_cpu)
@@ -596,7 +564,7 @@ static void read_bundle(const struct packet *packet) {
 
     struct bundle bundle = {map_get_pointer(&reader->sources, cpu), machine};
     bool is_first = !bundle.source;
-    if (is_first || bundle.source->sequence != packet->state)
+    if (is_first || bundle.source->symbols.context != packet->state)
         bundle.source = add_source(reader, packet, cpu);
     bundle.clock = read_clock(reader, fields, packet->sequence_id);
     if (!bundle.source || !bundle.clock)

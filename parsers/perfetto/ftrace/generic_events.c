@@ -12,6 +12,7 @@
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/slice_tracker.h"
+#include "protos/perfetto/ftrace/bundle.pb.h"
 
 DEFINE_STAT(ftrace_generic_descriptor_errors, STAT_ERROR,
             "Ftrace events whose description was missing or malformed.",
@@ -19,33 +20,6 @@ DEFINE_STAT(ftrace_generic_descriptor_errors, STAT_ERROR,
                       "buffer, or fill_policy DISCARD.");
 DEFINE_STAT(kernel_trackevent_format_error, STAT_ERROR,
             "Kernel events that should make a slice or a counter, but lack a field for it.");
-
-enum {
-    DESCRIPTION_NUMBER = 1,
-    DESCRIPTION_MESSAGE = 2,
-    MESSAGE_NAME = 1,
-    MESSAGE_FIELD = 2,
-    FIELD_NAME = 1,
-    FIELD_NUMBER = 3,
-    FIELD_TYPE = 5,
-};
-
-enum {
-    EVENT_NAME = 1,
-    EVENT_FIELD = 2,
-    VALUE_NAME = 1,
-    VALUE_STRING = 3,
-    VALUE_SIGNED = 4,
-    VALUE_UNSIGNED = 5,
-};
-
-/* By the number that protobuf's descriptors give each type. */
-static const uint8_t field_types[] = {
-    [1] = FTRACE_REAL,    [2] = FTRACE_REAL,     [3] = FTRACE_SIGNED,    [4] = FTRACE_UNSIGNED,
-    [5] = FTRACE_SIGNED,  [6] = FTRACE_UNSIGNED, [7] = FTRACE_UNSIGNED,  [8] = FTRACE_SIGNED,
-    [9] = FTRACE_TEXT,    [12] = FTRACE_TEXT,    [13] = FTRACE_UNSIGNED, [14] = FTRACE_SIGNED,
-    [15] = FTRACE_SIGNED, [16] = FTRACE_SIGNED,  [17] = FTRACE_ZIGZAG,   [18] = FTRACE_ZIGZAG,
-};
 
 enum scope {
     SCOPE_THREAD,
@@ -181,28 +155,29 @@ static void bind_track_events(struct importer *importer, struct ftrace_kind *kin
     }
 }
 
-/* `message` is a DescriptorProto. */
+/* `message` is a MessageSchema. */
 static struct ftrace_kind *make_kind(struct machine *machine, struct bytes message) {
     struct trace *trace = machine->trace;
     struct ftrace_field fields[FTRACE_MAX_FIELDS] = {0};
     uint32_t count = 0;
     WIRE_FOR_EACH (entry, message) {
-        if (entry.number != MESSAGE_FIELD)
+        if (entry.number != MESSAGE_SCHEMA_FIELD)
             continue;
-        struct wire_field field[FIELD_TYPE + 1];
+        struct wire_field field[FIELD_SCHEMA_FIELD_LIMIT];
         wire_index(entry.bytes, field, ARRAY_COUNT(field));
-        uint64_t number = field[FIELD_NUMBER].value;
-        uint64_t type = field[FIELD_TYPE].value;
-        if (!number || number > FTRACE_MAX_FIELDS || type >= ARRAY_COUNT(field_types)) {
+        uint64_t number = field[FIELD_SCHEMA_NUMBER].value;
+        uint64_t type = field[FIELD_SCHEMA_TYPE].value;
+        if (!number || number > FTRACE_MAX_FIELDS || type >= FIELD_KIND_VALUE_LIMIT) {
             stats_count(machine, &stat_ftrace_generic_descriptor_errors);
             continue;
         }
-        string_id name = trace_intern(trace, wire_text(field[FIELD_NAME]));
-        fields[number - 1] = (struct ftrace_field){trace_text(trace, name), field_types[type]};
+        string_id name = trace_intern(trace, wire_text(field[FIELD_SCHEMA_NAME]));
+        fields[number - 1] =
+            (struct ftrace_field){trace_text(trace, name), ftrace_field_type_of(type)};
         count = (uint32_t)max_size(count, number);
     }
     struct ftrace_kind *kind =
-        ftrace_kind_create(trace, wire_text(wire_find(message, MESSAGE_NAME)), count);
+        ftrace_kind_create(trace, wire_text(wire_find(message, MESSAGE_SCHEMA_NAME)), count);
     if (kind) {
         memcpy(kind->fields, fields, count * sizeof fields[0]);
         bind_track_events(machine->importer, kind);
@@ -212,10 +187,11 @@ static struct ftrace_kind *make_kind(struct machine *machine, struct bytes messa
 
 void ftrace_describe_kind(struct machine *machine, struct bytes description) {
     struct map *kinds = machine_component(machine, &described_kinds);
-    uint32_t number = wire_uint32(wire_find(description, DESCRIPTION_NUMBER));
+    uint32_t number = wire_uint32(wire_find(description, KIND_DESCRIPTION_FIELD_ID));
     if (kinds && !map_find(kinds, number))
-        map_put_pointer(kinds, number,
-                        make_kind(machine, wire_find(description, DESCRIPTION_MESSAGE).bytes));
+        map_put_pointer(
+            kinds, number,
+            make_kind(machine, wire_find(description, KIND_DESCRIPTION_EVENT_DESCRIPTOR).bytes));
 }
 
 struct ftrace_kind *ftrace_described_kind(struct machine *machine, uint32_t number) {
@@ -224,22 +200,4 @@ struct ftrace_kind *ftrace_described_kind(struct machine *machine, uint32_t numb
     if (!kind)
         stats_count(machine, &stat_ftrace_generic_descriptor_errors);
     return kind;
-}
-
-string_id ftrace_read_self_describing(const struct ftrace_event *event, struct args *args) {
-    struct trace *trace = event->trace;
-    WIRE_FOR_EACH (entry, event->payload) {
-        if (entry.number != EVENT_FIELD)
-            continue;
-        struct wire_field field[VALUE_UNSIGNED + 1];
-        wire_index(entry.bytes, field, ARRAY_COUNT(field));
-        string_id key = trace_intern(trace, wire_text(field[VALUE_NAME]));
-        struct wire_field number =
-            field[field[VALUE_SIGNED].number ? VALUE_SIGNED : VALUE_UNSIGNED];
-        if (number.number)
-            args_add_int(args, key, wire_int64(number));
-        else if (field[VALUE_STRING].number)
-            args_add_string(args, key, trace_intern(trace, wire_text(field[VALUE_STRING])));
-    }
-    return trace_intern(trace, wire_text(wire_find(event->payload, EVENT_NAME)));
 }

@@ -224,7 +224,7 @@ static string_id code_text(const struct action *action, uint32_t code) {
     if (text)
         return text;
     /* From text, the code stays as the kernel printed it. */
-    int digits = action->event->sequence ? 2 : 1;
+    int digits = action->event->symbols ? 2 : 1;
     text = trace_intern_printf(action->event->trace, "0x%0*x Java Layer Dependent", digits, code);
     map_put(&action->binder->code_texts, code, text);
     return text;

@@ -42,7 +42,7 @@ static void parse_cpu_counter(const struct ftrace_event *event) {
         struct track_spec spec = {counter->kind,
                                   {wire_uint32(ftrace_field(event, counter->cpu_field))}};
         /* A writer of protobuf may leave out a 0, but a line of text says all that it means. */
-        memo->id = value.number || event->sequence ? track_get(event->machine, &spec) : NO_ROW;
+        memo->id = value.number || event->symbols ? track_get(event->machine, &spec) : NO_ROW;
         memo->value = wire_int64(value);
     }
     if (memo->id != NO_ROW)

@@ -1,11 +1,6 @@
 #include "parsers/trackers/ftrace/dispatch.h"
 
-#include "parsers/perfetto/ftrace/generic_events.h"
 #include "parsers/trackers/metadata.h"
-
-enum {
-    INTERNED_KERNEL_SYMBOLS = 26
-};
 
 DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
             "1 for each CPU whose kernel buffer overflowed, so that ftrace events are missing.",
@@ -39,9 +34,8 @@ struct ftrace_dispatcher *ftrace_dispatcher_of(struct machine *machine) {
 static string_id symbol_of(const struct ftrace_event *event, struct wire_field field) {
     if (field.bytes.data)
         return trace_intern(event->trace, field.bytes);
-    if (!event->sequence)
-        return NULL_STRING;
-    return sequence_string(event->sequence, INTERNED_KERNEL_SYMBOLS, field.value);
+    return event->symbols ? event->symbols->find(event->symbols->context, field.value)
+                          : NULL_STRING;
 }
 
 string_id ftrace_symbol(const struct ftrace_event *event, const char *name) {
@@ -71,6 +65,27 @@ static void add_args_with_symbol(const struct ftrace_event *event, struct args *
     add_undecoded(kind, unadded, args);
 }
 
+/* Adds the fields of an event that names them itself, and returns its name. */
+static string_id read_self_describing(const struct ftrace_event *event, struct args *args) {
+    struct trace *trace = event->trace;
+    WIRE_FOR_EACH (entry, event->payload) {
+        if (entry.number != SELF_DESCRIBING_FIELD)
+            continue;
+        struct wire_field field[NAMED_VALUE_FIELD_LIMIT];
+        wire_index(entry.bytes, field, ARRAY_COUNT(field));
+        string_id key = trace_intern(trace, wire_text(field[NAMED_VALUE_NAME]));
+        struct wire_field number = field[NAMED_VALUE_INT_VALUE].number
+                                       ? field[NAMED_VALUE_INT_VALUE]
+                                       : field[NAMED_VALUE_UINT_VALUE];
+        if (number.number)
+            args_add_int(args, key, wire_int64(number));
+        else if (field[NAMED_VALUE_STR_VALUE].number)
+            args_add_string(args, key,
+                            trace_intern(trace, wire_text(field[NAMED_VALUE_STR_VALUE])));
+    }
+    return trace_intern(trace, wire_text(wire_find(event->payload, SELF_DESCRIBING_EVENT_NAME)));
+}
+
 static void store_message(struct ftrace_dispatcher *dispatcher, const struct ftrace_event *event,
                           struct recent_message *recent) {
     if (event->kind->symbol_field) {
@@ -80,8 +95,8 @@ static void store_message(struct ftrace_dispatcher *dispatcher, const struct ftr
             .arg_set = arg_store_commit(&event->trace->args, &dispatcher->args)};
         return;
     }
-    if (event->kind->number == FTRACE_SELF_DESCRIBING)
-        recent->memo.texts[0] = ftrace_read_self_describing(event, &dispatcher->args);
+    if (event->kind->number == FTRACE_GENERIC)
+        recent->memo.texts[0] = read_self_describing(event, &dispatcher->args);
     else
         add_undecoded(event->kind, event->payload, &dispatcher->args);
     ftrace_store_args(dispatcher, recent);
@@ -114,7 +129,7 @@ void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *
         ftrace_recall(dispatcher, kind->decoder, event->payload, &is_new);
     if (is_new)
         store_message(dispatcher, event, recent);
-    string_id name = kind->number == FTRACE_SELF_DESCRIBING ? recent->memo.texts[0] : kind->name_id;
+    string_id name = kind->number == FTRACE_GENERIC ? recent->memo.texts[0] : kind->name_id;
     ftrace_add_row(dispatcher->table,
                    (struct ftrace_row){event->ts, name, event->utid, ucpu, recent->arg_set});
     if (row_only || !kind->bindings.count)

@@ -7,13 +7,13 @@
  *     }
  *     DEFINE_FTRACE_HANDLER(irq_entry, .events = "irq_handler_entry", .parse = parse_irq_entry);
  *
- * Events and fields have the names that event_list.c gives them. Lines of ftrace text are put in
- * the same form (text_events.c), so one handler serves both.
+ * Events and fields have the names that protos/perfetto/ftrace/ gives them. Lines of ftrace text
+ * are put in the same form (text_events.c), so one handler serves both.
  */
 #ifndef PARSERS_TRACKERS_FTRACE_EVENT_H
 #define PARSERS_TRACKERS_FTRACE_EVENT_H
 
-#include "parsers/perfetto/packets/packet.h"
+#include "parsers/input/wire.h"
 #include "parsers/trackers/ftrace/event_kinds.h"
 
 /* What a handler made of a message, in whichever members suit it. */
@@ -22,6 +22,12 @@ struct ftrace_memo {
     string_id texts[2];
     uint32_t id;
     uint8_t form;
+};
+
+/* The names of the kernel's functions, which a recorder writes once and then refers to by id. */
+struct kernel_symbols {
+    string_id (*find)(void *context, uint64_t id); /* NULL_STRING if there is none */
+    void *context;
 };
 
 struct ftrace_event {
@@ -34,11 +40,11 @@ struct ftrace_event {
     uint32_t cpu; /* less than CPUS_PER_MACHINE */
     const struct ftrace_kind *kind;
     const struct ftrace_handler *handler;
-    const void *data;                /* the handler's, or its row's */
-    struct bytes payload;            /* the event's own message, for repeated fields */
-    const struct wire_field *fields; /* by number, up to kind->field_count */
-    struct sequence_state *sequence; /* NULL for text */
-    struct ftrace_memo *memo;        /* see `keeps_memo` */
+    const void *data;                     /* the handler's, or its row's */
+    struct bytes payload;                 /* the event's own message, for repeated fields */
+    const struct wire_field *fields;      /* by number, up to kind->field_count */
+    const struct kernel_symbols *symbols; /* NULL for text */
+    struct ftrace_memo *memo;             /* see `keeps_memo` */
 };
 
 struct ftrace_handler {

@@ -1,4 +1,4 @@
-/* Makes kinds of event from lines of the list, binds handlers to them, and decodes their args. */
+/* Makes kinds of event from their descriptors, binds handlers to them, and decodes their args. */
 #include "parsers/trackers/ftrace/event_kinds.h"
 
 #include "parsers/trackers/ftrace/event.h"
@@ -96,47 +96,46 @@ static void bind_handlers(struct ftrace_kind *kind) {
     }
 }
 
-static struct ftrace_field listed_field(struct bytes word) {
-    if (bytes_take_prefix(&word, "."))
-        return (struct ftrace_field){word, FTRACE_UNUSED};
-    if (bytes_take_prefix(&word, "-"))
-        return (struct ftrace_field){word, FTRACE_SIGNED};
-    if (bytes_take_prefix(&word, "$"))
-        return (struct ftrace_field){word, FTRACE_TEXT};
-    if (bytes_take_prefix(&word, "@"))
-        return (struct ftrace_field){word, FTRACE_SYMBOL};
-    return (struct ftrace_field){word, FTRACE_UNSIGNED};
+enum ftrace_field_type ftrace_field_type_of(uint64_t field_kind) {
+    static const uint8_t types[] = {
+        [KIND_DOUBLE] = FTRACE_REAL,      [KIND_FLOAT] = FTRACE_REAL,
+        [KIND_INT64] = FTRACE_SIGNED,     [KIND_UINT64] = FTRACE_UNSIGNED,
+        [KIND_INT32] = FTRACE_SIGNED,     [KIND_FIXED64] = FTRACE_UNSIGNED,
+        [KIND_FIXED32] = FTRACE_UNSIGNED, [KIND_BOOL] = FTRACE_SIGNED,
+        [KIND_STRING] = FTRACE_TEXT,      [KIND_BYTES] = FTRACE_TEXT,
+        [KIND_UINT32] = FTRACE_UNSIGNED,  [KIND_ENUM] = FTRACE_SIGNED,
+        [KIND_SFIXED32] = FTRACE_SIGNED,  [KIND_SFIXED64] = FTRACE_SIGNED,
+        [KIND_SINT32] = FTRACE_ZIGZAG,    [KIND_SINT64] = FTRACE_ZIGZAG,
+    };
+    return field_kind < ARRAY_COUNT(types) ? types[field_kind] : FTRACE_UNUSED;
 }
 
-/* `line` is what follows the number. */
-static struct ftrace_kind *make_listed_kind(struct trace *trace, uint32_t number,
-                                            struct bytes line) {
-    struct bytes name = bytes_take_word(&line);
+static struct ftrace_kind *make_known_kind(struct trace *trace,
+                                           const struct descriptor_member *event) {
+    const struct descriptor *message = descriptor_of_field(event);
     uint32_t field_count = 0;
-    for (struct bytes rest = line; bytes_take_word(&rest).size;)
-        field_count++;
-    struct ftrace_kind *kind = ftrace_kind_create(trace, name, field_count);
+    DESCRIPTOR_FOR_EACH(field, message)
+    field_count = field->number;
+    struct ftrace_kind *kind = ftrace_kind_create(trace, descriptor_text(event->name), field_count);
     if (!kind)
         return NULL;
-    kind->number = number;
-    for (uint32_t i = 0; i < field_count; i++) {
-        kind->fields[i] = listed_field(bytes_take_word(&line));
-        if (kind->fields[i].type == FTRACE_SYMBOL)
-            kind->symbol_field = i + 1;
+    kind->number = event->number;
+    DESCRIPTOR_FOR_EACH(field, message) {
+        bool is_symbol = field->meaning == MEANS_KERNEL_SYMBOL;
+        kind->fields[field->number - 1] =
+            (struct ftrace_field){descriptor_text(field->name),
+                                  is_symbol ? FTRACE_SYMBOL : ftrace_field_type_of(field->kind)};
+        if (is_symbol)
+            kind->symbol_field = field->number;
     }
     bind_handlers(kind);
     return kind;
 }
 
-/* Takes a line off the list, and gives its number and the rest of it. */
-static bool take_line(struct bytes *list, int64_t *number, struct bytes *line) {
-    *line = bytes_take_until(list, '\n');
-    return bytes_to_int(bytes_take_word(line), number);
-}
-
 static void init(void *state, struct machine *machine) {
     struct ftrace_kinds *kinds = state;
     kinds->trace = machine->trace;
+    kinds->events = descriptor_find(BYTES(FTRACE_FULL_NAME));
 }
 
 struct ftrace_kinds *ftrace_kinds_of(struct importer *importer) {
@@ -145,22 +144,15 @@ struct ftrace_kinds *ftrace_kinds_of(struct importer *importer) {
 }
 
 struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t number) {
-    if (number > FTRACE_MAX_LISTED || kinds->looked_for[number])
+    const struct descriptor_member *event = descriptor_member(kinds->events, number);
+    if (!event || event->kind != KIND_MESSAGE)
         return NULL;
-    kinds->looked_for[number] = true;
-    struct bytes list = bytes_of(ftrace_event_list);
-    struct bytes line;
-    for (int64_t listed; take_line(&list, &listed, &line) && listed <= number;)
-        if (listed == number)
-            kinds->by_number[number] = make_listed_kind(kinds->trace, number, line);
-    return kinds->by_number[number];
+    return kinds->by_number[number] = make_known_kind(kinds->trace, event);
 }
 
 struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name) {
-    struct bytes list = bytes_of(ftrace_event_list);
-    struct bytes line;
-    for (int64_t number; take_line(&list, &number, &line);)
-        if (bytes_equal(bytes_take_word(&line), name))
-            return ftrace_kind_by_number(kinds, (uint32_t)number);
+    DESCRIPTOR_FOR_EACH(event, kinds->events)
+    if (bytes_equal(descriptor_text(event->name), name))
+        return ftrace_kind_by_number(kinds, event->number);
     return NULL;
 }

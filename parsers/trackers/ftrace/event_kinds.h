@@ -6,20 +6,13 @@
 #ifndef PARSERS_TRACKERS_FTRACE_EVENT_KINDS_H
 #define PARSERS_TRACKERS_FTRACE_EVENT_KINDS_H
 
+#include "parsers/input/descriptors.h"
 #include "parsers/load/importer.h"
+#include "protos/perfetto/ftrace/event.pb.h"
 
 enum {
     /* The highest field number in an event. Fields beyond it are left out. */
-    FTRACE_MAX_FIELDS = 127,
-    /* No event of the list has a larger number. */
-    FTRACE_MAX_LISTED = 1023,
-};
-
-/* The events that take a path of their own, by their numbers in the list. */
-enum {
-    FTRACE_SCHED_SWITCH = 4,
-    FTRACE_SCHED_WAKING = 20,
-    FTRACE_SELF_DESCRIBING = 327,
+    FTRACE_MAX_FIELDS = 127
 };
 
 enum ftrace_field_type {
@@ -31,6 +24,9 @@ enum ftrace_field_type {
     FTRACE_TEXT,
     FTRACE_SYMBOL, /* an id in the sequence's kernel symbols, or the symbol's text */
 };
+
+/* FTRACE_UNUSED for a kind that no arg can hold, such as a message. */
+enum ftrace_field_type ftrace_field_type_of(uint64_t field_kind);
 
 struct ftrace_field {
     struct bytes name;
@@ -55,13 +51,11 @@ struct ftrace_kind {
     struct ftrace_field fields[]; /* field n is at n - 1 */
 };
 
-extern const char ftrace_event_list[];
-
-/* The kinds of the list, each made when it is first asked for. */
+/* The kinds of protos/perfetto/ftrace/event.proto, each made when it is first asked for. */
 struct ftrace_kinds {
     struct trace *trace;
-    struct ftrace_kind *by_number[FTRACE_MAX_LISTED + 1];
-    bool looked_for[FTRACE_MAX_LISTED + 1];
+    const struct descriptor *events;
+    struct ftrace_kind *by_number[FTRACE_FIELD_LIMIT];
 };
 
 /* NULL if memory runs out. They last as long as the load. */
@@ -72,7 +66,7 @@ struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t nu
 /* The kind with that number or name. NULL if there is none, or memory runs out. */
 static ALWAYS_INLINE struct ftrace_kind *ftrace_kind_by_number(struct ftrace_kinds *kinds,
                                                                uint32_t number) {
-    struct ftrace_kind *kind = number <= FTRACE_MAX_LISTED ? kinds->by_number[number] : NULL;
+    struct ftrace_kind *kind = number < FTRACE_FIELD_LIMIT ? kinds->by_number[number] : NULL;
     return LIKELY(kind) ? kind : ftrace_look_for_kind(kinds, number);
 }
 struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name);

@@ -4,6 +4,7 @@
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/sched_tracker.h"
+#include "protos/perfetto/ftrace/kernel.pb.h"
 #include "store/schema/task_state.h"
 
 DEFINE_STAT(mismatched_sched_switch_tids, STAT_ERROR,
@@ -14,27 +15,6 @@ DEFINE_STAT(compact_sched_switch_skipped, STAT_INFO,
             "First compact context switches on a CPU, which do not say what was running.");
 DEFINE_STAT(compact_sched_waking_skipped, STAT_INFO,
             "Compact wakeups before the first context switch on their CPU, so of unknown waker.");
-
-/* The fields of sched_switch and of sched_waking. */
-enum {
-    PREV_COMM = 1,
-    PREV_PID,
-    PREV_PRIO,
-    PREV_STATE,
-    NEXT_COMM,
-    NEXT_PID,
-    NEXT_PRIO,
-    SWITCH_FIELDS = NEXT_PRIO
-};
-
-enum {
-    WAKING_COMM = 1,
-    WAKING_PID,
-    WAKING_PRIO,
-    WAKING_SUCCESS,
-    WAKING_TARGET_CPU,
-    WAKING_FIELDS = WAKING_TARGET_CPU
-};
 
 enum {
     FLAG_IN_HARDIRQ = 0x08,
@@ -125,7 +105,7 @@ static void init(void *state, struct machine *machine) {
     events->layout = task_state_layout_of(ftrace_system_fact(machine, "system_name"),
                                           ftrace_system_fact(machine, "system_release"));
     events->switches = add_packed_kind(machine->importer, FTRACE_SCHED_SWITCH, 0);
-    events->wakings = add_packed_kind(machine->importer, FTRACE_SCHED_WAKING, WAKING_SUCCESS);
+    events->wakings = add_packed_kind(machine->importer, FTRACE_SCHED_WAKING, SCHED_WAKING_SUCCESS);
 }
 
 static void destroy(void *state) {
@@ -177,7 +157,7 @@ static ALWAYS_INLINE void add_packed_row(struct sched_cpu *cpu, int64_t ts, stru
     bool is_new;
     struct recent_message *recent = ftrace_recall(dispatcher, kind.decoder, message, &is_new);
     if (is_new) {
-        char packed[SWITCH_FIELDS * VARINT_MAX_SIZE];
+        char packed[SCHED_SWITCH_FIELD_LIMIT * VARINT_MAX_SIZE];
         char *end = packed;
         for (size_t i = 0; i < count; i++)
             end = varint_write(end, zigzag_encode(values[i]));
@@ -195,9 +175,9 @@ static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, str
                       bool row_only) {
     struct sched_events *events = cpu->events;
     struct task prev = cpu->running;
-    int32_t values[SWITCH_FIELDS] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
-                                     (int32_t)next.name, next.tid, next.priority};
-    add_packed_row(cpu, ts, events->switches, values, SWITCH_FIELDS, 0);
+    int32_t values[] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
+                        (int32_t)next.name, next.tid, next.priority};
+    add_packed_row(cpu, ts, events->switches, values, ARRAY_COUNT(values), 0);
     cpu->running = next;
     if (row_only)
         return;
@@ -232,20 +212,22 @@ void sched_on_switch(const struct ftrace_event *event) {
     struct sched_cpu *cpu = sched_cpu_of(machine, event->cpu);
     if (!cpu)
         return;
-    struct wire_field fields[SWITCH_FIELDS + 1];
+    struct wire_field fields[SCHED_SWITCH_FIELD_LIMIT];
     wire_index(event->payload, fields, ARRAY_COUNT(fields));
-    struct task next = named_task(machine, wire_int32(fields[NEXT_PID]),
-                                  trace_intern(event->trace, wire_text(fields[NEXT_COMM])),
-                                  wire_int32(fields[NEXT_PRIO]));
-    struct task prev = named_task(machine, wire_int32(fields[PREV_PID]),
-                                  trace_intern(event->trace, wire_text(fields[PREV_COMM])),
-                                  wire_int32(fields[PREV_PRIO]));
+    struct task next =
+        named_task(machine, wire_int32(fields[SCHED_SWITCH_NEXT_PID]),
+                   trace_intern(event->trace, wire_text(fields[SCHED_SWITCH_NEXT_COMM])),
+                   wire_int32(fields[SCHED_SWITCH_NEXT_PRIO]));
+    struct task prev =
+        named_task(machine, wire_int32(fields[SCHED_SWITCH_PREV_PID]),
+                   trace_intern(event->trace, wire_text(fields[SCHED_SWITCH_PREV_COMM])),
+                   wire_int32(fields[SCHED_SWITCH_PREV_PRIO]));
     if (cpu->sched_row != NO_ROW && prev.tid != cpu->running.tid) {
         stats_count(machine, &stat_mismatched_sched_switch_tids);
         cpu->sched_row = NO_ROW;
     }
     cpu->running = prev;
-    switch_to(cpu, event->ts, wire_int32(fields[PREV_STATE]), next, false);
+    switch_to(cpu, event->ts, wire_int32(fields[SCHED_SWITCH_PREV_STATE]), next, false);
 }
 
 void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct compact_waking *event,
@@ -255,9 +237,8 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
         stats_count(events->machine, &stat_compact_sched_waking_skipped);
         return;
     }
-    int32_t values[WAKING_FIELDS] = {(int32_t)event->name, event->tid, event->priority, 0,
-                                     event->target_cpu};
-    add_packed_row(cpu, ts, events->wakings, values, WAKING_FIELDS, event->common_flags);
+    int32_t values[] = {(int32_t)event->name, event->tid, event->priority, 0, event->target_cpu};
+    add_packed_row(cpu, ts, events->wakings, values, ARRAY_COUNT(values), event->common_flags);
     if (row_only)
         return;
     struct wakeup wakeup = {

@@ -3,6 +3,7 @@
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_tracker.h"
+#include "protos/perfetto/ftrace/kernel.pb.h"
 
 DEFINE_STAT(truncated_sys_write_duration, STAT_INFO,
             "Slices of write() that were ended early, at the atrace mark that they wrote.");
@@ -11,7 +12,6 @@ enum {
     /* Beyond this lie private calls, and the -1 that stands for a call that was skipped. */
     SYSCALL_LIMIT = 550,
     SYSCALL_MAX_ARGS = 6,
-    SYS_ENTER_ARGS = 2,
 };
 
 struct syscall_tracker {
