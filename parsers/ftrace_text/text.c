@@ -6,9 +6,10 @@
  */
 #include "parsers/ftrace_text/text.h"
 
-#include "parsers/ftrace_text/text_events.h"
+#include "parsers/ftrace_text/text_line.h"
 #include "parsers/load/format.h"
 #include "parsers/trackers/ftrace/dispatch.h"
+#include "parsers/trackers/ftrace_lines/text_events.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/machines.h"
 

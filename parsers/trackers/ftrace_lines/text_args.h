@@ -1,6 +1,6 @@
 /* The args of a line of ftrace text whose kind has no form of its own. */
-#ifndef PARSERS_FTRACE_TEXT_TEXT_ARGS_H
-#define PARSERS_FTRACE_TEXT_TEXT_ARGS_H
+#ifndef PARSERS_TRACKERS_FTRACE_LINES_TEXT_ARGS_H
+#define PARSERS_TRACKERS_FTRACE_LINES_TEXT_ARGS_H
 
 #include "store/args.h"
 

@@ -1,4 +1,4 @@
-#include "parsers/ftrace_text/text_args.h"
+#include "parsers/trackers/ftrace_lines/text_args.h"
 
 #include "store/schema/sched.h"
 

@@ -1,9 +1,9 @@
 /* Queues lines of ftrace text for the handlers that binary events go to. */
-#ifndef PARSERS_FTRACE_TEXT_TEXT_EVENTS_H
-#define PARSERS_FTRACE_TEXT_TEXT_EVENTS_H
+#ifndef PARSERS_TRACKERS_FTRACE_LINES_TEXT_EVENTS_H
+#define PARSERS_TRACKERS_FTRACE_LINES_TEXT_EVENTS_H
 
-#include "parsers/ftrace_text/text_line.h"
 #include "parsers/load/importer.h"
+#include "parsers/trackers/ftrace_lines/line.h"
 
 struct text_events;
 

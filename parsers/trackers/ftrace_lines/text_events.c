@@ -4,13 +4,13 @@
  * fields, so a table says which key is which field. A line of any other kind names its thread,
  * becomes a row of ftrace_event with its details as args, and is counted.
  */
-#include "parsers/ftrace_text/text_events.h"
+#include "parsers/trackers/ftrace_lines/text_events.h"
 
 #include "base/hash.h"
-#include "parsers/ftrace_text/text_args.h"
 #include "parsers/load/sorter.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"
+#include "parsers/trackers/ftrace_lines/text_args.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/task_state.h"
 
