@@ -3,27 +3,27 @@
  *     SELECT b.stack_name, b.state, b.dur_sum
  *     FROM android_startups s, slice_breakdown(s.ts, s.ts_end, s.package, TRUE) b;
  *
- * The slices that begin in the window are sorted by thread. One sweep over each thread cuts the
- * window into stretches that have one innermost slice, and cuts those again wherever the thread
- * changes state. The pieces are grouped by thread, stack and state. A stack is a node in a tree
- * of standardised names, so its text is put together only once, and only if a row shows it.
+ * Each thread's window is cut into stretches that have one innermost slice, and those are cut again
+ * wherever the thread changes state. The pieces are grouped by thread, stack and state. A stack is
+ * a node in a tree of standardised names, so its text is put together only once, and only if a row
+ * shows it.
  *
- * A slice that began before the window is left out, with all that is nested in it. A thread with
- * no slice left has no rows. */
+ * All the time in a slice is accounted for, whether or not the trace has the thread's state.
+ * Between slices only states that ended count. A thread with no slice in the window has no rows. */
 #include "base/buffer.h"
 #include "base/sort.h"
 #include "base/units.h"
-#include "functions/android/thread_timeline.h"
+#include "functions/sched/slice_timeline.h"
+#include "functions/sched/thread_timeline.h"
 #include "functions/slices/standard_name.h"
 #include "store/schema/sched.h"
 #include "store/schema/slices.h"
 #include "store/schema/tasks.h"
-#include "store/schema/tracks.h"
 
 #define BREAKDOWN_COLUMNS(COLUMN)                                                             \
     COLUMN(process_name, TEXT, "The name of the process.")                                    \
     COLUMN(thread_name, TEXT, "The name of the thread.")                                      \
-    COLUMN(state, TEXT, "The thread's state in words, such as Running or Runnable.")          \
+    COLUMN(state, TEXT, "The thread's state in words, such as Running; or Unknown.")          \
     COLUMN(stack_name, TEXT, "Standardised slice names, outermost first, or [No slice].")     \
     COLUMN(dur_sum, REAL, "Self time of the stack in that state, in milliseconds.")           \
     COLUMN(dur_min, REAL, "The shortest unbroken piece of that time, in milliseconds.")       \
@@ -49,7 +49,6 @@ enum {
 enum {
     NO_SLICE = 0,          /* the root of the tree of stacks */
     MAX_STACK_NAMES = 512, /* deeper slices count toward their ancestor, to bound the text */
-    POLL_PERIOD = 4096,
 };
 
 enum io_wait {
@@ -99,26 +98,22 @@ struct breakdown {
     struct table_call *call;
     const struct slice_table *slices;
     const struct thread_timeline *timeline;
+    const struct slice_timeline *innermost;
     struct string_pool *pool; /* the result's */
     int64_t start, end;
-    size_t steps; /* for polling */
+    struct pace pace;
 
-    row_list chosen;    /* the slices that take part */
-    uint32_t *stack_of; /* for each slice; NO_SLICE unless it is chosen */
     VEC(struct stack) stacks;
     VEC(struct group) groups;
     VEC(struct piece) pieces;
 
     struct map standard_names; /* from a slice's name */
     struct map state_names;    /* from a state and an enum io_wait */
+    struct map slice_stacks;   /* from a slice */
     struct map children;       /* from a stack and a name to a stack */
     struct map thread_groups;  /* from a stack and a state to a group of the current thread */
     struct buffer text;
-
-    /* The sweep of one thread. */
-    row_id utid;
-    int64_t now;
-    row_list open; /* slices in the order that they began */
+    row_list unstacked; /* scratch: a slice and its ancestors, until one whose stack is known */
 };
 
 static uint64_t pair_key(uint32_t first, uint32_t second) {
@@ -126,9 +121,7 @@ static uint64_t pair_key(uint32_t first, uint32_t second) {
 }
 
 static bool keep_going(struct breakdown *b) {
-    if (b->call->error->code)
-        return false;
-    return ++b->steps % POLL_PERIOD || interrupt_poll(&b->call->host->interrupt, b->call->error);
+    return !b->call->error->code && pace_step(&b->pace);
 }
 
 static string_id standard_name(struct breakdown *b, row_id slice) {
@@ -152,6 +145,20 @@ static uint32_t child_stack(struct breakdown *b, uint32_t parent, string_id name
     if (stack == NO_SLICE && VEC_PUSH(&b->stacks, (struct stack){parent, depth + 1, name})) {
         stack = (uint32_t)b->stacks.count - 1;
         map_put(&b->children, pair_key(parent, name), stack);
+    }
+    return stack;
+}
+
+static uint32_t stack_of(struct breakdown *b, row_id slice) {
+    uint32_t stack = NO_SLICE;
+    while (slice != NO_ROW && !(stack = (uint32_t)map_get(&b->slice_stacks, slice, NO_SLICE))) {
+        VEC_PUSH(&b->unstacked, slice);
+        row_id parent = column_row(&b->slices->parent_id, slice);
+        slice = parent < slice ? parent : NO_ROW;
+    }
+    for (; b->unstacked.count; b->unstacked.count--) {
+        stack = child_stack(b, stack, standard_name(b, *VEC_LAST(&b->unstacked)));
+        map_put(&b->slice_stacks, *VEC_LAST(&b->unstacked), stack);
     }
     return stack;
 }
@@ -181,7 +188,7 @@ static string_id state_name(struct breakdown *b, const struct thread_state_table
     string_id name = (string_id)map_get(&b->state_names, pair_key(state, io), NULL_STRING);
     if (name)
         return name;
-    name = state;
+    name = state ? state : string_pool_intern(b->pool, BYTES("Unknown"));
     for (size_t i = 0; i < ARRAY_COUNT(state_words); i++) {
         const char *const *words = state_words[i].words;
         if (bytes_is(string_pool_get(b->pool, state), state_words[i].state))
@@ -191,58 +198,19 @@ static string_id state_name(struct breakdown *b, const struct thread_state_table
     return name;
 }
 
-/* For each track, whether it belongs to a thread that the arguments ask for. For mem_free. */
-static bool *choose_tracks(const struct table_call *call) {
-    const struct track_table *tracks = track_table(call->trace);
+static bool is_asked_for(const struct table_call *call, row_id utid) {
     const struct thread_table *threads = thread_table(call->trace);
-    const struct process_table *processes = process_table(call->trace);
     sqlite3_value *pattern = call->arguments[PROCESS_ARGUMENT];
     sqlite3_value *main_only = call->arguments[MAIN_THREAD_ARGUMENT];
+    if (main_only && sqlite3_value_int64(main_only) &&
+        column_int(&threads->is_main_thread, utid) != 1)
+        return false;
     struct bytes glob = pattern ? host_read_text(pattern) : NO_BYTES;
-    bool any_thread = !main_only || !sqlite3_value_int64(main_only);
-
-    bool *wanted = mem_zalloc(tracks->base.row_count, sizeof *wanted);
-    for (row_id track = 0; wanted && track < tracks->base.row_count; track++) {
-        row_id utid = column_row(&tracks->_utid, track);
-        row_id upid = column_row(&threads->upid, utid);
-        const char *name = column_text(&processes->name, upid).data;
-        wanted[track] = upid != NO_ROW &&
-                        (any_thread || column_int(&threads->is_main_thread, utid) == 1) &&
-                        (!glob.size || (name && sqlite3_strglob(glob.data, name) == 0));
-    }
-    return wanted;
+    const char *name =
+        column_text(&process_table(call->trace)->name, column_row(&threads->upid, utid)).data;
+    return !glob.size || sqlite3_strglob(glob.data, name ? name : "") == 0;
 }
 
-static void choose_slices(struct breakdown *b) {
-    const struct slice_table *slices = b->slices;
-    row_id track_count = track_table(b->call->trace)->base.row_count;
-    bool *wanted = choose_tracks(b->call);
-    for (row_id slice = 0; wanted && slice < slices->base.row_count && keep_going(b); slice++) {
-        int64_t ts = column_int(&slices->ts, slice);
-        row_id track = column_row(&slices->track_id, slice);
-        if (ts < b->start || ts >= b->end || track >= track_count || !wanted[track] ||
-            !column_int(&slices->dur, slice))
-            continue;
-        row_id parent = column_row(&slices->parent_id, slice);
-        uint32_t outer = parent < slice ? b->stack_of[parent] : NO_SLICE;
-        if (outer == NO_SLICE && parent != NO_ROW)
-            continue;
-        b->stack_of[slice] = child_stack(b, outer, standard_name(b, slice));
-        VEC_PUSH(&b->chosen, slice);
-    }
-    mem_free(wanted);
-}
-
-static row_id thread_of(const struct breakdown *b, row_id slice) {
-    return column_row(&track_table(b->call->trace)->_utid, column_row(&b->slices->track_id, slice));
-}
-
-static uint64_t slice_time_key(const struct breakdown *b, row_id slice) {
-    return sort_key_of_int(column_int(&b->slices->ts, slice));
-}
-static uint64_t slice_thread_key(const struct breakdown *b, row_id slice) {
-    return thread_of(b, slice);
-}
 static uint64_t piece_length_key(const struct breakdown *b, row_id piece) {
     return (uint64_t)b->pieces.items[piece].dur;
 }
@@ -264,11 +232,12 @@ static bool sort_by(const struct breakdown *b, row_id *rows, size_t count,
     return sorted;
 }
 
-static void add_piece(struct breakdown *b, uint32_t stack, string_id state, int64_t dur) {
+static void add_piece(struct breakdown *b, row_id utid, uint32_t stack, string_id state,
+                      int64_t dur) {
     row_id group = map_get_row(&b->thread_groups, pair_key(stack, state));
     if (group == NO_ROW) {
         group = (row_id)b->groups.count;
-        if (!VEC_PUSH(&b->groups, (struct group){b->utid, stack, state}))
+        if (!VEC_PUSH(&b->groups, (struct group){utid, stack, state}))
             return;
         map_put(&b->thread_groups, pair_key(stack, state), group);
     }
@@ -278,42 +247,32 @@ static void add_piece(struct breakdown *b, uint32_t stack, string_id state, int6
     }
 }
 
-/* Gives the time from `now` until `until` to a stack. */
-static void spend(struct breakdown *b, uint32_t stack, int64_t until) {
-    struct state_walk walk = thread_timeline_walk(b->timeline, b->utid, b->now, until);
-    for (struct state_piece piece; state_walk_next(&walk, &piece) && keep_going(b);) {
+static void add_stretch(struct breakdown *b, row_id utid, struct slice_piece stretch) {
+    uint32_t stack = stack_of(b, stretch.slice);
+    struct state_walk walk = thread_timeline_walk(b->timeline, utid, stretch.ts, stretch.end);
+    bool (*next)(struct state_walk *, struct state_piece *) =
+        stack == NO_SLICE ? state_walk_next : state_walk_cover;
+    for (struct state_piece piece; keep_going(b) && next(&walk, &piece);) {
         if (piece.dur)
-            add_piece(b, stack, state_name(b, walk.states, piece.row), piece.dur);
+            add_piece(b, utid, stack, state_name(b, walk.states, piece.row), piece.dur);
     }
-    b->now = max_int(b->now, until);
 }
 
-/* Moves the sweep to `until`, closing the slices that end on the way. */
-static void advance(struct breakdown *b, int64_t until) {
-    for (; b->open.count; b->open.count--) {
-        row_id slice = *VEC_LAST(&b->open);
-        int64_t dur = column_int(&b->slices->dur, slice);
-        int64_t end = dur < 0 ? INT64_MAX : saturating_add(column_int(&b->slices->ts, slice), dur);
-        spend(b, b->stack_of[slice], min_int(end, until));
-        if (end > until)
-            return;
-    }
-    spend(b, NO_SLICE, until);
+static bool has_slice(struct slice_walk walk) {
+    for (struct slice_piece stretch; slice_walk_next(&walk, &stretch);)
+        if (stretch.slice != NO_ROW)
+            return true;
+    return false;
 }
 
-static void sweep_threads(struct breakdown *b) {
-    const row_id *chosen = b->chosen.items;
-    for (size_t i = 0; i < b->chosen.count && keep_going(b);) {
-        b->utid = thread_of(b, chosen[i]);
-        b->now = b->start;
-        b->open.count = 0;
-        map_free(&b->thread_groups);
-        for (; i < b->chosen.count && thread_of(b, chosen[i]) == b->utid; i++) {
-            advance(b, column_int(&b->slices->ts, chosen[i]));
-            VEC_PUSH(&b->open, chosen[i]);
-        }
-        advance(b, b->end);
-    }
+static void add_thread(struct breakdown *b, row_id utid) {
+    struct slice_walk walk = slice_timeline_walk(b->innermost, utid, b->start, b->end);
+    if (!has_slice(walk) || !is_asked_for(b->call, utid))
+        return;
+    map_free(&b->thread_groups);
+    map_free(&b->slice_stacks);
+    for (struct slice_piece stretch; keep_going(b) && slice_walk_next(&walk, &stretch);)
+        add_stretch(b, utid, stretch);
 }
 
 /* In milliseconds, interpolated between the two nearest of the pieces, which ascend. */
@@ -389,12 +348,11 @@ static int64_t read_bound(struct table_call *call, int argument, int64_t if_null
 }
 
 static void free_breakdown(struct breakdown *b) {
-    mem_free(b->stack_of);
-    VEC_FREE(&b->chosen);
+    map_free(&b->slice_stacks);
     VEC_FREE(&b->stacks);
     VEC_FREE(&b->groups);
     VEC_FREE(&b->pieces);
-    VEC_FREE(&b->open);
+    VEC_FREE(&b->unstacked);
     map_free(&b->standard_names);
     map_free(&b->state_names);
     map_free(&b->children);
@@ -407,19 +365,17 @@ static void run_breakdown(struct table_call *call) {
         .call = call,
         .slices = slice_table(call->trace),
         .timeline = thread_timeline_of(call),
+        .innermost = slice_timeline_of(call),
+        .pace = {&call->host->interrupt, call->error},
         .pool = call->result->pool,
         .start = read_bound(call, START_ARGUMENT, call->trace->start_ts),
         .end = read_bound(call, END_ARGUMENT, call->trace->end_ts),
     };
-    b.stack_of = mem_zalloc(b.slices->base.row_count, sizeof *b.stack_of);
     struct stack root = {.text = string_pool_intern(b.pool, BYTES("[No slice]"))};
-    if (b.timeline && b.stack_of && VEC_PUSH(&b.stacks, root)) {
-        choose_slices(&b);
-        if (sort_by(&b, b.chosen.items, b.chosen.count, slice_time_key) &&
-            sort_by(&b, b.chosen.items, b.chosen.count, slice_thread_key)) {
-            sweep_threads(&b);
-            add_rows(&b);
-        }
+    if (b.timeline && b.innermost && VEC_PUSH(&b.stacks, root)) {
+        for (row_id utid = 0; utid < thread_table(call->trace)->base.row_count; utid++)
+            add_thread(&b, utid);
+        add_rows(&b);
     }
     free_breakdown(&b);
 }
@@ -428,7 +384,7 @@ DEFINE_TABLE_FUNCTION(
     slice_breakdown,
     .table = TABLE_DEF(slice_breakdown, BREAKDOWN_COLUMNS,
                        "Self time in a window by process, thread, slice stack and thread state, "
-                       "largest first. Slices that began before the window count as [No slice]."),
+                       "largest first."),
     .parameters = {{"start", "TIMESTAMP", "When the window begins; NULL for the trace's start."},
                    {"end", "TIMESTAMP", "When it ends; NULL for the trace's end."},
                    {"process_glob", "STRING", "Only processes whose name matches; NULL for all.",

@@ -51,7 +51,7 @@ WITH
   track AS MATERIALIZED (
     SELECT id, name
     FROM process_counter_track
-    WHERE upid IN (SELECT upid FROM process WHERE name = 'system_server')
+    WHERE upid IN (SELECT upid FROM process WHERE _may_be_system_server!(name))
   ),
   subject AS MATERIALIZED (
     SELECT

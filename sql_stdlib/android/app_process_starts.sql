@@ -1,6 +1,14 @@
 -- Cold starts of app processes, whatever component they were started for.
 
+-- system_server's requests to start a process.
+CREATE PERFETTO TABLE _process_start_requests(id LONG, app_name STRING, ts TIMESTAMP) AS
+SELECT id, trim(substr(name, length('Start proc:') + 1)), ts
+FROM thread_slice
+WHERE name GLOB 'Start proc:*' AND _may_be_system_server!(process_name)
+ORDER BY ts;
+
 -- Each start of an app process, from system_server's request until its first component has run.
+-- A request gives only the name, so a process with no name has NULL for what comes from that.
 CREATE PERFETTO TABLE android_app_process_starts(
   -- The process's bindApplication slice.
   start_id LONG,
@@ -50,11 +58,6 @@ WITH
     FROM kind
     CROSS JOIN slice ON slice.name GLOB kind.prefix
     WINDOW next AS (PARTITION BY track_id ORDER BY ts, slice.id)
-  ),
-  request AS MATERIALIZED (
-    SELECT trim(substr(name, length('Start proc:') + 1)) AS app_name, ts, dur
-    FROM thread_slice
-    WHERE name GLOB 'Start proc:*' AND process_name = 'system_server'
   )
 -- Providers are created inside bindApplication, so a start with no other component is for one.
 SELECT
@@ -78,10 +81,15 @@ SELECT
   component.dur,
   ifnull(component.ts + component.dur, bind.ts + bind.dur) - request.ts
 FROM step AS bind
-JOIN thread_track AS track ON track.id = bind.track_id
-JOIN thread ON thread.id = track.utid
-JOIN process AS app ON app.id = thread.upid
+CROSS JOIN _thread_track_owners AS thread ON thread.id = bind.track_id
+CROSS JOIN process AS app ON app.id = thread.upid
 LEFT JOIN slice AS component ON component.id = bind.next_id AND bind.next_reason IS NOT NULL
-JOIN request ON request.app_name = app.name AND request.ts < ifnull(component.ts, bind.ts)
-WHERE bind.reason IS NULL
+LEFT JOIN slice AS request ON request.id = (
+  SELECT id
+  FROM _process_start_requests
+  WHERE app_name = app.name AND ts < ifnull(component.ts, bind.ts)
+  ORDER BY ts DESC
+  LIMIT 1
+)
+WHERE bind.reason IS NULL AND (request.id IS NOT NULL OR app.name IS NULL)
 GROUP BY bind.next_reason IS NULL, app.upid;

@@ -14,7 +14,7 @@ CREATE PERFETTO TABLE android_binder_metrics_by_process(
 SELECT process_name, min(pid), name, count(*)
 FROM thread_slice
 WHERE name GLOB 'binder*' AND upid IS NOT NULL
-GROUP BY process_name, name;
+GROUP BY process_name, iif(process_name IS NULL, upid, NULL), name;
 
 -- The slices that name the method that a server is running.
 CREATE PERFETTO TABLE _binder_methods(
@@ -64,8 +64,8 @@ SELECT
   thread.is_main_thread, app.version_code, app.debuggable
 FROM thread_track AS track
 JOIN thread ON thread.id = track.utid
-JOIN process ON process.id = thread.upid
-JOIN android_process_metadata AS app ON app.upid = process.id
+LEFT JOIN process ON process.id = thread.upid
+LEFT JOIN android_process_metadata AS app ON app.upid = process.id
 ORDER BY track.id;
 
 -- Each binder call of which the trace has both ends.
@@ -254,7 +254,7 @@ SELECT experimental_profile(
   'duration', 'ns', server_dur
 )
 FROM android_binder_txns
-WHERE client_upid = ifnull($upid, client_upid);
+WHERE client_upid IS ifnull($upid, client_upid);
 
 -- The servers' time as a pprof profile, by calling process, interface and method.
 CREATE PERFETTO FUNCTION android_binder_incoming_graph(
@@ -269,7 +269,7 @@ SELECT experimental_profile(
   'duration', 'ns', server_dur
 )
 FROM android_binder_txns
-WHERE server_upid = ifnull($upid, server_upid);
+WHERE server_upid IS ifnull($upid, server_upid);
 
 -- The servers' time as a pprof profile, by calling process and server.
 CREATE PERFETTO FUNCTION android_binder_graph(

@@ -4,6 +4,11 @@
 CREATE PERFETTO MACRO _text_between(text Expr, opening Expr, closing Expr) RETURNS Expr AS
 str_split(str_split($text, $opening, 1), $closing, 0);
 
+-- A trace names its processes only if it was asked to. This lets one with no name pass for the
+-- system's, where the names of the slices already leave little doubt.
+CREATE PERFETTO MACRO _may_be_system_server(process_name Expr) RETURNS Expr AS
+(ifnull($process_name, 'system_server') = 'system_server');
+
 -- counter_leading_intervals for the counter tracks that meet a condition.
 CREATE PERFETTO MACRO _counter_stretches(condition Expr) RETURNS TableOrSubquery AS
 counter_leading_intervals!((

@@ -20,7 +20,8 @@ SELECT
   CASE
     WHEN name GLOB 'receive*' THEN iif(type IN ('FINISHED', '0x2'), 'heard', 'received')
     WHEN thread_name = 'InputDispatcher' THEN 'dispatched'
-    WHEN thread_name IS NOT NULL THEN 'finished'
+    WHEN thread_name IS NOT NULL OR type IN ('FINISHED', '0x2') THEN 'finished'
+    ELSE 'dispatched'
   END,
   replace(channel, '(client)', '(server)'),
   seq,
@@ -61,7 +62,7 @@ ORDER BY 1, 2;
 
 -- Each event that reached a view, with the frame during which it did, or else the next one.
 CREATE PERFETTO TABLE _input_deliveries(
-  event_id STRING, process_name STRING, action STRING, frame_id LONG, is_guess BOOL,
+  event_id STRING, upid LONG, process_name STRING, action STRING, frame_id LONG, is_guess BOOL,
   shown_ts TIMESTAMP
 ) AS
 WITH
@@ -81,7 +82,7 @@ WITH
     WHERE own.name GLOB 'deliverInputEvent src=*'
   )
 SELECT
-  str_split(name, '=', 3), process_name, action, frame_id, during_id IS NULL,
+  str_split(name, '=', 3), upid, process_name, action, frame_id, during_id IS NULL,
   (
     SELECT shown_ts
     FROM _input_presentations
@@ -177,7 +178,7 @@ LEFT JOIN _input_dispatches AS known ON known.id = trip.id
 LEFT JOIN _input_reads AS reader ON reader.event_id = known.event_id
 LEFT JOIN _input_deliveries AS delivery
   ON delivery.event_id = reader.event_id
-    AND delivery.process_name = _text_between!(channel, ' ', '/')
+    AND ifnull(delivery.process_name = _text_between!(channel, ' ', '/'), delivery.upid = done.upid)
 ORDER BY seq, channel;
 
 -- Each key event, from the android.input.inputevent data source.

@@ -29,5 +29,5 @@ SELECT
   ts,
   ifnull(nullif(dur, -1), trace_end() - ts)
 FROM process_slice
-WHERE track_name = 'JobScheduler' AND process_name = 'system_server' AND instr(name, 'job')
+WHERE track_name = 'JobScheduler' AND _may_be_system_server!(process_name) AND instr(name, 'job')
 ORDER BY id;

@@ -2,6 +2,8 @@
 --
 --   monitor contention with owner THREAD (TID) at void a.B.held(int)(B.java:10) waiters=0
 --   blocking from void a.B.wanted()(B.java:20)
+--
+-- It leaves out "at ..." when it cannot tell where the owner took the monitor.
 
 -- The method that follows `lead` in a slice's name: up to its second opening parenthesis.
 CREATE PERFETTO MACRO _monitor_method(name Expr, lead Expr) RETURNS Expr AS
@@ -12,14 +14,14 @@ CREATE PERFETTO FUNCTION android_extract_android_monitor_contention_blocking_thr
   -- The name of a monitor contention slice.
   slice_name STRING
 ) RETURNS STRING AS
-SELECT _text_between!($slice_name, 'with owner ', ' (');
+SELECT regexp_extract($slice_name, 'with owner (.*?) \(\d+\)(?: at | waiters=|$)');
 
 -- The tid of the thread that holds the monitor.
 CREATE PERFETTO FUNCTION android_extract_android_monitor_contention_blocking_tid(
   -- The name of a monitor contention slice.
   slice_name STRING
 ) RETURNS LONG AS
-SELECT CAST(_text_between!($slice_name, ' (', ')') AS INT);
+SELECT CAST(regexp_extract($slice_name, ' \((\d+)\)(?: at | waiters=|$)') AS INT);
 
 -- The method that holds the monitor, with its types.
 CREATE PERFETTO FUNCTION android_extract_android_monitor_contention_blocking_method(
@@ -61,14 +63,14 @@ CREATE PERFETTO FUNCTION android_extract_android_monitor_contention_blocking_src
   -- The name of a monitor contention slice.
   slice_name STRING
 ) RETURNS STRING AS
-SELECT _text_between!($slice_name, ')(', ')');
+SELECT _text_between!(str_split($slice_name, 'blocking from ', 0), ')(', ')');
 
 -- The file and line where the monitor is waited for.
 CREATE PERFETTO FUNCTION android_extract_android_monitor_contention_blocked_src(
   -- The name of a monitor contention slice.
   slice_name STRING
 ) RETURNS STRING AS
-SELECT str_split(str_split($slice_name, ')(', 2), ')', 0);
+SELECT _text_between!(str_split($slice_name, 'blocking from ', 1), ')(', ')');
 
 -- Some locks have slices of their own: NAME_lock_acquire just before the wait, and NAME_lock_held
 -- just after it.
@@ -91,7 +93,7 @@ WHERE before GLOB '*_lock_acquire'
 
 -- Each wait for a Java monitor, with the thread and the method that held it.
 CREATE PERFETTO TABLE android_monitor_contention(
-  -- The method that held the monitor, with its types.
+  -- The method that held the monitor, with its types; NULL if ART could not tell.
   blocking_method STRING,
   -- The method that waited, with its types.
   blocked_method STRING,
@@ -123,7 +125,7 @@ CREATE PERFETTO TABLE android_monitor_contention(
   id LONG,
   -- When it began.
   ts TIMESTAMP,
-  -- How long it lasted.
+  -- How long it lasted: until the end of the trace, if it never got the monitor.
   dur DURATION,
   -- dur without the time that the device was suspended.
   monotonic_dur DURATION,
@@ -153,12 +155,11 @@ WITH
   -- one whose end the trace lost.
   wait AS MATERIALIZED (
     SELECT
-      *,
-      android_extract_android_monitor_contention_short_blocking_method(name) AS held_in,
-      android_extract_android_monitor_contention_short_blocked_method(name) AS wanted_in,
+      id, name, ts, track_id, utid, tid, thread_name, is_main_thread, upid, pid, process_name,
+      iif(dur = -1, trace_end() - ts, dur) AS dur,
       android_extract_android_monitor_contention_blocking_tid(name) AS owner_tid
     FROM thread_slice AS own
-    WHERE name GLOB 'monitor contention*' AND dur != -1
+    WHERE name GLOB 'monitor contention*'
       AND ifnull(
         (
           SELECT max(
@@ -174,8 +175,8 @@ WITH
 SELECT
   android_extract_android_monitor_contention_blocking_method(wait.name),
   android_extract_android_monitor_contention_blocked_method(wait.name),
-  held_in,
-  wanted_in,
+  android_extract_android_monitor_contention_short_blocking_method(wait.name),
+  android_extract_android_monitor_contention_short_blocked_method(wait.name),
   android_extract_android_monitor_contention_blocking_src(wait.name),
   android_extract_android_monitor_contention_blocked_src(wait.name),
   android_extract_android_monitor_contention_waiter_count(wait.name),
@@ -192,10 +193,11 @@ SELECT
   (SELECT lock_name FROM _monitor_lock_names WHERE id = wait.id)
 FROM wait
 LEFT JOIN thread AS owner
-  ON owner.id = (SELECT min(id) FROM thread WHERE tid = owner_tid AND upid = wait.upid)
+  ON owner.id = (
+    SELECT min(id) FROM thread WHERE tid = owner_tid AND (upid = wait.upid OR upid IS NULL)
+  )
 LEFT JOIN slice AS reply
   ON reply.id = (SELECT min(id) FROM ancestor_slice(wait.id) WHERE name = 'binder reply')
-WHERE held_in IS NOT NULL AND wanted_in IS NOT NULL
 ORDER BY wait.id;
 
 -- A child began to wait for a thread while that thread was itself waiting, in the parent.
@@ -301,7 +303,9 @@ WITH
   held AS (
     SELECT first.id, first.blocking_utid, first.ts, min(waiter.ts + waiter.dur) AS released
     FROM android_monitor_contention AS first
-    CROSS JOIN android_monitor_contention AS waiter USING (blocking_utid, blocking_method)
+    CROSS JOIN android_monitor_contention AS waiter
+      ON waiter.blocking_utid = first.blocking_utid
+        AND waiter.blocking_method IS first.blocking_method
     WHERE first.waiter_count = 0 AND waiter.ts >= first.ts AND waiter.ts <= first.ts + first.dur
     GROUP BY first.id
   )
@@ -340,7 +344,8 @@ GROUP BY 1, 2
 HAVING blocked_function IS NOT NULL;
 
 CREATE PERFETTO MACRO _monitor_frame(thread Expr, method Expr) RETURNS Expr AS
-iif($thread GLOB 'binder:*', 'binder', $thread) || ':' || $method;
+iif($thread GLOB 'binder:*', 'binder', ifnull($thread, '[unknown]'))
+  || ':' || ifnull($method, '[unknown]');
 
 -- The waits in a process as a pprof profile. A stack leads from the waiter through each holder.
 CREATE PERFETTO FUNCTION android_monitor_contention_graph(

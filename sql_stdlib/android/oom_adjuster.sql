@@ -71,7 +71,7 @@ CREATE PERFETTO MACRO _oom_score_at(upid Expr, ts Expr) RETURNS Expr AS (
 CREATE PERFETTO TABLE _oom_updates(ts TIMESTAMP, id LONG, thread_name STRING) AS
 SELECT ts, id, thread_name
 FROM thread_slice
-WHERE name GLOB 'updateOomAdj_*' AND process_name = 'system_server'
+WHERE name GLOB 'updateOomAdj_*' AND _may_be_system_server!(process_name)
 ORDER BY ts, id;
 
 -- Each stretch in which a process had one OOM score, and the last run of the adjuster before it.

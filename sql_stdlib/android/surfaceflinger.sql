@@ -15,7 +15,7 @@ SELECT DISTINCT drawn.upid, drawn.frame_id, shown.upid, shown.frame_id
 FROM _frames_actual AS shown
 CROSS JOIN flow ON flow.slice_in = shown.id
 CROSS JOIN _frames_actual AS drawn ON drawn.id = flow.slice_out
-WHERE shown.upid = (SELECT min(id) FROM process WHERE name = '/system/bin/surfaceflinger')
+WHERE NOT shown.is_app AND drawn.is_app
 ORDER BY 1, 2, 4;
 
 -- SurfaceFlinger's own summary of each frame. Times are in nanoseconds.

@@ -64,9 +64,9 @@ CREATE PERFETTO FUNCTION sched_time_in_state_for_thread_in_interval(
   -- The time in that state.
   dur DURATION
 ) AS
-SELECT state, io_wait, blocked_function, sum(cut_dur) AS total
-FROM _cut_to_window!(thread_state, $ts, $dur)
-WHERE utid = $utid AND dur > 0
+SELECT state, io_wait, blocked_function, sum(min(dur, $dur)) AS total
+FROM _thread_states_during($utid, $ts, $dur + ($dur = 0))
+WHERE dur > 0
 GROUP BY state, io_wait, blocked_function
 ORDER BY total DESC;
 
@@ -90,9 +90,9 @@ CREATE PERFETTO FUNCTION sched_time_in_state_and_cpu_for_thread_in_interval(
   -- The time in that state.
   dur DURATION
 ) AS
-SELECT state, io_wait, cpu, blocked_function, sum(cut_dur) AS total
-FROM _cut_to_window!(thread_state, $ts, $dur)
-WHERE utid = $utid AND dur > 0
+SELECT state, io_wait, cpu, blocked_function, sum(min(dur, $dur)) AS total
+FROM _thread_states_during($utid, $ts, $dur + ($dur = 0))
+WHERE dur > 0
 GROUP BY state, io_wait, cpu, blocked_function
 ORDER BY total DESC;
 

@@ -208,8 +208,9 @@ def test_slice_breakdown_has_the_totals_of_a_span_join(start, end):
         launch(),
         f"""
         CREATE VIEW flat AS
-        SELECT ts, dur, utid
-        FROM experimental_flat_slice({window}) f JOIN thread_track t ON t.id = f.track_id;
+        SELECT DISTINCT {start * MS} AS ts, {(end - start) * MS} AS dur, utid
+        FROM thread_slice s
+        WHERE s.dur > 0 AND s.ts < {end * MS} AND s.ts + s.dur > {start * MS};
         CREATE VIRTUAL TABLE cut USING SPAN_JOIN(
           flat PARTITIONED utid, thread_state PARTITIONED utid
         );
@@ -217,7 +218,9 @@ def test_slice_breakdown_has_the_totals_of_a_span_join(start, end):
         """,
     )
     assert joined == query(
-        launch(), f"SELECT utid, sum(dur_sum) FROM slice_breakdown({window}) GROUP BY 1 ORDER BY 1"
+        launch(),
+        f"SELECT utid, sum(dur_sum) FROM slice_breakdown({window})"
+        " WHERE state != 'Unknown' GROUP BY 1 ORDER BY 1",
     )
 
 

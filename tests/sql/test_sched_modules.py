@@ -122,12 +122,13 @@ def test_state_names():
             "name, millicycles FROM cpu_cycles_per_thread_slice_in_interval(8000, 4000)",
             [("outer", 4000000), ("inner", 2000000)],
         ),
-        ("ts, round(unnormalized_utilization * 1e6) FROM cpu_utilization_per_second", [(0, 13)]),
-        ("* FROM cpu_utilization_per_period(100000)", [(0, 0.065, 0.13)]),
-        (f"* FROM cpu_process_utilization_per_period(100000, {APP})", [(0, 0.065, 0.13)]),
-        (f"* FROM cpu_process_utilization_per_second({APP})", [(0, 6.5e-6, 13e-6)]),
-        (f"* FROM cpu_thread_utilization_per_period(100000, {MAIN})", [(0, 0.035, 0.07)]),
-        (f"* FROM cpu_thread_utilization_per_second({MAIN})", [(0, 3.5e-6, 7e-6)]),
+        # The scheduler was recorded from 1000 to 12000.
+        ("* FROM cpu_utilization_per_second", [(0, 13 / 22, 13 / 11)]),
+        ("* FROM cpu_utilization_per_period(100000)", [(0, 13 / 22, 13 / 11)]),
+        (f"* FROM cpu_process_utilization_per_period(100000, {APP})", [(0, 13 / 22, 13 / 11)]),
+        (f"* FROM cpu_process_utilization_per_second({APP})", [(0, 13 / 22, 13 / 11)]),
+        (f"* FROM cpu_thread_utilization_per_period(100000, {MAIN})", [(0, 7 / 22, 7 / 11)]),
+        (f"* FROM cpu_thread_utilization_per_second({MAIN})", [(0, 7 / 22, 7 / 11)]),
     ],
 )
 def test_cpu(select, expected):

@@ -34,7 +34,8 @@ SELECT
   _cuj_mark_number!('endVsync')
 FROM process_slice AS span
 LEFT JOIN _cuj_marks AS m ON journey = name AND m.ts >= span.ts AND m.ts < span.ts + dur
-WHERE name GLOB 'J<*>' AND dur > 0 AND process_name REGEXP '^com\.(android\.|google\.android)'
+WHERE name GLOB 'J<*>' AND dur > 0
+  AND (process_name IS NULL OR process_name REGEXP '^com\.(android\.|google\.android)')
 GROUP BY span.id;
 
 -- Each journey that was not canceled. One with no marks counts if it lasted more than 4 ms.

@@ -1,6 +1,18 @@
 -- The frame timings that Jetpack Macrobenchmark reports, in nanoseconds.
 
--- By how much each frame missed its deadline.
+-- Processes that draw at one vsync share its id, so timings are taken for each process by itself.
+CREATE PERFETTO TABLE _frame_overruns(frame_id LONG, upid LONG, overrun LONG) AS
+SELECT
+  frame_id,
+  upid,
+  ts_end - (
+    SELECT ts + dur FROM _frames_expected WHERE frame_id = done.frame_id AND upid IS done.upid
+  )
+FROM (
+  SELECT frame_id, upid, min(id), ts + dur AS ts_end FROM _frames_actual WHERE is_app GROUP BY 1, 2
+) AS done;
+
+-- By how much each frame missed its deadline. Of processes that share a vsync, the latest counts.
 CREATE PERFETTO TABLE android_frames_overrun(
   -- The frame's vsync id.
   frame_id LONG,
@@ -10,7 +22,15 @@ CREATE PERFETTO TABLE android_frames_overrun(
 WITH
   due AS (SELECT frame_id, min(id), ts + dur AS ts_end FROM _frames_expected GROUP BY frame_id),
   done AS (SELECT frame_id, min(id), ts + dur AS ts_end FROM _frames_actual GROUP BY frame_id)
-SELECT frame_id, done.ts_end - due.ts_end FROM done JOIN due USING (frame_id);
+-- The display's frames belong to no app.
+SELECT
+  frame_id,
+  ifnull(
+    (SELECT max(overrun) FROM _frame_overruns WHERE frame_id = done.frame_id),
+    done.ts_end - due.ts_end
+  )
+FROM done
+JOIN due USING (frame_id);
 
 -- How long the UI thread worked on each frame.
 CREATE PERFETTO TABLE android_frames_ui_time(
@@ -23,33 +43,34 @@ SELECT ui.frame_id, slice.dur
 FROM android_frames_choreographer_do_frame AS ui
 JOIN slice ON slice.id = ui.id;
 
--- Where several processes drew at one vsync, the first of them.
-CREATE PERFETTO TABLE _frames_once(
-  frame_id LONG, upid LONG, do_frame_id LONG, vsync_delay DURATION
+CREATE PERFETTO TABLE _frame_work(
+  frame_id LONG, upid LONG, vsync_delay DURATION, ui_dur DURATION, draw_dur DURATION
 ) AS
-WITH
-  first AS (
-    SELECT *, row_number() OVER (PARTITION BY frame_id ORDER BY upid) AS place FROM android_frames
-  )
 SELECT
   frame_id,
   upid,
-  do_frame_id,
   (SELECT ts FROM slice WHERE id = actual_frame_timeline_id)
-    - (SELECT ts FROM slice WHERE id = expected_frame_timeline_id)
-FROM first
-WHERE place = 1;
+    - (SELECT ts FROM slice WHERE id = expected_frame_timeline_id),
+  (SELECT dur FROM slice WHERE id = do_frame_id),
+  (
+    SELECT sum(dur)
+    FROM android_frames_draw_frame AS draw
+    CROSS JOIN slice USING (id)
+    WHERE draw.frame_id = frame.frame_id AND draw.upid = frame.upid
+  )
+FROM android_frames AS frame;
 
--- How late the app began each frame.
+-- How late the app began each frame. Of processes that share a vsync, the latest counts.
 CREATE PERFETTO TABLE android_app_vsync_delay_per_frame(
   -- The frame's vsync id.
   frame_id LONG,
   -- The time from the vsync until the app began the frame.
   app_vsync_delay LONG
 ) AS
-SELECT frame_id, vsync_delay FROM _frames_once WHERE vsync_delay IS NOT NULL;
+SELECT frame_id, max(vsync_delay) FROM _frame_work WHERE vsync_delay IS NOT NULL GROUP BY frame_id;
 
--- How long the app took over each frame, on both of its threads.
+-- How long the app took over each frame, on both of its threads. Of processes that share a vsync,
+-- the slowest counts.
 CREATE PERFETTO TABLE android_cpu_time_per_frame(
   -- The frame's vsync id.
   frame_id LONG,
@@ -62,15 +83,13 @@ CREATE PERFETTO TABLE android_cpu_time_per_frame(
   -- The sum of the three.
   cpu_time LONG
 ) AS
-SELECT frame.frame_id, vsync_delay, ui.dur, sum(drawn.dur), vsync_delay + ui.dur + sum(drawn.dur)
-FROM _frames_once AS frame
-JOIN slice AS ui ON ui.id = frame.do_frame_id
-JOIN android_frames_draw_frame AS draw ON draw.frame_id = frame.frame_id
-JOIN slice AS drawn ON drawn.id = draw.id
-WHERE vsync_delay IS NOT NULL
-GROUP BY frame.frame_id;
+SELECT frame_id, vsync_delay, ui_dur, draw_dur, max(vsync_delay + ui_dur + draw_dur)
+FROM _frame_work
+WHERE vsync_delay + ui_dur + draw_dur IS NOT NULL
+GROUP BY frame_id;
 
--- The timings of each frame, and how bad they are. The four flags are 1 or NULL.
+-- The timings of each frame of each process, and how bad its jank is. The four flags are 1 or NULL.
+-- A frame known only from the frame timeline has its overrun, but no cpu_time or ui_time.
 CREATE PERFETTO TABLE android_frame_stats(
   -- The frame's vsync id.
   frame_id LONG,
@@ -90,11 +109,26 @@ CREATE PERFETTO TABLE android_frame_stats(
   was_huge_jank BOOL
 ) AS
 WITH
+  begun AS (
+    SELECT frame_id, upid, dur AS ui_time
+    FROM android_frames_choreographer_do_frame
+    CROSS JOIN slice USING (id)
+    UNION ALL
+    SELECT frame_id, upid, NULL FROM android_frames WHERE do_frame_id IS NULL
+  ),
   timing AS (
-    SELECT frame_id, overrun, ifnull(cpu_time, ui_time + 5000000) AS cpu_time, ui_time
-    FROM android_frames_ui_time
-    JOIN android_frames_overrun USING (frame_id)
-    LEFT JOIN android_cpu_time_per_frame USING (frame_id)
+    SELECT
+      frame_id,
+      ifnull(own.overrun, vsync.overrun) AS overrun,
+      ifnull(vsync_delay + ui_dur + draw_dur, ui_time + 5000000) AS cpu_time,
+      ui_time
+    FROM begun
+    CROSS JOIN android_frames_overrun AS vsync USING (frame_id)
+    LEFT JOIN _frame_overruns AS own USING (frame_id, upid)
+    LEFT JOIN _frame_work USING (frame_id, upid)
+    WHERE EXISTS (
+      SELECT 1 FROM _frames_expected WHERE frame_id = begun.frame_id AND upid = begun.upid
+    )
   )
 SELECT
   *,

@@ -44,13 +44,14 @@ SELECT id, CAST(name AS INT), upid, ts, dur FROM expected_frame_timeline_slice O
 
 CREATE PERFETTO TABLE _frames_actual(
   id LONG, frame_id LONG, upid LONG, ts TIMESTAMP, dur DURATION, layer_name STRING,
-  jank_type STRING
+  jank_type STRING, is_app BOOL
 ) AS
-SELECT id, CAST(name AS INT), upid, ts, dur, layer_name, jank_type
+SELECT id, CAST(name AS INT), upid, ts, dur, layer_name, jank_type, surface_frame_token IS NOT NULL
 FROM actual_frame_timeline_slice
 ORDER BY id;
 
--- Each doFrame with each of its DrawFrames, in a trace that has a frame timeline.
+-- Each doFrame with each of its DrawFrames, by their vsync ids. A process with no doFrame slices,
+-- because they were not recorded or because it draws without views, has its frames of the timeline.
 CREATE PERFETTO TABLE _frames_by_vsync(
   frame_id LONG, ts TIMESTAMP, dur DURATION, do_frame_id LONG, draw_frame_id LONG,
   render_thread_utid LONG, ui_thread_utid LONG, upid LONG
@@ -59,8 +60,12 @@ SELECT
   frame_id, ui.ts, (SELECT ts + dur FROM slice WHERE id = draw.id) - ui.ts, ui.id, draw.id,
   render_thread_utid, ui_thread_utid, upid
 FROM android_frames_choreographer_do_frame AS ui
-JOIN android_frames_draw_frame AS draw USING (upid, frame_id)
-WHERE EXISTS (SELECT 1 FROM _frames_actual);
+CROSS JOIN android_frames_draw_frame AS draw USING (upid, frame_id)
+UNION ALL
+SELECT DISTINCT frame_id, NULL, NULL, NULL, NULL, NULL, NULL, upid
+FROM _frames_actual
+WHERE is_app
+  AND upid NOT IN (SELECT upid FROM android_frames_choreographer_do_frame WHERE upid IS NOT NULL);
 
 -- The same in an older trace, where a DrawFrame belongs to the process's last doFrame.
 CREATE PERFETTO TABLE _frames_by_order(
@@ -76,22 +81,25 @@ WITH
     WHERE name = 'Choreographer#doFrame' AND is_main_thread
   ),
   -- The number of doFrames so far tells which one a slice follows.
-  turn AS MATERIALIZED (
+  turn AS (
     SELECT *, sum(is_ui) OVER (PARTITION BY upid ORDER BY ts) AS number
     FROM (
       SELECT 1 AS is_ui, id, ts, NULL AS ts_end, utid, upid FROM ui
       UNION ALL
       SELECT 0, id, ts, ts + dur, utid, upid FROM draw
     )
+  ),
+  paired AS (
+    SELECT *, max(iif(is_ui, id, NULL)) OVER frame AS ui_id, max(ts_end) OVER frame AS until
+    FROM turn
+    WINDOW frame AS (PARTITION BY upid, number)
   )
 SELECT
-  row_number() OVER (ORDER BY a.id, b.id),
-  a.ts,
-  max(b.ts_end) OVER (PARTITION BY a.id) - a.ts,
-  a.id, b.id, b.utid, a.utid, upid
-FROM turn AS a
-JOIN turn AS b USING (upid, number)
-WHERE a.is_ui AND NOT b.is_ui AND NOT EXISTS (SELECT 1 FROM _frames_actual);
+  row_number() OVER (ORDER BY ui_id, paired.id), start.ts, until - start.ts, ui_id, paired.id,
+  paired.utid, start.utid, paired.upid
+FROM paired
+CROSS JOIN thread_slice AS start ON start.id = ui_id
+WHERE NOT is_ui AND NOT EXISTS (SELECT 1 FROM _frames_actual);
 
 -- Each frame, once for each layer that it was drawn on and each of its DrawFrame slices.
 CREATE PERFETTO TABLE android_frames_layers(
@@ -103,7 +111,7 @@ CREATE PERFETTO TABLE android_frames_layers(
   dur DURATION,
   -- When it ended.
   ts_end TIMESTAMP,
-  -- Its Choreographer#doFrame slice.
+  -- Its Choreographer#doFrame slice; NULL for a frame known only from the frame timeline.
   do_frame_id LONG,
   -- Its DrawFrame slice.
   draw_frame_id LONG,
@@ -119,17 +127,17 @@ CREATE PERFETTO TABLE android_frames_layers(
   layer_id LONG,
   -- The layer.
   layer_name STRING,
-  -- The process; NULL for a frame that the trace's expected timeline lacks.
+  -- The process.
   upid LONG,
   -- The name of the process.
   process_name STRING
 ) AS
 WITH
   frame AS (
-    SELECT DISTINCT
+    SELECT
       own.frame_id,
-      ifnull(actual.ts, peer.ts) AS ts,
-      ifnull(actual.dur, peer.dur) AS dur,
+      ifnull(actual.ts, own.ts) AS ts,
+      ifnull(actual.dur, own.dur) AS dur,
       own.do_frame_id,
       own.draw_frame_id,
       actual.id AS actual_id,
@@ -137,22 +145,20 @@ WITH
       own.render_thread_utid,
       own.ui_thread_utid,
       actual.layer_name,
-      expected.upid,
-      own.upid AS drawn_by
+      own.upid
     FROM _frames_by_vsync AS own
     LEFT JOIN _frames_expected AS expected USING (frame_id, upid)
-    LEFT JOIN _frames_actual AS actual ON (actual.frame_id, actual.upid) = (own.frame_id, own.upid)
-    LEFT JOIN _frames_by_vsync AS peer ON peer.frame_id = own.frame_id AND actual.id IS NULL
+    LEFT JOIN _frames_actual AS actual USING (frame_id, upid)
     UNION ALL
     SELECT
       frame_id, ts, dur, do_frame_id, draw_frame_id, NULL, NULL, render_thread_utid,
-      ui_thread_utid, NULL, upid, upid
+      ui_thread_utid, NULL, upid
     FROM _frames_by_order
   )
 SELECT
   frame_id, ts, dur, ts + dur, do_frame_id, draw_frame_id, actual_id, expected_id,
   render_thread_utid, ui_thread_utid, CAST(str_split(layer_name, '#', 1) AS INT), layer_name, upid,
-  (SELECT name FROM process WHERE id = drawn_by)
+  (SELECT name FROM process WHERE id = frame.upid)
 FROM frame
 ORDER BY frame_id, ts, dur, do_frame_id, draw_frame_id, actual_id, expected_id;
 
@@ -164,7 +170,7 @@ CREATE PERFETTO TABLE android_frames(
   ts TIMESTAMP,
   -- How long it took on its slowest layer.
   dur DURATION,
-  -- Its Choreographer#doFrame slice.
+  -- Its Choreographer#doFrame slice; NULL for a frame known only from the frame timeline.
   do_frame_id LONG,
   -- Its DrawFrame slice.
   draw_frame_id LONG,
@@ -182,7 +188,7 @@ CREATE PERFETTO TABLE android_frames(
   expected_frame_timeline_count LONG,
   -- How many DrawFrame slices it has.
   draw_frame_count LONG,
-  -- The process; NULL for a frame that the trace's expected timeline lacks.
+  -- The process.
   upid LONG,
   -- The name of the process.
   process_name STRING

@@ -19,7 +19,7 @@ FROM (SELECT (SELECT int_value FROM metadata WHERE name = 'android_sdk_version')
 CREATE PERFETTO TABLE _startup_launching(ts TIMESTAMP, ts_end TIMESTAMP, package STRING) AS
 SELECT ts, ts + dur, str_split(name, ': ', 1)
 FROM process_slice
-WHERE name GLOB 'launching: *' AND ifnull(process_name, 'system_server') = 'system_server'
+WHERE name GLOB 'launching: *' AND _may_be_system_server!(process_name)
 ORDER BY ts;
 
 -- Up to Android 9 a hot launch has no such slice: it runs from the resume to the next frame.
@@ -105,8 +105,14 @@ SELECT launch.*
 FROM _startup_marking CROSS JOIN _startups_api_33 AS launch
 WHERE api_level = 33;
 
--- The processes of the launched package that resumed an activity during the launch. There is
--- usually one, but none if the app's own slices were not recorded.
+CREATE PERFETTO TABLE _startup_steps(ts TIMESTAMP, upid LONG, name STRING) AS
+SELECT ts, upid, name
+FROM thread_slice
+WHERE name IN ('bindApplication', 'activityStart', 'activityResume') AND is_main_thread
+ORDER BY ts;
+
+-- The processes of the launched package that resumed an activity during the launch, or failing
+-- that those with no name. There is usually one, but none if the app's own slices were not recorded.
 CREATE PERFETTO TABLE android_startup_processes(
   -- The launch.
   startup_id LONG,
@@ -118,32 +124,35 @@ CREATE PERFETTO TABLE android_startup_processes(
   startup_type STRING
 ) AS
 WITH
+  -- is_app is NULL for a process of which the trace has neither the package nor the name.
   step AS (
-    SELECT launch.startup_id, launch.startup_type, app.upid, app.pid, slice.name
+    SELECT
+      launch.startup_id, launch.startup_type, app.upid, app.pid, own.name,
+      ifnull(app.package_name = launch.package, instr(app.process_name, launch.package) = 1)
+        AS is_app
     FROM _startup_launches AS launch
-    JOIN thread_slice AS slice ON slice.ts >= launch.ts AND slice.ts < launch.ts_end
-    JOIN android_process_metadata AS app ON app.upid = slice.upid
-    WHERE slice.name IN ('bindApplication', 'activityStart', 'activityResume')
-      AND slice.is_main_thread
-      AND iif(
-        EXISTS (SELECT 1 FROM package_list),
-        app.package_name = launch.package,
-        instr(app.process_name, launch.package) = 1
-      )
+    CROSS JOIN _startup_steps AS own ON own.ts >= launch.ts AND own.ts < launch.ts_end
+    CROSS JOIN android_process_metadata AS app ON app.upid = own.upid
+  ),
+  resumed AS (
+    SELECT
+      startup_id,
+      upid,
+      pid,
+      CASE
+        WHEN startup_type IS NOT NULL THEN startup_type
+        WHEN NOT max(name = 'activityStart') THEN 'hot'
+        WHEN NOT max(name = 'bindApplication') THEN 'warm'
+        ELSE 'cold'
+      END AS startup_type,
+      is_app,
+      max(is_app) OVER (PARTITION BY startup_id) AS is_any_app
+    FROM step
+    WHERE is_app IS NOT 0
+    GROUP BY startup_id, upid
+    HAVING max(name = 'activityResume')
   )
-SELECT
-  startup_id,
-  upid,
-  pid,
-  CASE
-    WHEN startup_type IS NOT NULL THEN startup_type
-    WHEN NOT max(name = 'activityStart') THEN 'hot'
-    WHEN NOT max(name = 'bindApplication') THEN 'warm'
-    ELSE 'cold'
-  END
-FROM step
-GROUP BY startup_id, upid
-HAVING max(name = 'activityResume');
+SELECT startup_id, upid, pid, startup_type FROM resumed WHERE is_app IS is_any_app;
 
 -- Every app launch, from the intent until the first frame was shown.
 CREATE PERFETTO TABLE android_startups(

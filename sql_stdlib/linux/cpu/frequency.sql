@@ -31,6 +31,6 @@ CREATE PERFETTO TABLE cpu_frequency_counters(
   -- The CPU's number.
   cpu LONG
 ) AS
-SELECT level.id, track_id, ts, dur, cast_int!(value), c.ucpu, c.cpu
+SELECT level.id, track_id, ts, dur, cast_int!(value), c.ucpu, level.cpu
 FROM _cpu_counter_levels!('cpufreq') AS level
-CROSS JOIN cpu AS c ON c.cpu = level.cpu AND c.machine_id IS level.machine_id;
+LEFT JOIN cpu AS c ON c.cpu = level.cpu AND c.machine_id IS level.machine_id;

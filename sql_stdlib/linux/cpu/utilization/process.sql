@@ -1,6 +1,6 @@
 -- CPU use and cycles by process.
 
--- One process's CPU use in each period in which a thread of it began to run.
+-- One process's CPU use in each period in which a thread of it ran.
 CREATE PERFETTO FUNCTION cpu_process_utilization_per_period(
   -- The length of a period, in nanoseconds.
   interval LONG,
@@ -17,7 +17,7 @@ CREATE PERFETTO FUNCTION cpu_process_utilization_per_period(
 WITH threads AS (SELECT id FROM thread WHERE upid = $upid AND NOT is_idle)
 SELECT * FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid IN threads), $interval);
 
--- One process's CPU use in each second in which a thread of it began to run.
+-- One process's CPU use in each second in which a thread of it ran.
 CREATE PERFETTO FUNCTION cpu_process_utilization_per_second(
   -- The process.
   upid LONG
@@ -49,7 +49,7 @@ CREATE PERFETTO TABLE cpu_cycles_per_process(
   avg_freq LONG
 ) AS
 SELECT upid, _cycle_totals!(t)
-FROM cpu_cycles_per_thread_per_cpu AS t
+FROM _cpu_run_totals AS t
 JOIN thread USING (utid)
 GROUP BY upid
 HAVING upid IS NOT NULL;

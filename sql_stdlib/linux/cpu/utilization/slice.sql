@@ -1,20 +1,22 @@
 -- CPU cycles by slice.
 
--- id, millicycles and megacycles of the slices that ran throughout, at known frequencies.
-CREATE PERFETTO MACRO _slice_cycles(
-  -- Rows with id, ts, dur and utid.
-  slices TableOrSubquery
-) RETURNS TableOrSubquery AS (
-  WITH cycles(id, dur, millicycles, megacycles) AS (
-    SELECT id_0, sum(dur), _cycles!(dur * id_1 / 1000)
+-- Each slice's id and millicycles. Its duration is taken from that of its runs, which leaves 0 if
+-- it ran throughout at known frequencies.
+CREATE PERFETTO MACRO _slice_cycles(slices TableOrSubquery) RETURNS TableOrSubquery AS (
+  WITH _part AS (
+    SELECT id_0 AS id, dur, dur * id_1 / 1000 AS millicycles
     FROM _interval_intersect!(
       ($slices, (SELECT freq AS id, ts, dur, utid FROM _cpu_runs WHERE freq IS NOT NULL)),
       (utid)
     )
-    GROUP BY id_0
+    UNION ALL
+    SELECT id, -dur, NULL FROM $slices
   )
-  SELECT id, millicycles, megacycles FROM cycles CROSS JOIN $slices USING (id, dur)
+  SELECT id, iif(sum(dur) = 0, sum(millicycles), NULL) AS millicycles FROM _part GROUP BY id
 );
+
+CREATE PERFETTO TABLE _whole_slice_cycles(id LONG, millicycles LONG) AS
+SELECT * FROM _slice_cycles!(_timed_thread_slices);
 
 -- The cycles of each thread slice. They are NULL unless the thread ran throughout it, at known
 -- frequencies.
@@ -36,10 +38,9 @@ CREATE PERFETTO TABLE cpu_cycles_per_thread_slice(
   -- Cycles run, in millions.
   megacycles LONG
 ) AS
-WITH cycles AS MATERIALIZED (SELECT * FROM _slice_cycles!(_timed_thread_slices))
-SELECT id, name, utid, thread_name, upid, process_name, millicycles, megacycles
+SELECT id, name, utid, thread_name, upid, process_name, millicycles, millicycles / 1000000000
 FROM thread_slice
-LEFT JOIN cycles USING (id);
+LEFT JOIN _whole_slice_cycles USING (id);
 
 -- The cycles of the part of each thread slice that lies in a window. They are NULL unless the
 -- thread ran throughout that part, at known frequencies.
@@ -70,9 +71,7 @@ WITH
   parts AS MATERIALIZED (
     SELECT id, cut_ts AS ts, cut_dur AS dur, utid
     FROM _cut_to_window!(_timed_thread_slices, $ts, $dur)
-  ),
-  cycles AS MATERIALIZED (SELECT * FROM _slice_cycles!(parts))
-SELECT id, name, s.utid, thread_name, upid, process_name, millicycles, megacycles
-FROM parts
-CROSS JOIN thread_slice AS s USING (id)
-LEFT JOIN cycles USING (id);
+  )
+SELECT id, name, utid, thread_name, upid, process_name, millicycles, millicycles / 1000000000
+FROM _slice_cycles!(parts)
+CROSS JOIN thread_slice USING (id);

@@ -1,6 +1,6 @@
 -- CPU use and cycles of the whole system.
 
--- CPU use in each period in which a thread began to run.
+-- CPU use in each period in which a thread ran.
 CREATE PERFETTO FUNCTION cpu_utilization_per_period(
   -- The length of a period, in nanoseconds.
   interval LONG
@@ -14,7 +14,7 @@ CREATE PERFETTO FUNCTION cpu_utilization_per_period(
 ) AS
 SELECT * FROM _utilization_per_period!(_busy_sched, $interval);
 
--- CPU use in each second in which a thread began to run.
+-- CPU use in each second in which a thread ran.
 CREATE PERFETTO TABLE cpu_utilization_per_second(
   -- When the period begins.
   ts TIMESTAMP,
@@ -40,7 +40,7 @@ CREATE PERFETTO TABLE cpu_cycles(
   -- The mean frequency while running, in kHz.
   avg_freq LONG
 ) AS
-SELECT _cycle_totals!(t) FROM cpu_cycles_per_thread_per_cpu AS t;
+SELECT _cycle_totals!(t) FROM _cpu_run_totals AS t;
 
 -- One row: the cycles that all threads ran within a window.
 CREATE PERFETTO FUNCTION cpu_cycles_in_interval(
@@ -102,7 +102,9 @@ CREATE PERFETTO TABLE cpu_cycles_per_cpu(
   -- The mean frequency while running, in kHz.
   avg_freq LONG
 ) AS
-SELECT ucpu, cpu, _cycle_totals!(t) FROM cpu_cycles_per_thread_per_cpu AS t GROUP BY ucpu;
+SELECT ucpu, (SELECT cpu FROM cpu WHERE id = t.ucpu), _cycle_totals!(t)
+FROM _cpu_run_totals AS t
+GROUP BY ucpu;
 
 -- The cycles that each CPU ran within a window.
 CREATE PERFETTO FUNCTION cpu_cycles_per_cpu_in_interval(

@@ -1,6 +1,6 @@
 -- CPU use and cycles by thread.
 
--- One thread's CPU use in each period in which it began to run.
+-- One thread's CPU use in each period in which it ran.
 CREATE PERFETTO FUNCTION cpu_thread_utilization_per_period(
   -- The length of a period, in nanoseconds.
   interval LONG,
@@ -16,7 +16,7 @@ CREATE PERFETTO FUNCTION cpu_thread_utilization_per_period(
 ) AS
 SELECT * FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid = $utid), $interval);
 
--- One thread's CPU use in each second in which it began to run.
+-- One thread's CPU use in each second in which it ran.
 CREATE PERFETTO FUNCTION cpu_thread_utilization_per_second(
   -- The thread.
   utid LONG
@@ -47,7 +47,7 @@ CREATE PERFETTO TABLE cpu_cycles_per_thread(
   -- The mean frequency while running, in kHz.
   avg_freq LONG
 ) AS
-SELECT utid, _cycle_totals!(t) FROM cpu_cycles_per_thread_per_cpu AS t GROUP BY utid;
+SELECT utid, _cycle_totals!(t) FROM _cpu_run_totals AS t GROUP BY utid;
 
 -- The cycles that each thread ran within a window.
 CREATE PERFETTO FUNCTION cpu_cycles_per_thread_in_interval(

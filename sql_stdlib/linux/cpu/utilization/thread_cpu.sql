@@ -21,10 +21,8 @@ CREATE PERFETTO TABLE cpu_cycles_per_thread_per_cpu(
   -- The mean frequency while running, in kHz.
   avg_freq LONG
 ) AS
-SELECT
-  utid, ucpu, (SELECT cpu FROM cpu WHERE id = r.ucpu), _cycles!(dur * freq / 1000), sum(dur),
-  min(freq), max(freq), cast_int!(sum(dur * freq / 1000) / (sum(dur) / 1000))
-FROM _cpu_runs AS r
+SELECT utid, ucpu, (SELECT cpu FROM cpu WHERE id = t.ucpu), _cycle_totals!(t)
+FROM _cpu_run_totals AS t
 GROUP BY utid, ucpu;
 
 -- The cycles that each thread ran on each CPU within a window.

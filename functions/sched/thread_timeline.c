@@ -4,7 +4,7 @@
  *     FROM thread_slice s, _thread_states_during(s.utid, s.ts, s.dur) t GROUP BY 1, 2;
  *
  * Unlike a span join it reads only the states that it returns, and the stretches may overlap. */
-#include "functions/android/thread_timeline.h"
+#include "functions/sched/thread_timeline.h"
 
 #include "base/sort.h"
 #include "store/schema/sched.h"
@@ -12,6 +12,7 @@
 
 struct thread_timeline {
     const struct thread_state_table *states;
+    int64_t trace_end;
     row_id thread_count;
     row_id *first; /* for each utid and one more: where its states begin in `rows` */
     row_id *rows;
@@ -55,6 +56,7 @@ static void *build_timeline(struct trace *trace, void *context, struct error *er
     struct thread_timeline *timeline = mem_zalloc(1, sizeof *timeline);
     if (timeline) {
         timeline->states = thread_state_table(trace);
+        timeline->trace_end = trace->end_ts;
         timeline->thread_count = thread_table(trace)->base.row_count;
         if (fill_timeline(timeline))
             return timeline;
@@ -75,7 +77,8 @@ const struct thread_timeline *thread_timeline_of(struct table_call *call) {
 
 struct state_walk thread_timeline_walk(const struct thread_timeline *timeline, int64_t utid,
                                        int64_t start, int64_t end) {
-    struct state_walk walk = {.states = timeline->states, .start = start, .end = end};
+    struct state_walk walk = {
+        .states = timeline->states, .start = start, .end = end, .trace_end = timeline->trace_end};
     if (utid < 0 || utid >= timeline->thread_count || start >= end)
         return walk;
     row_id first = timeline->first[utid];
@@ -111,6 +114,32 @@ bool state_walk_next(struct state_walk *walk, struct state_piece *piece) {
     return false;
 }
 
+bool state_walk_cover(struct state_walk *walk, struct state_piece *piece) {
+    if (walk->start >= walk->end)
+        return false;
+    row_id row = NO_ROW;
+    int64_t end = walk->end;
+    while (row == NO_ROW && walk->next != walk->last) {
+        int64_t ts = column_int(&walk->states->ts, *walk->next);
+        if (ts > walk->start) {
+            end = min_int(end, ts);
+            break;
+        }
+        row_id candidate = *walk->next++;
+        int64_t dur = column_int(&walk->states->dur, candidate);
+        int64_t until = dur < 0 ? walk->trace_end : saturating_add(ts, dur);
+        if (walk->next != walk->last)
+            until = min_int(until, column_int(&walk->states->ts, *walk->next));
+        if (until > walk->start) {
+            row = candidate;
+            end = min_int(end, until);
+        }
+    }
+    *piece = (struct state_piece){row, walk->start, saturating_sub(end, walk->start)};
+    walk->start = end;
+    return true;
+}
+
 #define STATES_DURING_COLUMNS(COLUMN)                            \
     COLUMN(id, INT, "The row of thread_state.")                  \
     COLUMN(ts, INT, "When its overlap with the stretch begins.") \
@@ -118,6 +147,7 @@ bool state_walk_next(struct state_walk *walk, struct state_piece *piece) {
     COLUMN(state, TEXT, "As in thread_state.")                   \
     COLUMN(io_wait, INT, "As in thread_state.")                  \
     COLUMN(blocked_function, TEXT, "As in thread_state.")        \
+    COLUMN(cpu, INT, "As in thread_state.")                      \
     COLUMN(irq_context, INT, "As in thread_state.")
 TABLE_STRUCT(states_during, STATES_DURING_COLUMNS);
 
@@ -152,6 +182,7 @@ static void run_states_during(struct table_call *call) {
         column_set_int(&out->io_wait, row, column_int(&states->io_wait, piece.row));
         column_set_string(&out->blocked_function, row,
                           column_string(&states->blocked_function, piece.row));
+        column_set_int(&out->cpu, row, column_int(&states->ucpu, piece.row));
         column_set_int(&out->irq_context, row, column_int(&states->irq_context, piece.row));
     }
 }
