@@ -1,5 +1,6 @@
 #include "base/mem.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,10 +30,43 @@ struct header {
     _Alignas(max_align_t) size_t size;
 };
 
-static _Thread_local unsigned failures;
 static _Atomic size_t used;
 static _Atomic size_t limit; /* 0 until it is first needed */
 static atomic_bool limit_was_reached;
+
+/* Not _Thread_local: in a loaded library that is allocated on each thread's first use, and glibc
+ * ends the process if it cannot be. A failure that cannot be kept for its thread counts for all. */
+static pthread_key_t count_key, cause_key;
+static bool has_keys;
+static atomic_uint failures_of_all;
+
+__attribute__((constructor)) static void create_keys(void) {
+    has_keys = !pthread_key_create(&count_key, NULL) && !pthread_key_create(&cause_key, NULL);
+}
+
+static uintptr_t failures_of_thread(void) {
+    return LIKELY(has_keys) ? (uintptr_t)pthread_getspecific(count_key) : 0;
+}
+
+unsigned mem_failures(void) {
+    return (unsigned)failures_of_thread() +
+           atomic_load_explicit(&failures_of_all, memory_order_relaxed);
+}
+
+void mem_note_cause(const char *cause) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the key holds a number. */
+    if (!has_keys || pthread_setspecific(count_key, (void *)(failures_of_thread() + 1)) ||
+        pthread_setspecific(cause_key, cause))
+        atomic_fetch_add(&failures_of_all, 1);
+}
+
+void mem_note_failure(void) {
+    mem_note_cause(NULL);
+}
+
+const char *mem_failure_cause(void) {
+    return has_keys ? pthread_getspecific(cause_key) : NULL;
+}
 
 size_t mem_used(void) {
     return atomic_load(&used);
@@ -64,16 +98,8 @@ static bool charge(size_t size) {
         return true;
     refund(size);
     atomic_store(&limit_was_reached, true);
-    failures++;
+    mem_note_failure();
     return false;
-}
-
-unsigned mem_failures(void) {
-    return failures;
-}
-
-void mem_note_failure(void) {
-    failures++;
 }
 
 static bool is_mapped(size_t size) {
@@ -96,7 +122,7 @@ static struct header *finish_mapping(void *mapping, size_t size) {
 static void *block_of(struct header *header, size_t size) {
     if (!header) {
         refund(size);
-        failures++;
+        mem_note_failure();
         return NULL;
     }
     header->size = size;
@@ -106,7 +132,7 @@ static void *block_of(struct header *header, size_t size) {
 static bool total_size(size_t count, size_t size, size_t *total) {
     if (!__builtin_mul_overflow(count, size, total) && *total <= LARGEST_BLOCK)
         return true;
-    failures++;
+    mem_note_failure();
     return false;
 }
 
@@ -138,7 +164,7 @@ static void *resize(struct header *header, size_t size) {
                              : realloc(header, sizeof *header + size);
     if (!header) {
         refund(size > old ? size - old : 0);
-        failures++;
+        mem_note_failure();
         return NULL;
     }
     refund(size < old ? old - size : 0);

@@ -24,8 +24,16 @@ size_t mem_size(const void *block);
 /* Allocations that have failed on this thread. */
 unsigned mem_failures(void);
 
-/* Counts a failure that happened elsewhere: in a library, a worker thread or a size check. */
+/* Counts a lack of memory that was met elsewhere, such as in a library. */
 void mem_note_failure(void);
+
+/* Counts a failure that code survives in the same way, but that more memory would not cure: a
+ * limit on a count, a full disk. `cause` is a constant, and becomes the operation's error message.
+ * NULL means a lack of memory, so a worker's mem_failure_cause() can be handed on as it is. */
+void mem_note_cause(const char *cause);
+
+/* The cause of this thread's latest failure; NULL if it was a lack of memory. */
+const char *mem_failure_cause(void);
 
 /* The bytes in all of the process's blocks, and the most that there may be. The limit is at first
  * most of the machine's memory, and setting 0 makes it that again. */

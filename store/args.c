@@ -10,6 +10,8 @@
 
 #include "base/hash.h"
 #include "base/varint.h"
+#include "store/utf8.h"
+#include "store/wide_sets.h"
 
 enum {
     TYPE_MASK = 7,
@@ -58,20 +60,35 @@ void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw) {
     args->packed.size = (size_t)(at - args->packed.data);
 }
 
+static arg_set_reader read_whole_set;
+
 void arg_store_init(struct arg_store *store, const struct string_pool *strings) {
     memset(store, 0, sizeof *store);
     store->strings = strings;
     store->ends.storage = STORAGE_INT;
+    store->wide = wide_sets_create(read_whole_set, store);
 }
 
 void arg_store_free(struct arg_store *store) {
-    VEC_FOR_EACH (&store->decoders, decoder)
+    VEC_FOR_EACH (&store->decoders, decoder) {
         if (decoder->destroy)
             decoder->destroy(decoder->state);
+        buffer_free(&decoder->bytes);
+    }
+    wide_sets_destroy(store->wide);
     VEC_FREE(&store->decoders);
     buffer_free(&store->records);
     column_free(&store->ends);
     mem_free(store->recent);
+}
+
+uint32_t arg_store_new_decoder(struct arg_store *store, arg_decode *decode, struct bytes state) {
+    struct arg_decoder decoder = {.run = decode};
+    buffer_append(&decoder.bytes, state);
+    if (decoder.bytes.data && VEC_PUSH(&store->decoders, decoder))
+        return (uint32_t)store->decoders.count - 1;
+    buffer_free(&decoder.bytes);
+    return NO_DECODER;
 }
 
 uint32_t arg_store_add_decoder(struct arg_store *store, struct arg_decoder decoder) {
@@ -93,6 +110,10 @@ static struct bytes record_of(const struct arg_store *store, row_id set) {
 row_id arg_store_commit_unique(struct arg_store *store, struct args *args) {
     struct bytes record = buffer_bytes(&args->packed);
     args_clear(args);
+    if (UNLIKELY(store->set_count == NO_ROW - 1)) {
+        mem_note_cause("too many arg sets: the limit is 4,294,967,294");
+        return NO_ROW;
+    }
     if (!record.size || !buffer_room(&store->records, record.size))
         return NO_ROW;
     column_set_int(&store->ends, store->set_count, (int64_t)(store->records.size + record.size));
@@ -156,8 +177,9 @@ static struct value take_value(const struct arg_store *store, struct arg *arg, c
     }
 }
 
+/* What a decoder gives goes to `of_decoded`, and the rest to `visitor`. */
 static void visit_record(const struct arg_store *store, struct bytes record,
-                         const struct arg_visitor *visitor) {
+                         const struct arg_visitor *visitor, const struct arg_visitor *of_decoded) {
     if (!record.size)
         return;
     for (const char *at = record.data; at < record.data + record.size;) {
@@ -167,7 +189,11 @@ static void visit_record(const struct arg_store *store, struct bytes record,
             size_t size = varint_take(&at);
             if (number < store->decoders.count) {
                 const struct arg_decoder *decoder = &store->decoders.items[number];
-                decoder->decode(decoder->state, (struct bytes){at, size}, visitor);
+                if (decoder->run)
+                    decoder->run(store->strings, buffer_bytes(&decoder->bytes),
+                                 (struct bytes){at, size}, of_decoded);
+                else
+                    decoder->decode(decoder->state, (struct bytes){at, size}, of_decoded);
             }
             at += size;
             continue;
@@ -183,25 +209,66 @@ static void visit_record(const struct arg_store *store, struct bytes record,
     }
 }
 
+void arg_store_visit_unmended(const struct arg_store *store, row_id set,
+                              const struct arg_visitor *visitor) {
+    visit_record(store, record_of(store, set), visitor, visitor);
+}
+
+struct mender {
+    const struct arg_visitor *visitor;
+    struct buffer key, flat_key, text;
+};
+
+static void mend_arg(void *context, const struct arg *arg) {
+    struct mender *mender = context;
+    const struct arg_visitor *visitor = mender->visitor;
+    struct arg mended = *arg;
+    if (!arg->key_id) {
+        mended.key = utf8_mend(arg->key, &mender->key);
+        mended.flat_key = utf8_mend(arg->flat_key, &mender->flat_key);
+    }
+    if (arg->value.type == VALUE_TEXT && !arg->text_id)
+        mended.value.bytes = utf8_mend(arg->value.bytes, &mender->text);
+    if (!visitor->only_key.data || bytes_equal(mended.key, visitor->only_key))
+        visitor->visit(visitor->context, &mended);
+}
+
+static void visit_mended(const struct arg_store *store, struct bytes record,
+                         const struct arg_visitor *visitor) {
+    struct mender mender = {visitor};
+    /* A decoder would not know a key by its mended form. */
+    bool may_be_mended = bytes_find_char(visitor->only_key, UTF8_REPLACEMENT[0]) != NOT_FOUND;
+    visit_record(
+        store, record, visitor,
+        &(struct arg_visitor){mend_arg, &mender, may_be_mended ? NO_BYTES : visitor->only_key});
+    if (UNLIKELY(mender.key.data || mender.flat_key.data || mender.text.data)) {
+        buffer_free(&mender.key);
+        buffer_free(&mender.flat_key);
+        buffer_free(&mender.text);
+    }
+}
+
+static void read_whole_set(const void *store, row_id set, const struct arg_visitor *visitor) {
+    visit_mended(store, record_of(store, set), visitor);
+}
+
 void arg_store_visit(const struct arg_store *store, row_id set, const struct arg_visitor *visitor) {
-    visit_record(store, record_of(store, set), visitor);
+    if (!visitor->only_key.data || !store->wide || !wide_sets_visit(store->wide, set, visitor))
+        read_whole_set(store, set, visitor);
 }
 
 void args_visit(const struct arg_store *store, const struct args *args,
                 const struct arg_visitor *visitor) {
-    visit_record(store, buffer_bytes(&args->packed), visitor);
+    visit_mended(store, buffer_bytes(&args->packed), visitor);
 }
 
 struct search {
-    struct bytes key;
     struct buffer *scratch;
     struct value found;
 };
 
-static void keep_if_wanted(void *context, const struct arg *arg) {
+static void keep_value(void *context, const struct arg *arg) {
     struct search *search = context;
-    if (!bytes_equal(arg->key, search->key))
-        return;
     search->found = arg->value;
     if (arg->value.type == VALUE_TEXT) {
         search->scratch->size = 0;
@@ -212,7 +279,8 @@ static void keep_if_wanted(void *context, const struct arg *arg) {
 
 struct value arg_store_find(const struct arg_store *store, row_id set, struct bytes key,
                             struct buffer *scratch) {
-    struct search search = {.key = key, .scratch = scratch};
-    arg_store_visit(store, set, &(struct arg_visitor){keep_if_wanted, &search, key});
+    struct search search = {.scratch = scratch};
+    if (key.data)
+        arg_store_visit(store, set, &(struct arg_visitor){keep_value, &search, key});
     return search.found;
 }

@@ -13,19 +13,8 @@
 #define STORE_ARGS_H
 
 #include "base/buffer.h"
+#include "store/arg.h"
 #include "store/column.h"
-
-/* In the `args` table: 'int', 'uint', 'string', 'real', 'pointer', 'bool', 'json' and 'null'. */
-enum arg_type {
-    ARG_INT,
-    ARG_UINT,
-    ARG_STRING,
-    ARG_REAL,
-    ARG_POINTER,
-    ARG_BOOL,
-    ARG_JSON,
-    ARG_NULL
-};
 
 /* A key, such as "a[0].b", and its flat form, "a.b". `flat` is NULL_STRING if they are the same. */
 struct arg_key {
@@ -63,7 +52,7 @@ static inline void args_add_string(struct args *args, string_id key, string_id v
     args_add(args, (struct arg_key){.key = key}, ARG_STRING, value);
 }
 
-/* Copies `raw`, for the decoder that arg_store_add_decoder numbered. */
+/* Copies `raw`, for the decoder that arg_store_new_decoder numbered. */
 void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw);
 
 static inline void args_append(struct args *args, const struct args *more) {
@@ -79,28 +68,20 @@ static inline void args_free(struct args *args) {
     buffer_free(&args->packed);
 }
 
-/* One arg as it is read back. Its text lasts only for the call that it is passed to. */
-struct arg {
-    struct bytes key;
-    struct bytes flat_key; /* absent if the same as `key` */
-    enum arg_type type;
-    struct value value; /* VALUE_INT for the integer-like types */
-    /* The same texts in the trace's pool, to save interning them; NULL_STRING where not known. */
-    string_id key_id, flat_key_id, text_id;
-};
+/* Visits the args in `raw`. It runs after the load, on any thread. `state` is what the decoder was
+ * made with, aligned for any type, and `strings` is the trace's pool. The text need not be UTF-8.
+ * A snapshot holds the args themselves, so the layouts of `state` and `raw` are free to change. */
+typedef void arg_decode(const struct string_pool *strings, struct bytes state, struct bytes raw,
+                        const struct arg_visitor *visitor);
 
-struct arg_visitor {
-    void (*visit)(void *context, const struct arg *arg);
-    void *context;
-    /* If present, the only key that the visitor wants. A decoder may skip the others. */
-    struct bytes only_key;
-};
+#define NO_DECODER UINT32_MAX
 
 struct arg_decoder {
-    /* Runs after the load, on any thread: it may only read `state`. */
     void (*decode)(const void *state, struct bytes raw, const struct arg_visitor *visitor);
     void *state;
-    void (*destroy)(void *state); /* called when the trace is freed; may be NULL */
+    void (*destroy)(void *state);
+    arg_decode *run;
+    struct buffer bytes;
 };
 
 struct arg_store {
@@ -110,10 +91,21 @@ struct arg_store {
     row_id set_count;
     VEC(struct arg_decoder) decoders;
     struct recent_set *recent; /* lets equal sets share an id */
+    struct wide_sets *wide;    /* indexes by key; NULL if there was no memory for them */
 };
 
 void arg_store_init(struct arg_store *store, const struct string_pool *strings);
 void arg_store_free(struct arg_store *store);
+
+/* Copies `state`, which holds string ids and offsets but no pointers. Returns the id to pass to
+ * args_add_deferred, or NO_DECODER if memory runs out. */
+uint32_t arg_store_new_decoder(struct arg_store *store, arg_decode *decode, struct bytes state);
+
+/* A decoder's state, which the load may go on changing; NULL for NO_DECODER. The pointer lasts
+ * until the next decoder is made. */
+static inline struct buffer *arg_store_decoder_state(struct arg_store *store, uint32_t decoder) {
+    return decoder < store->decoders.count ? &store->decoders.items[decoder].bytes : NULL;
+}
 
 /* Takes over `decoder.state`, and returns the number to pass to args_add_deferred. */
 uint32_t arg_store_add_decoder(struct arg_store *store, struct arg_decoder decoder);
@@ -128,10 +120,14 @@ row_id arg_store_commit_unique(struct arg_store *store, struct args *args);
 /* Adds a stored set's args to one being built. NO_ROW adds nothing. */
 void arg_store_load(const struct arg_store *store, row_id set, struct args *args);
 
-/* Both visit in the order added, repeated keys too. */
+/* Both visit in the order added, repeated keys too. The text that they give is UTF-8. */
 void arg_store_visit(const struct arg_store *store, row_id set, const struct arg_visitor *visitor);
 void args_visit(const struct arg_store *store, const struct args *args,
                 const struct arg_visitor *visitor);
+
+/* The same as arg_store_visit but for mending text: for a visitor that interns it anyway. */
+void arg_store_visit_unmended(const struct arg_store *store, row_id set,
+                              const struct arg_visitor *visitor);
 
 /* The value of one key, or NULL. Text is copied to `scratch`, and lasts as long as that does. */
 struct value arg_store_find(const struct arg_store *store, row_id set, struct bytes key,

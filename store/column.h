@@ -86,6 +86,14 @@ static inline row_id column_row(const struct column *column, row_id row) {
     return (uint64_t)value < NO_ROW ? (row_id)value : NO_ROW;
 }
 
+/* The same, and NO_ROW unless it is below `limit`. A snapshot's cells may hold anything, so after
+ * the load this is how to read a reference that indexes an array (the limit is the array's size) or
+ * that a loop follows to an earlier row (the limit is `row`). */
+static inline row_id column_row_below(const struct column *column, row_id row, size_t limit) {
+    int64_t value = column_int(column, row);
+    return (uint64_t)value < min_size(limit, NO_ROW) ? (row_id)value : NO_ROW;
+}
+
 /* NaN for NULL. */
 static inline double column_real(const struct column *column, row_id row) {
     uint64_t bits = column_code(column, row) ^ COLUMN_NAN_BITS;

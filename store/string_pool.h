@@ -14,25 +14,39 @@
 typedef uint32_t string_id;
 #define NULL_STRING ((string_id)0)
 
+/* Where a string is, in eight bytes. */
+struct string_place {
+    uint64_t size : 21; /* STRING_FILLS_CHUNK for a string that has a chunk to itself */
+    uint64_t offset : 21;
+    uint64_t chunk : 22;
+};
+
+enum {
+    STRING_FILLS_CHUNK = (1 << 21) - 1
+};
+
 struct string_pool {
     const struct string_pool *parent;
-    string_id inherited;       /* ids up to this one are the parent's */
-    VEC(struct bytes) strings; /* the text of id `inherited + 1 + i` */
-    struct string_slot *slots; /* open-addressed, from text to id */
+    string_id inherited;              /* ids up to this one are the parent's */
+    VEC(struct string_place) strings; /* of id `inherited + 1 + i` */
+    VEC(char *) chunks;               /* the text, with a NUL after each string */
+    struct string_place next;         /* where the next string goes, and how much room is there */
+    size_t text_size;                 /* of all chunks */
+    struct string_slot *slots;        /* open-addressed, from text to id */
     size_t slot_count;
-    struct arena arena;
 };
 
 void string_pool_init(struct string_pool *pool, const struct string_pool *parent);
 void string_pool_free(struct string_pool *pool);
 
-/* Text ends at its first NUL. Absent text, or no memory, gives NULL_STRING. */
+/* Text ends at its first NUL, and is mended if it is not UTF-8. Absent text, or no memory, gives
+ * NULL_STRING. */
 string_id string_pool_intern(struct string_pool *pool, struct bytes text);
 
 /* Stores any bytes, NULs too, under a new id that string_pool_find never returns. */
 string_id string_pool_add_blob(struct string_pool *pool, struct bytes blob);
 
-/* NULL_STRING if the text was never interned. */
+/* NULL_STRING if no interned string has exactly that text. */
 string_id string_pool_find(const struct string_pool *pool, struct bytes text);
 
 /* One more than the largest id. */
@@ -40,13 +54,24 @@ static inline size_t string_pool_end(const struct string_pool *pool) {
     return (size_t)pool->inherited + pool->strings.count + 1;
 }
 
-/* NUL-terminated; absent for NULL_STRING. */
+static ALWAYS_INLINE struct bytes string_pool_text_at(const struct string_pool *pool,
+                                                      struct string_place place) {
+    const char *chunk = pool->chunks.items[place.chunk];
+    return (struct bytes){chunk + place.offset, UNLIKELY(place.size == STRING_FILLS_CHUNK)
+                                                    ? mem_size(chunk) - 1
+                                                    : place.size};
+}
+
+/* NUL-terminated; absent for NULL_STRING, and for an id that the pool never gave. */
 static inline struct bytes string_pool_get(const struct string_pool *pool, string_id id) {
     if (!id)
         return NO_BYTES;
     while (id <= pool->inherited)
         pool = pool->parent;
-    return pool->strings.items[id - pool->inherited - 1];
+    size_t index = id - pool->inherited - 1;
+    return LIKELY(index < pool->strings.count)
+               ? string_pool_text_at(pool, pool->strings.items[index])
+               : NO_BYTES;
 }
 
 size_t string_pool_memory(const struct string_pool *pool);

@@ -78,7 +78,7 @@ void table_clear(struct table *table);
 /* A new row of NULLs. */
 static inline row_id table_add_row(struct table *table) {
     if (UNLIKELY(table->row_count == NO_ROW - 1)) {
-        mem_note_failure();
+        mem_note_cause("too many rows: the limit is 4,294,967,294 in one table");
         return NO_ROW;
     }
     return table->row_count++;

@@ -25,7 +25,7 @@ struct table *table_create_untyped(size_t count, const struct string_pool *paren
 void table_shape_column(struct table *table, size_t position, struct bytes name,
                         enum column_type type) {
     struct column_def *def = &table->owned_def->columns[position];
-    struct bytes copy = arena_copy(&table->own_pool.arena, name);
+    struct bytes copy = string_pool_get(table->pool, string_pool_intern(table->pool, name));
     def->name = copy.data ? copy.data : "";
     def->type = type;
 }

@@ -60,7 +60,8 @@ static void derive_args(struct trace *trace, struct table *table) {
     for (size_t i = 0; i < ARRAY_COUNT(type_names); i++)
         unpacker.types[i] = string_pool_intern(table->pool, bytes_of(type_names[i]));
     for (; unpacker.set < trace->args.set_count; unpacker.set++)
-        arg_store_visit(&trace->args, unpacker.set, &(struct arg_visitor){add_arg, &unpacker});
+        arg_store_visit_unmended(&trace->args, unpacker.set,
+                                 &(struct arg_visitor){add_arg, &unpacker});
     VEC_FREE(&unpacker.uses);
 }
 
