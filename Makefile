@@ -30,11 +30,12 @@ FLAGS_tsan := -O1 -g -fsanitize=thread -DMEM_USE_MALLOC_ONLY
 FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -isystem $(GENERATED)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(GENERATED)
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
 LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
 
 SOURCES := $(sort $(shell find base ext functions parsers store -name '*.c'))
+HEADERS := $(sort $(shell find base ext functions parsers store -name '*.h'))
 PROTOS := $(sort $(shell find functions parsers sql_stdlib -name '*.proto'))
 MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
 PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
@@ -43,7 +44,8 @@ METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
 # A folder's build.mk adds what it generates or links with to the variables above.
 .DEFAULT_GOAL := all
 include $(wildcard */build.mk */*/build.mk)
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
+COMPILED := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
+OBJECTS := $(COMPILED) $(BUILD)/registries.o
 EXTENSION := $(BUILD)/perfetto_ext.so
 
 .PHONY: all docs samples demo install uninstall bench clean
@@ -68,6 +70,10 @@ $(BUILD)/%.o: %.c | $(GENERATED_FIRST)
 	@echo "CC $<"
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/registries.o: tools/list_registries.sh $(COMPILED)
+	@sh $< "$(HEADERS)" "$(COMPILED)" > $(@:.o=.c)
+	@$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 
 $(GENERATED)/%.pb-c.c: %.proto
 	@mkdir -p $(GENERATED)

@@ -39,6 +39,9 @@ struct interrupt {
     void *context;
 };
 
+/* How often a thread that has nothing else to do asks. */
+#define INTERRUPT_POLL_NS INT64_C(10000000)
+
 /* True if the work may go on; otherwise sets ERROR_INTERRUPTED. */
 bool interrupt_poll(const struct interrupt *interrupt, struct error *error);
 

@@ -1,5 +1,5 @@
-/* A hash map from any 64-bit key to an integer or a pointer. A zeroed map is empty. For a key of
- * several parts, see hash_pair. An insertion that finds no memory does nothing. */
+/* A hash map from any 64-bit key to an integer or a pointer. A zeroed map is empty. For a longer
+ * key, see key_map.h. An insertion that finds no memory does nothing. */
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/machine_memory.h"
+#include "base/os.h"
 
 /* Large blocks are mapped directly. They then grow without a copy, go back to the system when
  * freed whatever state the host's malloc is in, and may use huge pages, whose fewer faults make
@@ -75,7 +75,7 @@ size_t mem_used(void) {
 size_t mem_limit(void) {
     size_t bytes = atomic_load_explicit(&limit, memory_order_relaxed);
     if (!bytes)
-        atomic_store(&limit, bytes = machine_memory() / 100 * DEFAULT_LIMIT_PERCENT);
+        atomic_store(&limit, bytes = os_memory_size() / 100 * DEFAULT_LIMIT_PERCENT);
     return bytes;
 }
 

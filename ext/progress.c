@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/monotonic.h"
+#include "base/os.h"
 
 enum {
     FIRST_DELAY_NS = 1000 * 1000 * 1000,
@@ -18,11 +18,11 @@ enum {
 
 struct progress progress_start(const struct session *session) {
     return (struct progress){.wanted = !session->hides_progress && isatty(STDERR_FILENO),
-                             .next_ns = monotonic_ns() + FIRST_DELAY_NS};
+                             .next_ns = os_coarse_monotonic_ns() + FIRST_DELAY_NS};
 }
 
 void progress_show(struct progress *progress, const char *format, ...) {
-    if (!progress->wanted || monotonic_ns() < progress->next_ns)
+    if (!progress->wanted || os_coarse_monotonic_ns() < progress->next_ns)
         return;
     char line[LONGEST_LINE];
     va_list arguments;
@@ -31,7 +31,7 @@ void progress_show(struct progress *progress, const char *format, ...) {
     va_end(arguments);
     (void)dprintf(STDERR_FILENO, ERASE_LINE "%s", line);
     progress->shown = true;
-    progress->next_ns = monotonic_ns() + INTERVAL_NS;
+    progress->next_ns = os_coarse_monotonic_ns() + INTERVAL_NS;
 }
 
 void progress_end(struct progress *progress) {

@@ -1,6 +1,6 @@
 #include "ext/session.h"
 
-#include "base/monotonic.h"
+#include "base/os.h"
 #include "ext/attach/attachment.h"
 #include "ext/bindings.h"
 #include "ext/library/routine.h"
@@ -15,7 +15,7 @@ static struct session *sessions;
 /* SQLite 3.40 has no sqlite3_is_interrupted, but it refuses to start a statement. */
 static bool is_interrupted(void *context) {
     struct session *session = context;
-    int64_t now = monotonic_ns();
+    int64_t now = os_coarse_monotonic_ns();
     if (now < session->next_poll_ns)
         return false;
     if (sqlite3_exec(session->host.db, "SELECT 1", NULL, NULL, NULL) == SQLITE_INTERRUPT)

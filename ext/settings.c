@@ -3,7 +3,7 @@
  *     SELECT perfetto_setting('progress', FALSE);
  *     SELECT perfetto_setting('memory_limit', 8e9);
  */
-#include "base/cores.h"
+#include "base/os.h"
 #include "ext/session.h"
 #include "functions/function.h"
 
@@ -27,7 +27,7 @@ static int64_t locked(struct session *session, int64_t value) {
 static int64_t batch_threads(struct session *session, int64_t value) {
     if (value != NULL_INT)
         session->batch_threads = min_size((size_t)value, MOST_THREADS);
-    return (int64_t)(session->batch_threads ? session->batch_threads : cores_available());
+    return (int64_t)(session->batch_threads ? session->batch_threads : os_core_count());
 }
 
 static int64_t memory_limit(struct session *session, int64_t value) {

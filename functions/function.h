@@ -70,9 +70,9 @@ struct table_function {
     /* When called with no arguments it is computed once per trace, and shared. `run` may then use
      * the host only for its interrupt. */
     bool cached;
-    /* If set, the result is rows of this parsed table: `&slice_def_entry`. `table` then declares
+    /* If set, the result is rows of this parsed table: `&slice_def_position`. `table` then declares
      * its first columns. None may be hidden, or SQLite would take it for the first parameter. */
-    const struct table_def *const *selects_from;
+    const size_t *selects_from;
     row_id usual_rows; /* for the planner; 0 means many */
     void (*run)(struct table_call *call);
 };
@@ -101,8 +101,8 @@ REGISTRY_DECLARE(functions, struct function);
 REGISTRY_DECLARE(table_functions, struct table_function);
 REGISTRY_DECLARE(table_modules, struct table_module);
 
-#define DEFINE_FUNCTION(id, ...)                                             \
-    static const struct function id##_function = {.name = #id, __VA_ARGS__}; \
+#define DEFINE_FUNCTION(id, ...)                                      \
+    const struct function id##_function = {.name = #id, __VA_ARGS__}; \
     REGISTRY_ADD(functions, struct function, id##_function)
 
 /* DEFINE_TABLE_FUNCTION(f, .table = TABLE_DEF(f, F_COLUMNS, "What it gives."), .run = run). */
@@ -110,8 +110,8 @@ REGISTRY_DECLARE(table_modules, struct table_module);
     const struct table_function id##_table_function = {__VA_ARGS__}; \
     REGISTRY_ADD(table_functions, struct table_function, id##_table_function)
 
-#define DEFINE_TABLE_MODULE(id, ...)                                                 \
-    static const struct table_module id##_table_module = {.name = #id, __VA_ARGS__}; \
+#define DEFINE_TABLE_MODULE(id, ...)                                          \
+    const struct table_module id##_table_module = {.name = #id, __VA_ARGS__}; \
     REGISTRY_ADD(table_modules, struct table_module, id##_table_module)
 
 /* A function as one connection has it: its sqlite3_user_data. */

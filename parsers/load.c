@@ -1,33 +1,91 @@
 #include "parsers/load.h"
 
+#include "base/os.h"
 #include "parsers/load/format.h"
+#include "parsers/load/machines.h"
+#include "parsers/load/sorter.h"
+#include "parsers/load/stats.h"
+#include "parsers/trackers/flow_tracker.h"
+#include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/slice_tracker.h"
+#include "parsers/trackers/track_tracker.h"
 
-static void import(struct trace *trace, struct input *input, const struct load_request *request) {
-    struct importer importer;
-    if (importer_init(&importer, trace, request->interrupt, input->error)) {
-        importer.meter = input->meter;
-        format_read_any(&importer, input);
-        input_close(input);
-        importer_finish(&importer);
+/* Most events need these trackers, so they are kept at hand. */
+static bool equip(struct machine *machine) {
+    struct importer *importer = machine->importer;
+    machine->tracks = machine_component(machine, &track_tracker_component);
+    machine->processes = machine_component(machine, &process_tracker_component);
+    importer->slices = machine_component(importer->host, &slice_tracker_component);
+    importer->flows = machine_component(importer->host, &flow_tracker_component);
+    return machine->tracks && machine->processes && importer->slices && importer->flows;
+}
+
+/* Some tools record into a folder, in which one file leads to the rest. */
+static const char *main_file(const char *path, struct buffer *scratch) {
+    REGISTRY_FOR_EACH (formats, entry) {
+        if (!(*entry)->main_file)
+            continue;
+        scratch->size = 0;
+        buffer_printf(scratch, "%s/%s", path, (*entry)->main_file);
+        if (os_file_version(buffer_text(scratch)).size)
+            return buffer_text(scratch);
     }
-    importer_free(&importer);
+    return path;
+}
+
+static void read_source(struct importer *importer, const struct load_request *request) {
+    struct buffer scratch = {0};
+    const char *path = request->path ? main_file(request->path, &scratch) : NULL;
+    struct input input;
+    input_open_memory(&input, request->blob, importer->error);
+    importer->meter->read += request->blob.size;
+    if ((!path || input_open_file(&input, path, importer->interrupt, importer->error)) &&
+        importer_add_source(importer, path) && importer_machine(importer, 0)) {
+        input.meter = importer->meter;
+        format_read_file(importer, &input);
+    }
+    input_close(&input);
+    buffer_free(&scratch);
+    importer_run_phase(importer, PHASE_FILE_READ);
+}
+
+static bool is_healthy(struct importer *importer) {
+    return error_check_memory(importer->error, importer->failures_before);
+}
+
+static void finish(struct importer *importer) {
+    sorter_deliver(importer->sorter);
+    for (enum load_phase phase = PHASE_LAST_EVENTS; phase < PHASE_COUNT; phase++)
+        importer_run_phase(importer, phase);
+    if (!is_healthy(importer))
+        return;
+    trace_finish_bounds(importer->trace);
+    stats_finish(importer);
 }
 
 struct trace *load_trace(const struct load_request *request, struct error *error) {
-    unsigned failures = mem_failures();
-    struct input input;
-    input_open_memory(&input, request->blob, error);
-    bool opened = !request->path || input_open_file(&input, request->path, error);
+    struct pool pool;
+    pool_init(&pool, request->threads ? request->threads - 1 : POOL_SHARED_CORES);
     struct input_meter own_meter = {0};
-    input.meter = request->meter ? request->meter : &own_meter;
-    input.meter->read = request->blob.size;
-    struct trace *trace = opened ? trace_create() : NULL;
-    if (trace)
-        import(trace, &input, request);
-    input_close(&input);
-    if (error_check_memory(error, failures))
-        return trace;
-    trace_release(trace);
+    struct importer importer = {.error = error,
+                                .interrupt = request->interrupt,
+                                .pool = &pool,
+                                .meter = request->meter ? request->meter : &own_meter,
+                                .symbol_path = request->symbol_path,
+                                .equip = equip,
+                                .failures_before = mem_failures()};
+    importer.trace = trace_create();
+    importer.sorter = sorter_create(&importer);
+    if (is_healthy(&importer))
+        read_source(&importer, request);
+    if (is_healthy(&importer))
+        finish(&importer);
+    sorter_destroy(importer.sorter);
+    importer_free(&importer);
+    pool_free(&pool);
+    if (is_healthy(&importer))
+        return importer.trace;
+    trace_release(importer.trace);
     if (request->path)
         error_prefix(error, "cannot load '%s': ", request->path);
     else

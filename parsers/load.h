@@ -10,6 +10,8 @@ struct load_request {
     struct bytes blob;
     struct interrupt interrupt;
     struct input_meter *meter; /* for the caller to watch; may be NULL */
+    const char *symbol_path;   /* folders that hold binaries; may be NULL */
+    size_t threads;            /* the caller's included; 0 for as many as there are idle cores */
 };
 
 /* The trace, with one reference; or NULL, with an error that names the file and the cause. */

@@ -8,8 +8,6 @@ UNPACKED := $(patsubst %.proto,$(GENERATED)/%.pb-c.c,$(wildcard protos/*/unpacke
 
 PROTO_SOURCES += $(UNPACKED) $(GENERATED)/protos/descriptors.c
 GENERATED_FIRST += $(UNPACKED) $(SCHEMA_OUTPUTS)
-# The compiler leaves system headers out of an object's dependencies.
-LANGUAGE := $(subst -isystem $(GENERATED),-I$(GENERATED),$(LANGUAGE))
 
 $(SCHEMA_SET): protos/generate.py $(SCHEMAS)
 	@mkdir -p $(@D)

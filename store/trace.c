@@ -1,6 +1,6 @@
 #include "store/trace.h"
 
-#include "base/monotonic.h"
+#include "base/pool.h"
 
 struct cached {
     void *product; /* NULL until built */
@@ -26,6 +26,7 @@ struct trace *trace_create(void) {
     trace->end_ts = -INT64_MAX;
     atomic_init(&trace->references, 1);
     pthread_mutex_init(&trace->cache_lock, NULL);
+    pthread_cond_init(&trace->cache_changed, NULL);
     arg_store_init(&trace->args, &trace->strings);
 
     unsigned failures = mem_failures();
@@ -60,6 +61,7 @@ void trace_release(struct trace *trace) {
     mem_free(trace->tables);
     arg_store_free(&trace->args);
     string_pool_free(&trace->strings);
+    pthread_cond_destroy(&trace->cache_changed);
     pthread_mutex_destroy(&trace->cache_lock);
     mem_free(trace);
 }
@@ -129,17 +131,13 @@ static struct cached *find_or_add(struct trace *trace, const struct trace_produc
     return cached;
 }
 
-/* Called and returns with the lock held. Naps, so that a waiter can still be interrupted. */
+/* Called and returns with the lock held. */
 static bool wait_for_builder(struct trace *trace, const struct cached *cached,
                              const struct interrupt *interrupt, struct error *error) {
     while (cached->building) {
         if (pthread_equal(cached->builder, pthread_self()))
             return error_set(error, "it is defined in terms of itself");
-        pthread_mutex_unlock(&trace->cache_lock);
-        nap();
-        bool wanted = !interrupt || interrupt_poll(interrupt, error);
-        pthread_mutex_lock(&trace->cache_lock);
-        if (!wanted)
+        if (!wait_interruptibly(&trace->cache_changed, &trace->cache_lock, interrupt, error))
             return false;
     }
     return true;
@@ -171,6 +169,7 @@ void *trace_product(struct trace *trace, const struct trace_product *product, st
             pthread_mutex_lock(&trace->cache_lock);
             cached->product = built;
             cached->building = false;
+            pthread_cond_broadcast(&trace->cache_changed);
         }
     }
     pthread_mutex_unlock(&trace->cache_lock);

@@ -24,6 +24,7 @@ struct trace {
     struct table **tables;    /* in the order of the registry; NULL for a derived table */
     struct map cache;         /* from a key's address to a struct cached */
     pthread_mutex_t cache_lock;
+    pthread_cond_t cache_changed;
     atomic_int references;
 };
 
@@ -83,12 +84,12 @@ void *trace_built_product(struct trace *trace, const void *key);
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and designators. */
 
 /* For a table that parsers fill. */
-#define DECLARE_TABLE(name, COLUMNS)                                                         \
-    extern const struct table_def name##_def;                                                \
-    extern const struct table_def *const name##_def_entry;                                   \
-    static inline struct name##_table *name##_table(const struct trace *trace) {             \
-        return (struct name##_table *)trace->tables[&name##_def_entry - trace_tables_first]; \
-    }                                                                                        \
+#define DECLARE_TABLE(name, COLUMNS)                                             \
+    extern const struct table_def name##_def;                                    \
+    extern const size_t name##_def_position;                                     \
+    static inline struct name##_table *name##_table(const struct trace *trace) { \
+        return (struct name##_table *)trace->tables[name##_def_position];        \
+    }                                                                            \
     TABLE_STRUCT(name, COLUMNS)
 
 /* DEFINE_TABLE(flow, FLOW_COLUMNS, "What a row is."). A name that starts with _ is private: the

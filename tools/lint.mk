@@ -7,7 +7,7 @@ TIDIED := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(LINTED)))
 lint: $(TIDIED)
 	clang-format --dry-run --Werror $(LINTED)
 	flake8
-	mypy bindings/python examples
+	mypy bindings/python examples protos
 
 build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(LINTED)) | $(GENERATED_FIRST)
 	@clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null

@@ -1,84 +1,67 @@
 #include "ext/attach/shared_trace.h"
 
-#include <sys/stat.h>
-
-#include "base/monotonic.h"
+#include "base/os.h"
+#include "base/pool.h"
 
 /* File times advance in steps of up to this. */
 enum {
     FILE_TIME_STEP_NS = 10 * 1000 * 1000
 };
 
-struct file_version {
-    uint64_t device, inode;
-    int64_t size, modified_ns, changed_ns;
-};
-
 struct shared_trace {
     struct shared_trace *next;
-    struct file_version version; /* all 0 for a blob or a pipe, which is never shared */
-    struct trace *trace;         /* NULL while it loads */
+    struct os_file_version version; /* all 0 for a blob or a pipe, which is never shared */
+    struct trace *trace;            /* NULL while it loads */
     size_t users;
 };
 
 static pthread_mutex_t traces_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t load_ended = PTHREAD_COND_INITIALIZER;
 static struct shared_trace *traces;
-
-static struct file_version version_of(const char *path) {
-    struct stat file;
-    if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return (struct file_version){0};
-    return (struct file_version){file.st_dev, file.st_ino, file.st_size, timespec_ns(file.st_mtim),
-                                 timespec_ns(file.st_ctim)};
-}
 
 /* A file written a moment ago could be written again without its times changing. Reading it only
  * once that moment has passed makes every later change show. */
-static void let_settle(const struct file_version *version) {
-    for (;; nap()) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        int64_t age = timespec_ns(now) - version->changed_ns;
-        if (age < 0 || age > FILE_TIME_STEP_NS)
-            return;
-    }
+static void let_settle(const struct os_file_version *version) {
+    int64_t age = os_wall_ns() - version->changed_ns;
+    if (age >= 0 && age <= FILE_TIME_STEP_NS)
+        os_sleep_ns(FILE_TIME_STEP_NS - age + 1);
 }
 
-static struct shared_trace *find(const struct file_version *version) {
+static struct shared_trace *find(const struct os_file_version *version) {
     for (struct shared_trace *shared = traces; shared && version->changed_ns; shared = shared->next)
         if (memcmp(&shared->version, version, sizeof *version) == 0)
             return shared;
     return NULL;
 }
 
-/* Joins a finished load, or adds an entry with no trace for the caller to fill. Sets *busy instead
- * while another thread is loading. */
-static struct shared_trace *join_or_add(const struct file_version *version, bool *busy) {
+/* Joins a load once it has finished, or adds an entry with no trace for the caller to fill. */
+static struct shared_trace *join_or_add(const struct os_file_version *version,
+                                        const struct interrupt *interrupt, struct error *error) {
     pthread_mutex_lock(&traces_lock);
-    struct shared_trace *shared = find(version);
-    *busy = shared && !shared->trace;
-    if (*busy) {
-        shared = NULL;
-    } else if (shared) {
+    struct shared_trace *shared;
+    while ((shared = find(version)) && !shared->trace) {
+        if (!wait_interruptibly(&load_ended, &traces_lock, interrupt, error)) {
+            pthread_mutex_unlock(&traces_lock);
+            return NULL;
+        }
+    }
+    if (shared) {
         shared->users++;
     } else if ((shared = mem_alloc(1, sizeof *shared))) {
         *shared = (struct shared_trace){traces, *version, NULL, 1};
         traces = shared;
+    } else {
+        error_set_memory(error);
     }
     pthread_mutex_unlock(&traces_lock);
     return shared;
 }
 
 struct shared_trace *shared_trace_open(const struct load_request *request, struct error *error) {
-    struct file_version version = version_of(request->path);
-    bool busy;
-    struct shared_trace *shared;
-    while (!(shared = join_or_add(&version, &busy))) {
-        if (!(busy ? interrupt_poll(&request->interrupt, error) : error_set_memory(error)))
-            return NULL;
-        nap();
-    }
-    if (shared->trace)
+    struct os_file_version version =
+        request->path ? os_file_version(request->path) : (struct os_file_version){0};
+    struct shared_trace *shared = join_or_add(&version, &request->interrupt, error);
+    if (!shared || shared->trace)
         return shared;
     let_settle(&version);
     struct trace *trace = load_trace(request, error);
@@ -88,6 +71,7 @@ struct shared_trace *shared_trace_open(const struct load_request *request, struc
     }
     pthread_mutex_lock(&traces_lock);
     shared->trace = trace;
+    pthread_cond_broadcast(&load_ended);
     pthread_mutex_unlock(&traces_lock);
     return shared;
 }
@@ -106,6 +90,7 @@ void shared_trace_close(struct shared_trace *shared) {
         while (*link != shared)
             link = &(*link)->next;
         *link = shared->next;
+        pthread_cond_broadcast(&load_ended);
     }
     pthread_mutex_unlock(&traces_lock);
     if (last) {

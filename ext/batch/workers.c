@@ -1,7 +1,7 @@
 #include "ext/batch/workers.h"
 
-#include "base/cores.h"
-#include "base/monotonic.h"
+#include "base/os.h"
+#include "base/pool.h"
 #include "ext/attach/attachment.h"
 #include "ext/install.h"
 #include "ext/library/private_db.h"
@@ -18,22 +18,24 @@ struct outcome {
     atomic_bool is_ready;
 };
 
-struct pool {
+struct shared_work {
     const struct batch_job *job;
     struct outcome *outcomes; /* by path */
     atomic_size_t claimed, finished;
     atomic_bool stopped;
+    pthread_mutex_t lock;
+    pthread_cond_t outcome_ready;
 };
 
 static bool is_stopped(void *context) {
-    const struct pool *pool = context;
-    return atomic_load_explicit(&pool->stopped, memory_order_relaxed);
+    const struct shared_work *work = context;
+    return atomic_load_explicit(&work->stopped, memory_order_relaxed);
 }
 
 /* A worker keeps its connection from file to file. Setting one up costs more than a small trace
  * does, and workers cannot do it side by side: SQLite takes one lock for every allocation. */
 struct worker {
-    struct pool *pool;
+    struct shared_work *work;
     struct interrupt interrupt;
     sqlite3 *db;
     struct session *session; /* NULL until a file needs it */
@@ -46,7 +48,7 @@ static void disconnect(struct worker *worker) {
 }
 
 static bool connect_worker(struct worker *worker, struct error *error) {
-    const struct user_library *modules = &worker->pool->job->session->user;
+    const struct user_library *modules = &worker->work->job->session->user;
     worker->db = private_db_open(error);
     struct session *session = worker->session = worker->db ? install(worker->db, error) : NULL;
     if (!session)
@@ -62,7 +64,7 @@ static struct table *query_file(struct worker *worker, const char *path, struct 
     bool loaded = (worker->session || connect_worker(worker, error)) &&
                   attachment_load(worker->session, SCHEMA, (struct load_request){path}, error) &&
                   attached_trace(worker->session, NULL, &slot, error);
-    return loaded ? script_run(worker->session, worker->pool->job->script, error) : NULL;
+    return loaded ? script_run(worker->session, worker->work->job->script, error) : NULL;
 }
 
 /* False unless the connection is now as good as new. */
@@ -75,25 +77,28 @@ static bool forget_file(struct session *session) {
 }
 
 static void work_on(struct worker *worker, size_t position) {
-    struct pool *pool = worker->pool;
-    struct outcome *outcome = &pool->outcomes[position];
+    struct shared_work *work = worker->work;
+    struct outcome *outcome = &work->outcomes[position];
     struct error error = {0};
-    outcome->rows = query_file(worker, pool->job->paths[position], &error);
+    outcome->rows = query_file(worker, work->job->paths[position], &error);
     if (!outcome->rows || !forget_file(worker->session))
         disconnect(worker);
     if (!outcome->rows)
         outcome->failure = bytes_copy(bytes_of(error.message));
-    pool->finished++;
+    work->finished++;
+    pthread_mutex_lock(&work->lock);
     outcome->is_ready = true;
+    pthread_cond_signal(&work->outcome_ready);
+    pthread_mutex_unlock(&work->lock);
 }
 
-static void *keep_working(void *context) {
-    struct pool *pool = context;
-    struct worker worker = {pool, {is_stopped, pool}};
-    for (size_t next; !is_stopped(pool) && (next = pool->claimed++) < pool->job->count;)
+static void keep_working(void *context, size_t unused) {
+    (void)unused;
+    struct shared_work *work = context;
+    struct worker worker = {work, {is_stopped, work}};
+    for (size_t next; !is_stopped(work) && (next = work->claimed++) < work->job->count;)
         work_on(&worker, next);
     disconnect(&worker);
-    return NULL;
 }
 
 /* A host may have built or configured SQLite without its locks. Then no connection has one. */
@@ -107,21 +112,24 @@ static bool sqlite_allows_threads(void) {
 }
 
 /* With no workers, the calling thread does their work. */
-static void gather(struct pool *pool, bool has_workers, struct error *error) {
-    const struct batch_job *job = pool->job;
+static void gather(struct shared_work *work, bool has_workers, struct error *error) {
+    const struct batch_job *job = work->job;
     const struct interrupt *interrupt = &job->session->host.interrupt;
-    struct worker caller = {pool, *interrupt};
+    struct worker caller = {work, *interrupt};
     struct progress progress = progress_start(job->session);
     for (size_t next = 0; next < job->count && interrupt_poll(interrupt, error);) {
-        struct outcome *outcome = &pool->outcomes[next];
-        progress_show(&progress, "Batch: %zu of %zu traces", (size_t)pool->finished, job->count);
+        struct outcome *outcome = &work->outcomes[next];
+        progress_show(&progress, "Batch: %zu of %zu traces", (size_t)work->finished, job->count);
         if (outcome->is_ready) {
             job->take(job->context, job->paths[next++], outcome->rows,
                       outcome->failure ? outcome->failure : "out of memory");
             table_release(outcome->rows);
             outcome->rows = NULL;
         } else if (has_workers) {
-            nap();
+            pthread_mutex_lock(&work->lock);
+            if (!outcome->is_ready)
+                os_wait_at_most(&work->outcome_ready, &work->lock, INTERRUPT_POLL_NS);
+            pthread_mutex_unlock(&work->lock);
         } else {
             work_on(&caller, next);
         }
@@ -131,25 +139,32 @@ static void gather(struct pool *pool, bool has_workers, struct error *error) {
 }
 
 void workers_run(const struct batch_job *job, struct error *error) {
-    size_t wanted = job->session->batch_threads ? job->session->batch_threads : cores_available();
+    size_t wanted = job->session->batch_threads ? job->session->batch_threads : os_core_count();
     wanted = sqlite_allows_threads() ? min_size(wanted, job->count) : 0;
-    struct pool pool = {job, mem_zalloc(job->count, sizeof(struct outcome))};
-    pthread_t *threads = mem_alloc(wanted, sizeof *threads);
-    size_t started = 0;
-    if (pool.outcomes && threads) {
-        while (started < wanted && cores_start_thread(&threads[started], keep_working, &pool))
-            started++;
-        gather(&pool, started > 0, error);
+    struct shared_work work = {job, mem_zalloc(job->count, sizeof(struct outcome)),
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .outcome_ready = PTHREAD_COND_INITIALIZER};
+    struct job *workers = mem_zalloc(wanted, sizeof *workers);
+    struct pool pool;
+    pool_init(&pool, wanted);
+    if (work.outcomes && workers) {
+        bool has_workers = false;
+        for (size_t i = 0; i < wanted; i++) {
+            workers[i] = (struct job){keep_working, &work};
+            has_workers = pool_submit(&pool, &workers[i]);
+        }
+        gather(&work, has_workers, error);
+        work.stopped = true;
+        for (size_t i = 0; i < wanted; i++)
+            pool_wait(&pool, &workers[i]);
     } else {
         error_set_memory(error);
     }
-    pool.stopped = true;
-    while (started)
-        pthread_join(threads[--started], NULL);
-    for (size_t i = 0; pool.outcomes && i < job->count; i++) {
-        table_release(pool.outcomes[i].rows);
-        mem_free(pool.outcomes[i].failure);
+    pool_free(&pool);
+    for (size_t i = 0; work.outcomes && i < job->count; i++) {
+        table_release(work.outcomes[i].rows);
+        mem_free(work.outcomes[i].failure);
     }
-    mem_free(pool.outcomes);
-    mem_free(threads);
+    mem_free(work.outcomes);
+    mem_free(workers);
 }

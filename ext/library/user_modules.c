@@ -84,7 +84,7 @@ static void read_statements(struct reader *reader, struct bytes text) {
 static void read_module(struct reader *reader) {
     struct arena *arena = &reader->library.arena;
     struct input input;
-    if (input_open_file(&input, buffer_text(&reader->path), reader->error)) {
+    if (input_open_file(&input, buffer_text(&reader->path), (struct interrupt){0}, reader->error)) {
         struct bytes text = input_fill(&input, SIZE_MAX);
         if (!reader->error->code && script_check_text(text, reader->error))
             read_statements(reader, text);

@@ -155,7 +155,8 @@ static void call_function(const struct relation *relation, struct table_call *ca
                                         &call->host->interrupt};
         rows->table = trace_product(call->trace, &product, call->error);
     } else if (function->selects_from) {
-        rows->table = trace_table(call->trace, function->selects_from, call->error);
+        rows->table =
+            trace_table(call->trace, &trace_tables_first[*function->selects_from], call->error);
         rows->is_selection = true;
         call->selected = &rows->selected;
         if (rows->table)

@@ -1,8 +1,8 @@
 #include "functions/clusters/leak_paths.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/os.h"
 #include "functions/clusters/kmeans.h"
 #include "store/java_heap.h"
 
@@ -119,7 +119,7 @@ static bool list_paths(struct vectors *vectors, struct leak_paths *paths) {
               VEC_PUSH(&vectors->paths, leak->deepest)))
             return false;
     if (vectors->paths.count)
-        qsort_r(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings,
+        os_sort(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings,
                 paths);
     for (size_t i = 0; i < vectors->paths.count; i++)
         map_find(&vectors->places, vectors->paths.items[i])->number = (int64_t)i;
@@ -189,7 +189,7 @@ static bool group_heads(struct vectors *vectors, struct leak_paths *paths, struc
 bool leak_paths_group(struct leak_paths *paths, struct pace *pace) {
     if (!paths->leaks.count)
         return true;
-    qsort_r(paths->leaks.items, paths->leaks.count, sizeof(struct leak), compare_leaks, paths);
+    os_sort(paths->leaks.items, paths->leaks.count, sizeof(struct leak), compare_leaks, paths);
     fold_chains(paths);
     struct vectors vectors = {0};
     bool ok = group_heads(&vectors, paths, pace);

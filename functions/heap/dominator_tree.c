@@ -1,6 +1,6 @@
 /* What each Java object retains, and what the instances of each class retain together. */
-#include <stdlib.h>
 
+#include "base/os.h"
 #include "functions/heap/retention.h"
 
 #define DOMINATOR_TREE_COLUMNS(COLUMN)                                                        \
@@ -133,7 +133,7 @@ static int compare_totals(const void *a, const void *b, void *context) {
 static void write_totals(struct aggregation *aggregation) {
     const struct heap *heap = &aggregation->query.heap;
     struct aggregation_table *result = (struct aggregation_table *)aggregation->query.call->result;
-    qsort_r(aggregation->totals.items, aggregation->totals.count, sizeof(struct class_totals),
+    os_sort(aggregation->totals.items, aggregation->totals.count, sizeof(struct class_totals),
             compare_totals, heap->dumps);
     VEC_FOR_EACH (&aggregation->totals, totals) {
         string_id name = heap_class_name(heap, totals->class);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/os.h"
+
 row_id heap_query_add_row(struct heap_query *query, row_id dump) {
     struct table *result = query->call->result;
     row_id row = table_add_row(result);
@@ -30,7 +32,7 @@ bool heap_list_roots(const struct heap *heap, row_list *roots) {
         if (column_string(kinds, object) && !VEC_PUSH(roots, object))
             return false;
     if (roots->count)
-        qsort_r(roots->items, roots->count, sizeof *roots->items, compare_roots, (void *)heap);
+        os_sort(roots->items, roots->count, sizeof *roots->items, compare_roots, (void *)heap);
     return true;
 }
 

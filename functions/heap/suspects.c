@@ -6,8 +6,8 @@
  * app's classes on it. Where the chain ends or a part splits off, each large part is a chain of
  * its own, and a suspect within the first if the app has a class on it. */
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "base/os.h"
 #include "functions/heap/class_tree.h"
 
 #define SUSPECT_COLUMNS(COLUMN)                                                                   \
@@ -186,7 +186,7 @@ static void report(struct finder *finder) {
         if (is_suspect(finder, &finder->chains.items[i]))
             VEC_PUSH(&order, i);
     if (order.count)
-        qsort_r(order.items, order.count, sizeof *order.items, compare_chains, finder);
+        os_sort(order.items, order.count, sizeof *order.items, compare_chains, finder);
     struct chain previous = {.dump = NO_ROW};
     VEC_FOR_EACH (&order, place) {
         struct chain *chain = &finder->chains.items[*place];

@@ -1,10 +1,9 @@
 /* Builds timelines with one stable radix sort for the time and one for each key. */
 #include "functions/intervals/timeline.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/os.h"
 #include "base/sort.h"
 
 int64_t timeline_read_int(const struct column *column, row_id row) {
@@ -42,7 +41,7 @@ static bool rank_cells(const struct column *column, const row_id *rows, uint64_t
              (!added || VEC_PUSH(&distinct, rows[i]));
     }
     if (ok && distinct.count) {
-        qsort_r(distinct.items, distinct.count, sizeof(row_id), compare_cells, (void *)column);
+        os_sort(distinct.items, distinct.count, sizeof(row_id), compare_cells, (void *)column);
         int64_t rank = 0;
         for (size_t i = 0; i < distinct.count; i++) {
             rank += i && compare_cells(&distinct.items[i - 1], &distinct.items[i], (void *)column);

@@ -88,13 +88,15 @@ DEFINE_TABLE_FUNCTION(ancestor_slice,
                       .table = TABLE_DEF(ancestor_slice, SLICE_RECORDED_COLUMNS,
                                          "The slices that enclose a slice, outermost first."),
                       .parameters = {{"slice_id", "LONG", "The slice."}}, .needs_trace = true,
-                      .selects_from = &slice_def_entry, .usual_rows = 4, .run = select_ancestors);
+                      .selects_from = &slice_def_position, .usual_rows = 4,
+                      .run = select_ancestors);
 
 DEFINE_TABLE_FUNCTION(descendant_slice,
                       .table = TABLE_DEF(descendant_slice, SLICE_RECORDED_COLUMNS,
                                          "The slices nested in a slice, at any depth."),
                       .parameters = {{"slice_id", "LONG", "The slice."}}, .needs_trace = true,
-                      .selects_from = &slice_def_entry, .usual_rows = 8, .run = select_descendants);
+                      .selects_from = &slice_def_position, .usual_rows = 8,
+                      .run = select_descendants);
 
 static void is_ancestor(sqlite3_context *context, int count, sqlite3_value **arguments) {
     const struct trace *trace = function_trace(context, NULL);

@@ -1,9 +1,9 @@
 #include "functions/stacks/call_tree.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/os.h"
 #include "base/sort.h"
 
 row_id call_tree_add(struct call_tree *tree, struct call_node node) {
@@ -66,7 +66,7 @@ static int compare_siblings(const void *a, const void *b, void *context) {
 
 /* `sizes` is the number of nodes in each subtree. */
 static void order_depth_first(struct call_tree *tree, row_id *by_parent, row_id *sizes) {
-    qsort_r(by_parent, tree->nodes.count, sizeof *by_parent, compare_siblings, tree);
+    os_sort(by_parent, tree->nodes.count, sizeof *by_parent, compare_siblings, tree);
     /* Once a node is placed, its entry holds where its next child goes. */
     row_id *next_child = sizes;
     row_id next_root = 0;

@@ -4,8 +4,8 @@
 #include "base/units.h"
 #include "parsers/android/battery_history.h"
 #include "parsers/android/logcat.h"
+#include "parsers/load/clock_tracker.h"
 #include "parsers/load/format.h"
-#include "parsers/trackers/clock_tracker.h"
 #include "store/schema/android.h"
 
 #define REPORT_HEADER "== dumpstate: "

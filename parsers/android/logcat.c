@@ -3,10 +3,10 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "parsers/load/clock_tracker.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/clock_tracker.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/system.h"
 
@@ -155,8 +155,9 @@ static void destroy_logcat(void *state) {
     VEC_FREE(&((struct logcat *)state)->messages);
 }
 
-static const struct component logcat_component = {
-    sizeof(struct logcat), .init = init_logcat, .flush = queue_messages, .destroy = destroy_logcat};
+static const struct component logcat_component = {sizeof(struct logcat), .init = init_logcat,
+                                                  .at[PHASE_FILE_READ] = queue_messages,
+                                                  .destroy = destroy_logcat};
 
 bool logcat_add_line(struct importer *importer, struct bytes line) {
     struct log_line parsed;

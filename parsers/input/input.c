@@ -1,53 +1,46 @@
 #include "parsers/input/input.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+#include "base/os.h"
 
-/* Small enough for the bytes to be still in cache when they are parsed. */
-enum {
-    READ_SIZE = 128 << 10
+struct file_source {
+    struct os_file file;
+    struct interrupt interrupt;
 };
 
 void input_open_memory(struct input *input, struct bytes bytes, struct error *error) {
     *input = (struct input){.window = bytes, .end = INPUT_ENDED, .error = error};
 }
 
-static bool fail_with_errno(struct input *input) {
-    char text[ERROR_MESSAGE_SIZE / 4];
-    input->end = INPUT_FAILED;
-    return error_set(input->error, "%s", strerror_r(errno, text, sizeof text));
-}
-
 static size_t read_file(struct input *input, char *to, size_t size) {
-    ssize_t count;
-    do
-        count = read(*(int *)input->source, to, size);
-    while (count < 0 && errno == EINTR);
-    if (count < 0)
-        fail_with_errno(input);
-    else if (count == 0)
-        input->end = INPUT_ENDED;
+    struct file_source *source = input->source;
+    size_t count = os_read(&source->file, to, size, &source->interrupt, input->error);
+    if (!count)
+        input->end = input->error->code ? INPUT_FAILED : INPUT_ENDED;
     else if (input->meter)
-        input->meter->read += (uint64_t)count;
-    return count < 0 ? 0 : (size_t)count;
+        input->meter->read += count;
+    return count;
 }
 
 static void close_file(void *source) {
-    if (*(int *)source >= 0)
-        close(*(int *)source);
+    os_close(&((struct file_source *)source)->file);
     mem_free(source);
 }
 
-bool input_open_file(struct input *input, const char *path, struct error *error) {
+bool input_open_file(struct input *input, const char *path, struct interrupt interrupt,
+                     struct error *error) {
     *input = (struct input){.end = INPUT_FAILED, .error = error};
-    int *descriptor = mem_alloc(1, sizeof *descriptor);
-    if (!descriptor)
+    struct file_source *source = mem_alloc(1, sizeof *source);
+    if (!source)
         return error_set_memory(error);
-    *input = (struct input){
-        .error = error, .read = read_file, .close = close_file, .source = descriptor};
-    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    return *descriptor >= 0 || fail_with_errno(input);
+    source->interrupt = interrupt;
+    bool opened = os_open(&source->file, path, error);
+    *input = (struct input){.end = opened ? INPUT_OPEN : INPUT_FAILED,
+                            .error = error,
+                            .may_stall = source->file.may_stall,
+                            .read = read_file,
+                            .close = close_file,
+                            .source = source};
+    return opened;
 }
 
 void input_close(struct input *input) {
@@ -65,9 +58,9 @@ void input_read_more(struct input *input, size_t wanted) {
         memmove(storage->data, input->window.data, input->window.size);
     storage->size = input->window.size;
     while (storage->size < wanted && input->end == INPUT_OPEN) {
-        char *room = buffer_room(storage, READ_SIZE);
+        char *room = buffer_room(storage, INPUT_READ_SIZE);
         if (room) {
-            storage->size += input->read(input, room, READ_SIZE);
+            storage->size += input->read(input, room, INPUT_READ_SIZE);
         } else {
             input->end = INPUT_FAILED;
             error_set_memory(input->error);

@@ -10,7 +10,12 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/pool.h"
+
+/* Small enough for the bytes to be still in cache when they are parsed. */
+enum {
+    INPUT_READ_SIZE = 128 << 10
+};
 
 enum compression {
     COMPRESSION_NONE,
@@ -39,6 +44,8 @@ struct input {
     enum input_end end;  /* what lies beyond the window */
     struct error *error;
     struct input_meter *meter; /* may be NULL */
+    /* It comes from a pipe. Reading it polls the load's interrupt, so no job may read it. */
+    bool may_stall;
     struct buffer storage;
     /* The source: puts up to `size` bytes at `to`, returns how many, and sets `end` at the end. */
     size_t (*read)(struct input *input, char *to, size_t size);
@@ -48,17 +55,18 @@ struct input {
 
 /* `error` must outlive the input. Each may be closed even if opening failed. */
 void input_open_memory(struct input *input, struct bytes bytes, struct error *error);
-MUST_CHECK bool input_open_file(struct input *input, const char *path, struct error *error);
+MUST_CHECK bool input_open_file(struct input *input, const char *path, struct interrupt interrupt,
+                                struct error *error);
 /* Borrows `compressed`. Members or frames that follow each other read as one stream. It fails
  * once the load has unpacked far more than any real trace of its size would. */
 MUST_CHECK bool input_open_compressed(struct input *input, struct input *compressed,
                                       enum compression compression, struct input_meter *meter);
-/* The same, with the work on a second thread. `compressed` must be a file or memory. */
+/* The same, with the work on the pool. `compressed` must be a file or memory. */
 MUST_CHECK bool input_open_compressed_ahead(struct input *input, struct input *compressed,
-                                            enum compression compression,
-                                            struct input_meter *meter);
-/* Has a second thread read the rest of a file. It does nothing to memory. */
-void input_read_ahead(struct input *input);
+                                            enum compression compression, struct input_meter *meter,
+                                            struct pool *pool);
+/* Has the pool read the rest of a regular file. It does nothing to any other input. */
+void input_read_ahead(struct input *input, struct pool *pool);
 void input_close(struct input *input);
 
 /* What the first bytes of a stream say about it. */

@@ -1,9 +1,10 @@
-/* Reads or decompresses a stream on a second thread, while the first parses what came before. */
+/* Reads or decompresses a stream on the pool, while the caller parses what came before. */
+#include "base/pipeline.h"
 #include "parsers/input/input.h"
-#include "parsers/input/relay.h"
 
 struct read_ahead {
-    struct relay relay;
+    struct pipeline pipeline;
+    struct buffer batches[PIPELINE_MIN_DEPTH];
     struct bytes batch; /* what is left of the one taken last */
     /* These belong to the filling thread until it has ended, so they have an error of their own. */
     struct input plain;
@@ -12,18 +13,28 @@ struct read_ahead {
     struct error *outer_error;
 };
 
-static bool fill(void *context, struct buffer *batch) {
+static bool fill(void *context, size_t slot) {
     struct read_ahead *ahead = context;
-    char *room = buffer_room(batch, RELAY_BATCH_SIZE);
+    struct buffer *batch = &ahead->batches[slot];
+    batch->size = 0;
+    char *room = buffer_room(batch, INPUT_READ_SIZE);
     if (!room)
         return error_set_memory(&ahead->error);
-    batch->size = ahead->plain.read(&ahead->plain, room, RELAY_BATCH_SIZE);
+    batch->size = ahead->plain.read(&ahead->plain, room, INPUT_READ_SIZE);
     return ahead->plain.end == INPUT_OPEN;
+}
+
+static bool take_batch(struct read_ahead *ahead) {
+    size_t slot;
+    if (!pipeline_take(&ahead->pipeline, &slot))
+        return false;
+    ahead->batch = buffer_bytes(&ahead->batches[slot]);
+    return true;
 }
 
 static size_t read_batch(struct input *input, char *to, size_t size) {
     struct read_ahead *ahead = input->source;
-    if (!ahead->batch.size && !relay_take(&ahead->relay, &ahead->batch)) {
+    if (!ahead->batch.size && !take_batch(ahead)) {
         input->end = ahead->error.code ? INPUT_FAILED : ahead->plain.end;
         if (ahead->error.code && !input->error->code)
             *input->error = ahead->error;
@@ -37,7 +48,9 @@ static size_t read_batch(struct input *input, char *to, size_t size) {
 
 static void close_ahead(void *source) {
     struct read_ahead *ahead = source;
-    relay_end(&ahead->relay);
+    pipeline_end(&ahead->pipeline);
+    for (size_t slot = 0; slot < ARRAY_COUNT(ahead->batches); slot++)
+        buffer_free(&ahead->batches[slot]);
     input_close(&ahead->plain);
     if (ahead->compressed)
         ahead->compressed->error = ahead->outer_error;
@@ -45,12 +58,15 @@ static void close_ahead(void *source) {
 }
 
 bool input_open_compressed_ahead(struct input *input, struct input *compressed,
-                                 enum compression compression, struct input_meter *meter) {
+                                 enum compression compression, struct input_meter *meter,
+                                 struct pool *pool) {
+    if (compressed->may_stall)
+        return input_open_compressed(input, compressed, compression, meter);
     *input = (struct input){.end = INPUT_FAILED, .error = compressed->error};
     struct read_ahead *ahead = mem_zalloc(1, sizeof *ahead);
     if (!ahead)
         return error_set_memory(input->error);
-    ahead->relay = (struct relay){fill, ahead};
+    ahead->pipeline = (struct pipeline){pool, fill, NULL, ahead, ARRAY_COUNT(ahead->batches)};
     ahead->compressed = compressed;
     ahead->outer_error = compressed->error;
     compressed->error = &ahead->error;
@@ -60,11 +76,12 @@ bool input_open_compressed_ahead(struct input *input, struct input *compressed,
            error_set_memory(input->error);
 }
 
-void input_read_ahead(struct input *input) {
-    struct read_ahead *ahead = input->end == INPUT_OPEN ? mem_zalloc(1, sizeof *ahead) : NULL;
+void input_read_ahead(struct input *input, struct pool *pool) {
+    struct read_ahead *ahead =
+        input->end == INPUT_OPEN && !input->may_stall ? mem_zalloc(1, sizeof *ahead) : NULL;
     if (!ahead)
         return;
-    ahead->relay = (struct relay){fill, ahead};
+    ahead->pipeline = (struct pipeline){pool, fill, NULL, ahead, ARRAY_COUNT(ahead->batches)};
     ahead->plain = (struct input){.error = &ahead->error,
                                   .meter = input->meter,
                                   .read = input->read,

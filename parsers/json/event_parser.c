@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "parsers/json/event.h"
+#include "parsers/load/machines.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/instant_tracks.h"

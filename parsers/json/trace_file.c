@@ -10,7 +10,7 @@
 #include "parsers/ftrace_text/text.h"
 #include "parsers/json/event.h"
 #include "parsers/load/format.h"
-#include "parsers/trackers/metadata.h"
+#include "parsers/load/metadata.h"
 #include "store/schema/json.h"
 
 DEFINE_STAT(

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "parsers/load/file_facts.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/file_facts.h"
 
 struct utf16_source {
     struct input *wide;
@@ -55,7 +55,10 @@ static void read_as_utf16(struct importer *importer, struct input *wide) {
                   "it is UTF-16, which this system cannot convert; save it as UTF-8");
         return;
     }
-    struct input narrow = {.error = importer->error, .read = read_utf16, .source = &source};
+    struct input narrow = {.error = importer->error,
+                           .may_stall = wide->may_stall,
+                           .read = read_utf16,
+                           .source = &source};
     read_unwrapped(importer, &narrow, "UTF-16 text");
     input_close(&narrow);
     iconv_close(source.converter);
@@ -64,8 +67,9 @@ static void read_as_utf16(struct importer *importer, struct input *wide) {
 static void read_compressed(struct importer *importer, struct input *input,
                             enum compression compression) {
     struct input plain;
-    if ((importer->nesting == 1 ? input_open_compressed_ahead : input_open_compressed)(
-            &plain, input, compression, importer->meter))
+    if (importer->nesting ? input_open_compressed(&plain, input, compression, importer->meter)
+                          : input_open_compressed_ahead(&plain, input, compression, importer->meter,
+                                                        importer->pool))
         read_unwrapped(importer, &plain, "compression");
     input_close(&plain);
 }
@@ -75,9 +79,7 @@ static const struct format *surest_format(struct bytes head) {
     enum format_match best_match = MATCH_NONE;
     REGISTRY_FOR_EACH (formats, entry) {
         enum format_match match = (*entry)->sniff(head);
-        /* The registry's order is unspecified, so names break ties. */
-        if (match > best_match ||
-            (best && match == best_match && strcmp((*entry)->name, best->name) < 0)) {
+        if (match > best_match) {
             best = *entry;
             best_match = match;
         }
@@ -141,20 +143,28 @@ static void read_plain(struct importer *importer, struct input *input) {
                      (unsigned long long)input->offset);
 }
 
-void format_read_any(struct importer *importer, struct input *input) {
-    if (!importer_enter(importer))
-        return;
+static void unwrap(struct importer *importer, struct input *input) {
     struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
-    if (importer->nesting == 1)
-        file_facts_start(importer, head);
     enum compression compression = compression_of(head);
-    if (!compression && importer->nesting == 1)
-        input_read_ahead(input);
     if (compression)
         read_compressed(importer, input, compression);
     else if (bytes_starts_with(head, "\xff\xfe") || bytes_starts_with(head, "\xfe\xff"))
         read_as_utf16(importer, input);
     else if (!importer->error->code)
         read_plain(importer, input);
+}
+
+void format_read_any(struct importer *importer, struct input *input) {
+    if (!importer_enter(importer))
+        return;
+    unwrap(importer, input);
     importer->nesting--;
+}
+
+void format_read_file(struct importer *importer, struct input *input) {
+    struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
+    file_facts_start(importer, head);
+    if (!compression_of(head))
+        input_read_ahead(input, importer->pool);
+    unwrap(importer, input);
 }

@@ -6,7 +6,7 @@
 #define PARSERS_LOAD_FORMAT_H
 
 #include "parsers/input/input.h"
-#include "parsers/trackers/clock_tracker.h"
+#include "parsers/load/clock_tracker.h"
 
 /* The surest format wins, so that a loose test may overlap a strict one. */
 enum format_match {
@@ -23,9 +23,10 @@ enum {
 };
 
 struct format {
-    const char *name; /* as messages name it */
-    const char *type; /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
-    uint32_t clock;   /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
+    const char *name;      /* as messages name it */
+    const char *type;      /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
+    uint32_t clock;        /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
+    const char *main_file; /* if its tool can record into a folder, the file there to start at */
     /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
     enum format_match (*sniff)(struct bytes head);
     /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,
@@ -36,11 +37,14 @@ struct format {
 
 REGISTRY_DECLARE(formats, struct format);
 
-#define DEFINE_FORMAT(id, ...)                                           \
-    static const struct format id##_format = {.type = #id, __VA_ARGS__}; \
+#define DEFINE_FORMAT(id, ...)                                    \
+    const struct format id##_format = {.type = #id, __VA_ARGS__}; \
     REGISTRY_ADD(formats, struct format, id##_format)
 
-/* Unwraps and reads a stream of any format. Also for a trace that is embedded in another. */
+/* Unwraps and reads importer->source, which may be of any format. */
+void format_read_file(struct importer *importer, struct input *input);
+
+/* The same for a trace that is embedded in another. */
 void format_read_any(struct importer *importer, struct input *input);
 
 #endif

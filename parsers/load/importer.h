@@ -1,22 +1,55 @@
-/* The state of one load: the trace being built, the sorter, and the trackers that formats share.
- * It belongs to the loading thread, and is gone when the load ends.
+/* The state of one load: the trace being built, its files and machines, and the components that
+ * parsers and trackers keep. It belongs to the loading thread, and is gone when the load ends.
  *
- * A load has three stages. The format reads the file, and queues events in the sorter; components
- * flush. The sorter delivers the events in time order. Components settle, then
- * finish, newest first.
+ * A load reads each file into the sorter, has the sorter deliver the events in time order, and
+ * then runs the phases below.
  */
 #ifndef PARSERS_LOAD_IMPORTER_H
 #define PARSERS_LOAD_IMPORTER_H
 
+#include "base/key_map.h"
+#include "base/pool.h"
 #include "store/trace.h"
 
-/* How deep compression and formats may lie inside each other. */
 enum {
-    IMPORTER_MAX_NESTING = 8
+    /* How many layers of compression and of formats may lie round a trace. */
+    IMPORTER_MAX_NESTING = 8,
+    MACHINE_RECENT_COMPONENTS = 64
 };
 
-enum {
-    MACHINE_RECENT_COMPONENTS = 64
+/* When a component acts, in order. Within a phase, none may depend on another's turn. */
+enum load_phase {
+    /* A file has been read, and events may still be queued. It comes once for each file. */
+    PHASE_FILE_READ,
+    /* The sorter has delivered every event. Parsers hand the trackers what they held back. */
+    PHASE_LAST_EVENTS,
+    /* Trackers end what is still open. From here on every table has all of its rows. */
+    PHASE_CLOSE,
+    /* Frames get their symbols. */
+    PHASE_SYMBOLS,
+    /* What was obfuscated, or known only by address, gets its name. */
+    PHASE_NAMES,
+    /* Facts about the finished trace. */
+    PHASE_SUMMARY,
+    PHASE_COUNT
+};
+
+struct machine;
+
+/* State that a parser or tracker keeps for the length of a load. Every callback is optional. */
+struct component {
+    size_t size;
+    void (*init)(void *state, struct machine *machine); /* on zeroed state */
+    void (*at[PHASE_COUNT])(void *state);               /* not called once the load has failed */
+    void (*destroy)(void *state);                       /* frees what the state points to */
+};
+
+/* One input file. It has its own clock, packet sequences, metadata and stats. */
+struct source {
+    row_id id;                 /* its trace_id in the tables */
+    const char *path;          /* NULL for a blob */
+    int64_t modified_ns;       /* since 1970; 0 unless it is a regular file */
+    struct key_map components; /* from a machine and a component to the state */
 };
 
 /* One of the machines that a trace was recorded on. Pids, CPUs and tracks are per machine. */
@@ -36,41 +69,36 @@ struct machine {
 };
 
 struct importer {
+    /* Whoever starts the load sets these, and zeroes the rest. */
     struct trace *trace;
     struct error *error;
+    struct interrupt interrupt;
+    struct pool *pool;
     struct input_meter *meter;
-    struct machine *host;
     struct sorter *sorter;
+    const char *symbol_path;                /* may be NULL */
+    bool (*equip)(struct machine *machine); /* gives a new machine its trackers */
+    unsigned failures_before;               /* mem_failures() at the start */
+
+    /* The file that is being read, or that the event or component at hand came from. */
+    struct source *source;
+    struct machine *host;
     struct slice_tracker *slices;
     struct flow_tracker *flows;
     struct arena arena; /* for anything that should last as long as the load */
 
+    VEC(struct source *) sources;
     VEC(struct machine *) machines;
     VEC(struct component_instance) instances;
-    struct interrupt interrupt;
-    unsigned failures_before;
     unsigned calls_until_poll;
     unsigned nesting; /* of formats and compression inside each other */
 };
 
-/* State that a parser or tracker keeps for the length of a load. Every callback is optional. */
-struct component {
-    size_t size;
-    void (*init)(void *state, struct machine *machine); /* on zeroed state */
-    void (*flush)(void *state);   /* the file has been read; events may still be queued */
-    void (*settle)(void *state);  /* every event has been delivered: write what was held back */
-    void (*finish)(void *state);  /* all components have settled; not called if the load failed */
-    void (*destroy)(void *state); /* frees what the state points to */
-};
+/* Adds a file, which becomes importer->source. `path` may be NULL, and is copied. */
+MUST_CHECK bool importer_add_source(struct importer *importer, const char *path);
 
-MUST_CHECK bool importer_init(struct importer *importer, struct trace *trace,
-                              struct interrupt interrupt, struct error *error);
-/* The last two stages. */
-void importer_finish(struct importer *importer);
+void importer_run_phase(struct importer *importer, enum load_phase phase);
 void importer_free(struct importer *importer);
-
-/* The machine with that id in the packets, added on first mention. NULL if that fails. */
-MUST_CHECK struct machine *importer_machine(struct importer *importer, uint32_t raw_id);
 
 void *machine_find_component(struct machine *machine, const struct component *component,
                              struct recent_component *recent);
@@ -86,11 +114,8 @@ MUST_CHECK static inline void *machine_component(struct machine *machine,
                : machine_find_component(machine, component, recent);
 }
 
-/* The CPU's row in the cpu table, added on first mention. NO_ROW if the number is out of range. */
-row_id machine_cpu_row(struct machine *machine, int64_t cpu);
-
-/* The same CPU as a ucpu; NULL_INT if the number is out of range. */
-int64_t machine_ucpu(struct machine *machine, int64_t cpu);
+/* The same, for state that starts afresh with each file. */
+MUST_CHECK void *source_component(struct machine *machine, const struct component *component);
 
 /* Adds one to `nesting`, which the caller takes off again. Past the limit it fails the load. */
 MUST_CHECK bool importer_enter(struct importer *importer);

@@ -3,12 +3,12 @@
  *
  * To deliver, each stream merges its runs with a heap, which a run joins only when its
  * time comes, so the heap stays small however many runs there are. A tournament picks the stream.
- * The merging runs on a second thread, which hands the events over in batches.
+ * The merging runs on the pool, which hands the events over in batches.
  */
 #include "parsers/load/sorter.h"
 
+#include "base/pipeline.h"
 #include "base/sort.h"
-#include "parsers/input/relay.h"
 #include "parsers/load/stats.h"
 
 enum {
@@ -16,6 +16,7 @@ enum {
     /* A payload of up to this size is copied as if it had it, so slabs end in as many spare bytes.
      */
     SHORT_PAYLOAD = 48,
+    BATCH_SIZE = 128 << 10, /* enough to make a handover rare, yet it stays in cache */
     SMALLEST_BLOCK = 512,
     LARGEST_EVENT = INT32_MAX,
     LARGEST_BLOCK = 64 << 10,
@@ -48,7 +49,7 @@ struct heap_entry {
 };
 
 struct sorter_stream {
-    struct sorter_pen pen; /* it must come first */
+    struct sorter_tail tail; /* it must come first */
     struct sorter *sorter;
     struct slab *slab;
     size_t block_size;
@@ -64,9 +65,12 @@ struct sorter_stream {
 struct sink {
     sorter_handler handler;
     void *context;
+    struct source *source;
+    bool takes_negative_times;
 };
 
 struct sorter {
+    struct importer *importer;
     VEC(struct sorter_stream *) streams;
     VEC(struct sink) sinks;
     struct slab *slab;
@@ -75,8 +79,11 @@ struct sorter {
     bool delivering;
 };
 
-struct sorter *sorter_create(void) {
-    return mem_zalloc(1, sizeof(struct sorter));
+struct sorter *sorter_create(struct importer *importer) {
+    struct sorter *sorter = mem_zalloc(1, sizeof *sorter);
+    if (sorter)
+        sorter->importer = importer;
+    return sorter;
 }
 
 static struct slab *use_slab(struct slab *slab) {
@@ -93,9 +100,9 @@ static void leave_slab(struct slab **slab) {
 /* A stream that has a slab has an open run. */
 static void stop_writing(struct sorter_stream *stream) {
     if (stream->slab)
-        VEC_LAST(&stream->runs)->end = stream->pen.next;
+        VEC_LAST(&stream->runs)->end = stream->tail.next;
     leave_slab(&stream->slab);
-    stream->pen.left = 0;
+    stream->tail.left = 0;
 }
 
 static void empty_stream(struct sorter_stream *stream) {
@@ -128,16 +135,21 @@ struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
         return NULL;
     }
     stream->sorter = sorter;
-    stream->pen.latest_ts = &sorter->latest_ts;
+    stream->tail.latest_ts = &sorter->latest_ts;
     return stream;
 }
 
 sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context) {
     if (sorter->sinks.count == SORTER_NO_SINK)
         mem_note_failure();
-    else if (VEC_PUSH(&sorter->sinks, (struct sink){handler, context}))
+    else if (VEC_PUSH(&sorter->sinks, (struct sink){handler, context, sorter->importer->source}))
         return (sorter_sink)sorter->sinks.count - 1;
     return SORTER_NO_SINK;
+}
+
+void sorter_keep_negative_times(struct sorter *sorter, sorter_sink sink) {
+    if (sink < sorter->sinks.count)
+        sorter->sinks.items[sink].takes_negative_times = true;
 }
 
 void sorter_use_ranks(struct sorter_stream *stream) {
@@ -170,49 +182,49 @@ static bool take_block(struct sorter_stream *stream, size_t needed) {
         sorter->slab->users = 1;
     }
     stream->slab = use_slab(sorter->slab);
-    stream->pen.next = sorter->slab->bytes + sorter->slab_used;
-    stream->pen.left =
+    stream->tail.next = sorter->slab->bytes + sorter->slab_used;
+    stream->tail.left =
         min_size(max_size(stream->block_size, needed), sorter->slab_size - sorter->slab_used);
-    sorter->slab_used += stream->pen.left;
+    sorter->slab_used += stream->tail.left;
     return true;
 }
 
 static bool begin_run(struct sorter_stream *stream, int64_t ts, size_t needed) {
     if (!VEC_RESERVE(&stream->runs, stream->runs.count + 1))
         return false;
-    if (stream->pen.left >= needed)
-        VEC_LAST(&stream->runs)->end = stream->pen.next;
+    if (stream->tail.left >= needed)
+        VEC_LAST(&stream->runs)->end = stream->tail.next;
     else if (!take_block(stream, needed))
         return false;
-    stream->pen.last_ts = ts;
+    stream->tail.last_ts = ts;
     return VEC_PUSH(&stream->runs,
-                    (struct run){use_slab(stream->slab), stream->pen.next, NULL, ts});
+                    (struct run){use_slab(stream->slab), stream->tail.next, NULL, ts});
 }
 
 char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int64_t ts,
                             int64_t rank, size_t size) {
     if (!stream)
         return NULL;
-    struct sorter_pen *pen = &stream->pen;
+    struct sorter_tail *tail = &stream->tail;
     ts = min_int(ts, EXHAUSTED - 1);
-    bool continues = pen->left >= LONGEST_HEAD + size &&
-                     (ts > pen->last_ts || (ts == pen->last_ts && rank >= pen->last_rank)) &&
-                     (uint64_t)ts - (uint64_t)pen->last_ts <= UINT32_MAX;
+    bool continues = tail->left >= LONGEST_HEAD + size &&
+                     (ts > tail->last_ts || (ts == tail->last_ts && rank >= tail->last_rank)) &&
+                     (uint64_t)ts - (uint64_t)tail->last_ts <= UINT32_MAX;
     if (!continues && !begin_run(stream, ts, LONGEST_HEAD + size))
         return NULL;
-    struct sorter_head head = {(uint32_t)((uint64_t)ts - (uint64_t)pen->last_ts),
+    struct sorter_head head = {(uint32_t)((uint64_t)ts - (uint64_t)tail->last_ts),
                                (uint8_t)min_size(size, SORTER_LONG_SIZE), rank != 0,
                                sink & SORTER_NO_SINK};
-    char *at = mempcpy(pen->next, &head, sizeof head);
+    char *at = mempcpy(tail->next, &head, sizeof head);
     if (rank)
         at = mempcpy(at, &rank, sizeof rank);
     if (size >= SORTER_LONG_SIZE)
         at = mempcpy(at, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
-    pen->left -= (size_t)(at - pen->next) + size;
-    pen->next = at + size;
-    pen->last_ts = ts;
-    pen->last_rank = rank;
-    *pen->latest_ts = max_int(*pen->latest_ts, ts);
+    tail->left -= (size_t)(at - tail->next) + size;
+    tail->next = at + size;
+    tail->last_ts = ts;
+    tail->last_rank = rank;
+    *tail->latest_ts = max_int(*tail->latest_ts, ts);
     return at;
 }
 
@@ -365,20 +377,27 @@ struct merger {
     struct contender *tree;
     size_t leaves;
     struct contender turn;
+    struct buffer batches[PIPELINE_MIN_DEPTH];
 };
 
-static bool merge_batch(void *context, struct buffer *batch) {
-    struct merger merger = *(struct merger *)context;
-    struct contender turn = merger.turn;
-    while (turn.ts != EXHAUSTED && batch->size < RELAY_BATCH_SIZE) {
-        struct sorter_stream *stream = merger.streams[turn.stream];
-        take_top(stream, batch);
+static bool merge_batch(void *context, size_t slot) {
+    struct merger *merger = context;
+    /* Copies, so that the threads do not contend for the merger's cache lines. */
+    struct sorter_stream **streams = merger->streams;
+    struct contender *tree = merger->tree;
+    size_t leaves = merger->leaves;
+    struct contender turn = merger->turn;
+    struct buffer batch = merger->batches[slot];
+    for (batch.size = 0; turn.ts != EXHAUSTED && batch.size < BATCH_SIZE;) {
+        struct sorter_stream *stream = streams[turn.stream];
+        take_top(stream, &batch);
         turn.ts = next_ts(stream);
-        set_leaf(merger.tree, merger.leaves, turn);
-        if (merger.tree[1].ts < turn.ts)
-            turn = merger.tree[1];
+        set_leaf(tree, leaves, turn);
+        if (tree[1].ts < turn.ts)
+            turn = tree[1];
     }
-    ((struct merger *)context)->turn = turn;
+    merger->turn = turn;
+    merger->batches[slot] = batch;
     return turn.ts != EXHAUSTED;
 }
 
@@ -391,17 +410,20 @@ static bool deliver_batch(struct importer *importer, struct bytes batch) {
         memcpy(&head, at, sizeof head);
         struct bytes payload = {at + sizeof head, head.size};
         at = payload.data + payload.size;
-        if (UNLIKELY(head.ts < 0)) {
-            stats_count(importer->host, &stat_trace_sorter_negative_timestamp_dropped);
-        } else if (LIKELY(head.sink < sorter->sinks.count)) {
-            const struct sink *to = &sorter->sinks.items[head.sink];
+        if (UNLIKELY(head.sink >= sorter->sinks.count))
+            continue;
+        const struct sink *to = &sorter->sinks.items[head.sink];
+        importer->source = to->source;
+        if (LIKELY(head.ts >= 0 || to->takes_negative_times))
             to->handler(to->context, head.ts, payload);
-        }
+        else
+            stats_count(importer->host, &stat_trace_sorter_negative_timestamp_dropped);
     }
     return true;
 }
 
-void sorter_deliver(struct sorter *sorter, struct importer *importer) {
+void sorter_deliver(struct sorter *sorter) {
+    struct importer *importer = sorter->importer;
     leave_slab(&sorter->slab);
     sorter->delivering = true;
     struct merger merger = {.leaves = 1};
@@ -418,10 +440,14 @@ void sorter_deliver(struct sorter *sorter, struct importer *importer) {
             set_leaf(merger.tree, merger.leaves, (struct contender){next_ts(merger.streams[i]), i});
         }
         merger.turn = merger.tree[1];
-        struct relay relay = {merge_batch, &merger};
-        for (struct bytes batch; relay_take(&relay, &batch) && deliver_batch(importer, batch);)
+        struct pipeline merging = {importer->pool, merge_batch, NULL, &merger,
+                                   ARRAY_COUNT(merger.batches)};
+        for (size_t slot; pipeline_take(&merging, &slot) &&
+                          deliver_batch(importer, buffer_bytes(&merger.batches[slot]));)
             continue;
-        relay_end(&relay);
+        pipeline_end(&merging);
+        for (size_t slot = 0; slot < ARRAY_COUNT(merger.batches); slot++)
+            buffer_free(&merger.batches[slot]);
     }
     mem_free(merger.streams);
     mem_free(merger.tree);

@@ -18,18 +18,18 @@ struct sorter_stream;
 /* Receives an event. `payload` lasts for the call, and is not aligned. It may not push events. */
 typedef void (*sorter_handler)(void *context, int64_t ts, struct bytes payload);
 
-/* A handler and its context, as a small number. */
+/* A handler, its context and the source that added it, as a small number. */
 typedef uint32_t sorter_sink;
 
-MUST_CHECK struct sorter *sorter_create(void);
+MUST_CHECK struct sorter *sorter_create(struct importer *importer);
 void sorter_destroy(struct sorter *sorter);
 
 /* When memory runs out, these give a stream (NULL) or a sink that drops what is pushed. */
 struct sorter_stream *sorter_add_stream(struct sorter *sorter);
 sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context);
 
-/* The rest of a stream is private, and this part is here so that pushing can be inlined. */
-struct sorter_pen {
+/* Where a stream's next event goes. It is here so that pushing can be inlined. */
+struct sorter_tail {
     char *next;
     size_t left; /* in the open run's block; 0 if no run is open */
     int64_t last_ts, last_rank;
@@ -53,20 +53,20 @@ char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int6
 /* Queues an event and returns its `size` bytes for the caller to fill, or NULL. */
 MUST_CHECK static ALWAYS_INLINE char *sorter_reserve(struct sorter_stream *stream, sorter_sink sink,
                                                      int64_t ts, int64_t rank, size_t size) {
-    struct sorter_pen *pen = (struct sorter_pen *)stream;
+    struct sorter_tail *tail = (struct sorter_tail *)stream;
     struct sorter_head head;
-    if (UNLIKELY(!pen || rank || size >= SORTER_LONG_SIZE || pen->left < sizeof head + size ||
-                 pen->last_rank > 0 || ts < pen->last_ts || ts == INT64_MAX ||
-                 (uint64_t)ts - (uint64_t)pen->last_ts > UINT32_MAX))
+    if (UNLIKELY(!tail || rank || size >= SORTER_LONG_SIZE || tail->left < sizeof head + size ||
+                 tail->last_rank > 0 || ts < tail->last_ts || ts == INT64_MAX ||
+                 (uint64_t)ts - (uint64_t)tail->last_ts > UINT32_MAX))
         return sorter_reserve_slowly(stream, sink, ts, rank, size);
-    head = (struct sorter_head){(uint32_t)((uint64_t)ts - (uint64_t)pen->last_ts), (uint8_t)size,
+    head = (struct sorter_head){(uint32_t)((uint64_t)ts - (uint64_t)tail->last_ts), (uint8_t)size,
                                 false, sink & SORTER_NO_SINK};
-    char *at = pen->next;
-    pen->next += sizeof head + size;
-    pen->left -= sizeof head + size;
-    pen->last_ts = ts;
-    pen->last_rank = 0;
-    *pen->latest_ts = max_int(*pen->latest_ts, ts);
+    char *at = tail->next;
+    tail->next += sizeof head + size;
+    tail->left -= sizeof head + size;
+    tail->last_ts = ts;
+    tail->last_rank = 0;
+    *tail->latest_ts = max_int(*tail->latest_ts, ts);
     return mempcpy(at, &head, sizeof head);
 }
 
@@ -77,14 +77,16 @@ static ALWAYS_INLINE void sorter_push(struct sorter_stream *stream, sorter_sink 
         memcpy(room, payload.data, payload.size);
 }
 
+/* For a format whose times may be below 0. Other sinks' events there are counted and dropped. */
+void sorter_keep_negative_times(struct sorter *sorter, sorter_sink sink);
+
 /* Makes the ranks of the stream's events count, those of events already pushed too. */
 void sorter_use_ranks(struct sorter_stream *stream);
 
 /* The latest time pushed so far, or 0. */
 int64_t sorter_latest_ts(const struct sorter *sorter);
 
-/* Delivers everything, on the calling thread, or until the importer stops running. Events before
- * time 0 are counted and dropped. */
-void sorter_deliver(struct sorter *sorter, struct importer *importer);
+/* Delivers everything, on the calling thread, or until the importer stops running. */
+void sorter_deliver(struct sorter *sorter);
 
 #endif

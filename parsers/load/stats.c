@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "store/schema/about.h"
 
 DEFINE_STAT(trace_truncated, STAT_DATA_LOSS,
@@ -24,45 +23,47 @@ struct count {
     const struct stat_def *stat;
     string_id kind;
     int64_t index;
-    row_id machine;
+    row_id machine, source; /* NO_ROW for a stat of the load */
     int64_t value;
 };
 
 struct counts {
     VEC(struct count) all;
-    struct map positions;
+    struct key_map positions;
 };
 
 static void destroy_counts(void *state) {
     struct counts *counts = state;
     VEC_FREE(&counts->all);
-    map_free(&counts->positions);
+    key_map_free(&counts->positions);
 }
 
 static const struct component counts_component = {sizeof(struct counts), .destroy = destroy_counts};
 
-static uint64_t key_of(const struct machine *machine, const struct stat_def *stat, int64_t index,
-                       string_id kind) {
-    return hash_pair(hash_pair((uintptr_t)stat, (uint64_t)index),
-                     (uint64_t)machine->id << 32 | kind);
+static struct count new_count(const struct machine *machine, const struct stat_def *stat,
+                              int64_t index, string_id kind) {
+    return (struct count){stat, kind, index, stat->of_load ? NO_ROW : machine->id,
+                          stat->of_load ? NO_ROW : machine->importer->source->id};
 }
+
+#define COUNT_KEY(count)                                                \
+    KEY((uintptr_t)(count).stat, (uint64_t)(count).index, (count).kind, \
+        (uint64_t)(count).machine << 32 | (count).source)
 
 static struct count *find_count(struct machine *machine, const struct stat_def *stat, int64_t index,
                                 string_id kind) {
-    struct machine *host = machine->importer->host;
-    struct counts *counts = host ? machine_component(host, &counts_component) : NULL;
+    struct counts *counts = machine_component(machine->importer->host, &counts_component);
     if (!counts)
         return NULL;
-    if (kind && counts->all.count >= MAX_NAMED_COUNTS &&
-        !map_find(&counts->positions, key_of(machine, stat, index, kind)))
-        kind = NULL_STRING;
-    uint64_t key = key_of(machine, stat, index, kind);
-    row_id at = map_get_row(&counts->positions, key);
+    struct count count = new_count(machine, stat, index, kind);
+    row_id at = key_map_get_row(&counts->positions, COUNT_KEY(count));
     if (at != NO_ROW)
         return &counts->all.items[at];
-    if (!VEC_PUSH(&counts->all, (struct count){stat, kind, index, machine->id, 0}))
+    if (kind && counts->all.count >= MAX_NAMED_COUNTS)
+        return find_count(machine, stat, index, NULL_STRING);
+    if (!VEC_PUSH(&counts->all, count))
         return NULL;
-    map_put(&counts->positions, key, (int64_t)counts->all.count - 1);
+    key_map_put(&counts->positions, COUNT_KEY(count), (int64_t)counts->all.count - 1);
     return VEC_LAST(&counts->all);
 }
 
@@ -81,8 +82,8 @@ void stats_set(struct machine *machine, const struct stat_def *stat, int64_t ind
 
 int64_t stats_get(struct machine *machine, const struct stat_def *stat, int64_t index) {
     const struct counts *counts = machine_component(machine->importer->host, &counts_component);
-    row_id at = counts ? map_get_row(&counts->positions, key_of(machine, stat, index, NULL_STRING))
-                       : NO_ROW;
+    struct count count = new_count(machine, stat, index, NULL_STRING);
+    row_id at = counts ? key_map_get_row(&counts->positions, COUNT_KEY(count)) : NO_ROW;
     return at == NO_ROW ? NULL_INT : counts->all.items[at].value;
 }
 
@@ -90,7 +91,7 @@ void stats_log(struct machine *machine, const struct stat_def *stat, int64_t ts,
                struct args *args) {
     struct _trace_import_logs_table *logs = _trace_import_logs_table(machine->trace);
     row_id row = table_add_row(&logs->base);
-    column_set_int(&logs->trace_id, row, 0);
+    column_set_row(&logs->trace_id, row, machine->importer->source->id);
     column_set_int(&logs->ts, row, ts);
     column_set_text(&logs->severity, row, bytes_of(severities[stat->severity]));
     column_set_text(&logs->name, row, bytes_of(stat->name));
@@ -109,6 +110,8 @@ static int compare_counts(const void *left, const void *right) {
     const struct count *b = right;
     if (a->stat != b->stat)
         return strcmp(a->stat->name, b->stat->name);
+    if (a->source != b->source)
+        return a->source < b->source ? -1 : 1;
     if (a->machine != b->machine)
         return a->machine < b->machine ? -1 : 1;
     if (a->index != b->index)
@@ -143,15 +146,18 @@ static void add_row(struct trace *trace, const struct count *count, int64_t key)
     column_set_text(&table->source, row, bytes_of(stat->from_trace ? "trace" : "analysis"));
     column_set_int(&table->value, row, count->value);
     column_set_string(&table->description, row, description);
-    column_set_row(&table->machine_id, row, stat->of_load ? NO_ROW : count->machine);
-    column_set_int(&table->trace_id, row, stat->of_load ? NULL_INT : 0);
+    column_set_row(&table->machine_id, row, count->machine);
+    column_set_row(&table->trace_id, row, count->source);
     column_set_text(&table->_advice, row, bytes_of(advice_for(stat)));
 }
 
 void stats_finish(struct importer *importer) {
-    REGISTRY_FOR_EACH (stat_defs, entry)
-        if (!(*entry)->indexed)
-            stats_add(importer->host, *entry, NULL_INT, 0);
+    VEC_FOR_EACH (&importer->sources, source) {
+        importer->source = *source;
+        REGISTRY_FOR_EACH (stat_defs, entry)
+            if (!(*entry)->indexed)
+                stats_add(importer->host, *entry, NULL_INT, 0);
+    }
     struct counts *counts = machine_component(importer->host, &counts_component);
     if (!counts || !counts->all.count)
         return;

@@ -59,7 +59,7 @@ extern const struct stat_def stat_trace_truncated;
 /* The rest of the file, or a stretch of it, could not be read. */
 extern const struct stat_def stat_trace_corrupt;
 
-/* Writes the table. The importer calls it last. */
+/* Writes the table. It comes after every phase. */
 void stats_finish(struct importer *importer);
 
 #endif

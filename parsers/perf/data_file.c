@@ -231,8 +231,9 @@ static void read_seekable(struct reader *reader, struct input *input) {
 }
 
 static void read_file(struct importer *importer, struct input *input) {
-    static const struct component component = {
-        sizeof(struct perf_recording), .finish = finish_recording, .destroy = destroy_recording};
+    static const struct component component = {sizeof(struct perf_recording),
+                                               .at[PHASE_SYMBOLS] = finish_recording,
+                                               .destroy = destroy_recording};
     struct bytes header = input_fill(input, PIPE_HEADER_SIZE);
     if (bytes_is(perf_take(&header, strlen(MAGIC)), BIG_ENDIAN_MAGIC)) {
         error_set(importer->error, "it is big-endian; load the output of `perf script` instead");

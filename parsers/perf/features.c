@@ -1,8 +1,8 @@
 /* What a perf.data file says about its recording: the events, the command, the binaries' build ids,
  * and the symbols that simpleperf adds. */
 #include "parsers/input/wire.h"
+#include "parsers/load/metadata.h"
 #include "parsers/perf/recording.h"
-#include "parsers/trackers/metadata.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
 

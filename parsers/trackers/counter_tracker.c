@@ -49,9 +49,9 @@ static void destroy_unsettled(void *state) {
     map_free(&unsettled->positions);
 }
 
-static const struct component unsettled_component = {sizeof(struct unsettled),
-                                                     .init = init_unsettled, .finish = settle,
-                                                     .destroy = destroy_unsettled};
+static const struct component unsettled_component = {
+    sizeof(struct unsettled), .init = init_unsettled, .at[PHASE_CLOSE] = settle,
+    .destroy = destroy_unsettled};
 
 row_id counter_push(struct importer *importer, int64_t ts, row_id track, double value) {
     struct counter_table *table = counter_table(importer->trace);

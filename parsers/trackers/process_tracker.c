@@ -90,7 +90,8 @@ static void destroy_facts(void *state) {
 }
 
 static const struct component facts_component = {sizeof(struct task_facts), .init = init_facts,
-                                                 .finish = finish_facts, .destroy = destroy_facts};
+                                                 .at[PHASE_CLOSE] = finish_facts,
+                                                 .destroy = destroy_facts};
 
 static struct thread_facts *thread_at(const struct machine *machine, row_id utid) {
     struct task_facts *facts = machine->processes->facts;

@@ -75,9 +75,9 @@ static void destroy_tracker(void *state) {
     args_free(&tracker->details);
 }
 
-const struct component slice_tracker_component = {sizeof(struct slice_tracker),
-                                                  .init = init_tracker, .finish = finish_tracker,
-                                                  .destroy = destroy_tracker};
+const struct component slice_tracker_component = {
+    sizeof(struct slice_tracker), .init = init_tracker, .at[PHASE_CLOSE] = finish_tracker,
+    .destroy = destroy_tracker};
 
 static ALWAYS_INLINE struct slice_stack *stack_of(struct slice_tracker *tracker, row_id track) {
     return track != NO_ROW && VEC_EXTEND(&tracker->stacks, (size_t)track + 1)

@@ -39,7 +39,7 @@ static void destroy_tracker(void *state) {
 }
 
 static const struct component state_component = {sizeof(struct state_tracker), .init = init_tracker,
-                                                 .finish = finish_tracker,
+                                                 .at[PHASE_CLOSE] = finish_tracker,
                                                  .destroy = destroy_tracker};
 
 static struct current_state *state_of(struct importer *importer, row_id track) {

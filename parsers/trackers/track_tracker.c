@@ -1,6 +1,7 @@
 #include "parsers/trackers/track_tracker.h"
 
 #include "base/hash.h"
+#include "parsers/load/machines.h"
 
 struct track_tracker {
     struct map by_spec;

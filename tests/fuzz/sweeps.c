@@ -119,7 +119,7 @@ static struct buffer read_file(const char *path) {
     struct error error = {0};
     struct input input;
     struct buffer bytes = {0};
-    assert_true(input_open_file(&input, path, &error));
+    assert_true(input_open_file(&input, path, (struct interrupt){0}, &error));
     buffer_append(&bytes, input_fill(&input, SIZE_MAX));
     input_close(&input);
     return bytes;

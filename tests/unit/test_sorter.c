@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "base/hash.h"
+#include "parsers/load/machines.h"
 #include "parsers/load/sorter.h"
 
 struct delivery {
@@ -16,6 +17,7 @@ struct delivery {
 
 struct fixture {
     struct error error;
+    struct pool pool;
     struct importer importer;
     sorter_sink sink;
     VEC(struct delivery) delivered;
@@ -28,17 +30,26 @@ static void record(void *context, int64_t ts, struct bytes payload) {
     VEC_PUSH(&fixture->delivered, delivery);
 }
 
+static bool needs_no_trackers(struct machine *machine) {
+    return machine;
+}
+
 static int set_up(void **state) {
     struct fixture *fixture = *state = mem_zalloc(1, sizeof *fixture);
-    assert_true(
-        importer_init(&fixture->importer, trace_create(), (struct interrupt){0}, &fixture->error));
+    pool_init(&fixture->pool, 1);
+    struct importer *importer = &fixture->importer;
+    *importer = (struct importer){trace_create(), &fixture->error, .pool = &fixture->pool,
+                                  .sorter = sorter_create(importer), .equip = needs_no_trackers};
+    assert_true(importer_add_source(importer, NULL) && importer_machine(importer, 0));
     fixture->sink = sorter_add_sink(fixture->importer.sorter, record, fixture);
     return 0;
 }
 
 static int tear_down(void **state) {
     struct fixture *fixture = *state;
+    sorter_destroy(fixture->importer.sorter);
     importer_free(&fixture->importer);
+    pool_free(&fixture->pool);
     trace_release(fixture->importer.trace);
     VEC_FREE(&fixture->delivered);
     mem_free(fixture);
@@ -55,7 +66,7 @@ static void push(const struct fixture *fixture, struct sorter_stream *stream, st
 }
 
 static void assert_tags_count_up(struct fixture *fixture, size_t count) {
-    sorter_deliver(fixture->importer.sorter, &fixture->importer);
+    sorter_deliver(fixture->importer.sorter);
     assert_int_equal(fixture->delivered.count, count);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(fixture->delivered.items[i].tag, i);
@@ -74,7 +85,7 @@ static void shuffled_streams_come_out_in_order_and_stable(void **state) {
     for (uint32_t tag = 0; tag < EVENTS; tag++)
         push(fixture, streams[tag % STREAMS],
              (struct delivery){(int64_t)(hash_int(tag) % TIMES), tag}, 0);
-    sorter_deliver(fixture->importer.sorter, &fixture->importer);
+    sorter_deliver(fixture->importer.sorter);
 
     assert_int_equal(fixture->delivered.count, EVENTS);
     struct delivery last[STREAMS] = {0};

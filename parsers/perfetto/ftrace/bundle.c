@@ -8,12 +8,13 @@
  */
 #include <stdio.h>
 
+#include "parsers/load/machines.h"
+#include "parsers/load/metadata.h"
 #include "parsers/load/sorter.h"
 #include "parsers/perfetto/ftrace/generic_events.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"
-#include "parsers/trackers/metadata.h"
 #include "parsers/trackers/process_tracker.h"
 #include "protos/perfetto/ftrace/bundle.pb.h"
 #include "store/schema/machines.h"
@@ -72,7 +73,7 @@ struct bundle_reader {
 };
 
 /* What a run of one CPU's bundles have in common: the context of their sinks. */
-struct source {
+struct bundle_origin {
     struct bundle_reader *reader;
     struct kernel_symbols symbols; /* of their sequence, which is the context */
     uint32_t cpu;
@@ -85,7 +86,7 @@ struct source {
 
 /* The bundle being read. */
 struct bundle {
-    struct source *source;
+    struct bundle_origin *source;
     struct machine *machine;
     struct clock_domain *clock;
 };
@@ -122,7 +123,7 @@ static void destroy(void *state) {
 static const struct component bundle_reader_component = {
     .size = sizeof(struct bundle_reader), .init = init, .destroy = destroy};
 
-static bool start_delivery(struct source *source) {
+static bool start_delivery(struct bundle_origin *source) {
     struct bundle_reader *reader = source->reader;
     if (!reader->delivering) {
         reader->delivering = true;
@@ -137,7 +138,7 @@ static bool start_delivery(struct source *source) {
     return source->sched;
 }
 
-static ALWAYS_INLINE bool admits(struct source *source, int64_t ts) {
+static ALWAYS_INLINE bool admits(struct bundle_origin *source, int64_t ts) {
     if (UNLIKELY(!source->sched) && !start_delivery(source))
         return false;
     if (LIKELY(ts >= source->reader->drop_before))
@@ -147,7 +148,7 @@ static ALWAYS_INLINE bool admits(struct source *source, int64_t ts) {
 }
 
 static void deliver_switch(void *context, int64_t ts, struct bytes payload) {
-    struct source *source = context;
+    struct bundle_origin *source = context;
     struct compact_switch event;
     memcpy(&event, payload.data, sizeof event);
     if (admits(source, ts))
@@ -155,14 +156,14 @@ static void deliver_switch(void *context, int64_t ts, struct bytes payload) {
 }
 
 static void deliver_waking(void *context, int64_t ts, struct bytes payload) {
-    struct source *source = context;
+    struct bundle_origin *source = context;
     struct compact_waking event;
     memcpy(&event, payload.data, sizeof event);
     if (admits(source, ts))
         sched_on_compact_waking(source->sched, ts, &event, ts < source->reader->rows_only_before);
 }
 
-static ALWAYS_INLINE struct ftrace_event event_from(const struct source *source, int64_t ts,
+static ALWAYS_INLINE struct ftrace_event event_from(const struct bundle_origin *source, int64_t ts,
                                                     struct queued_event head,
                                                     struct bytes message) {
     struct machine *machine = source->reader->machine;
@@ -183,7 +184,7 @@ static ALWAYS_INLINE struct ftrace_event event_from(const struct source *source,
 }
 
 static void deliver_event(void *context, int64_t ts, struct bytes payload) {
-    struct source *source = context;
+    struct bundle_origin *source = context;
     struct bundle_reader *reader = source->reader;
     if (!admits(source, ts))
         return;
@@ -204,7 +205,7 @@ static void deliver_event(void *context, int64_t ts, struct bytes payload) {
 }
 
 static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
-    struct source *source = context;
+    struct bundle_origin *source = context;
     struct retimed_event head;
     memcpy(&head, payload.data, sizeof head);
     if (!admits(source, head.recorded_ts) || head.recorded_ts < source->reader->rows_only_before)
@@ -229,7 +230,8 @@ static struct sorter_stream *find_stream(struct bundle_reader *reader, enum queu
     return reader->streams[queue].items[cpu];
 }
 
-static ALWAYS_INLINE struct sorter_stream *stream_of(struct source *source, enum queue queue) {
+static ALWAYS_INLINE struct sorter_stream *stream_of(struct bundle_origin *source,
+                                                     enum queue queue) {
     if (UNLIKELY(!source->streams[queue]))
         source->streams[queue] = find_stream(source->reader, queue, source->cpu);
     return source->streams[queue];
@@ -242,7 +244,7 @@ static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t tim
     return false;
 }
 
-static ALWAYS_INLINE void queue_event(struct source *source, sorter_sink sink, int64_t ts,
+static ALWAYS_INLINE void queue_event(struct bundle_origin *source, sorter_sink sink, int64_t ts,
                                       struct bytes head, struct bytes message) {
     char *room =
         sorter_reserve(stream_of(source, QUEUE_EVENTS), sink, ts, 0, head.size + message.size);
@@ -252,7 +254,7 @@ static ALWAYS_INLINE void queue_event(struct source *source, sorter_sink sink, i
     }
 }
 
-static void queue_retimed(struct source *source, int64_t ts, struct queued_event head,
+static void queue_retimed(struct bundle_origin *source, int64_t ts, struct queued_event head,
                           struct bytes message) {
     struct ftrace_event event = event_from(source, ts, head, message);
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
@@ -341,7 +343,7 @@ static struct recorded_event split_any_event(struct bytes bytes) {
 
 static ALWAYS_INLINE void read_event(const struct bundle *bundle, struct bytes bytes) {
     struct machine *machine = bundle->machine;
-    struct source *source = bundle->source;
+    struct bundle_origin *source = bundle->source;
     struct recorded_event event;
     if (UNLIKELY(!split_usual_event(bytes, &event)))
         event = split_any_event(bytes);
@@ -491,14 +493,14 @@ static string_id find_symbol(void *sequence, uint64_t id) {
     return sequence_string(sequence, INTERNED_KERNEL_SYMBOLS, id);
 }
 
-static struct source *add_source(struct bundle_reader *reader, const struct packet *packet,
-                                 uint32_t cpu) {
+static struct bundle_origin *add_source(struct bundle_reader *reader, const struct packet *packet,
+                                        uint32_t cpu) {
     struct sorter *sorter = packet->importer->sorter;
-    struct source *source = arena_alloc(&packet->importer->arena, sizeof *source);
+    struct bundle_origin *source = arena_alloc(&packet->importer->arena, sizeof *source);
     if (!source)
         return NULL;
-    *source =
-        (struct source){.reader = reader, .symbols = {find_symbol, packet->state}, .cpu = cpu};
+    *source = (struct bundle_origin){
+        .reader = reader, .symbols = {find_symbol, packet->state}, .cpu = cpu};
     source->sinks[QUEUE_EVENTS] = sorter_add_sink(sorter, deliver_event, source);
     source->sinks[QUEUE_SWITCHES] = sorter_add_sink(sorter, deliver_switch, source);
     source->sinks[QUEUE_WAKINGS] = sorter_add_sink(sorter, deliver_waking, source);

@@ -285,7 +285,7 @@ static void destroy_reader(void *state) {
 
 static const struct component reader_component = {.size = sizeof(struct art_reader),
                                                   .init = init_reader,
-                                                  .finish = finish_reader,
+                                                  .at[PHASE_LAST_EVENTS] = finish_reader,
                                                   .destroy = destroy_reader};
 
 /* The dump that a packet belongs to. One of another process or time ends the dump before it. */

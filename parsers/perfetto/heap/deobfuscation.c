@@ -133,7 +133,7 @@ static void destroy(void *state) {
 }
 
 static const struct component renamer_component = {sizeof(struct renamer), .init = init,
-                                                   .finish = finish, .destroy = destroy};
+                                                   .at[PHASE_NAMES] = finish, .destroy = destroy};
 
 /* Read in file order: the component is then older than the one that ends unfinished dumps, and so
  * finishes after it. */

@@ -9,7 +9,7 @@
 #define PARSERS_PERFETTO_PACKETS_PACKET_H
 
 #include "parsers/input/wire.h"
-#include "parsers/trackers/clock_tracker.h"
+#include "parsers/load/clock_tracker.h"
 
 /* A writer's incremental state, from one clearing to the next. It lasts as long as the load. */
 struct sequence_state;
@@ -42,8 +42,8 @@ struct packet_handler {
 
 REGISTRY_DECLARE(packet_handlers, struct packet_handler);
 
-#define DEFINE_PACKET_HANDLER(id, ...)                                            \
-    static const struct packet_handler id##_handler = {.name = #id, __VA_ARGS__}; \
+#define DEFINE_PACKET_HANDLER(id, ...)                                     \
+    const struct packet_handler id##_handler = {.name = #id, __VA_ARGS__}; \
     REGISTRY_ADD(packet_handlers, struct packet_handler, id##_handler)
 
 /* From `read`: copies `payload`, for the handler's `parse` to get at `ts`. */

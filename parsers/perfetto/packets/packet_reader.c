@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet_kinds.h"
 #include "parsers/perfetto/packets/sequence.h"
@@ -99,7 +100,7 @@ static void init_reader(void *state, struct machine *host) {
         route->next = *first ? &reader->routes[*first - 1] : NULL;
         *first = (uint16_t)(i + 1);
     }
-    reader->host = reader->recent = machine_component(host, &sequences_component);
+    reader->host = reader->recent = source_component(host, &sequences_component);
 }
 
 static void drop_waiting(void *state) {
@@ -113,7 +114,7 @@ static const struct component reader_component = {
     .size = sizeof(struct packet_reader), .init = init_reader, .destroy = drop_waiting};
 
 struct packet_reader *packet_reader_get(struct importer *importer) {
-    struct packet_reader *reader = machine_component(importer->host, &reader_component);
+    struct packet_reader *reader = source_component(importer->host, &reader_component);
     return reader && reader->host ? reader : NULL;
 }
 
@@ -271,7 +272,7 @@ static struct sequences *switch_machine(struct packet_reader *reader, uint32_t r
     if (!raw_id || raw_id == host->raw_id)
         return reader->host;
     struct machine *machine = importer_machine(reader->importer, raw_id);
-    struct sequences *group = machine ? machine_component(machine, &sequences_component) : NULL;
+    struct sequences *group = machine ? source_component(machine, &sequences_component) : NULL;
     if (group && !group->by_id.count)
         group->default_clock_id = reader->host->default_clock_id;
     return group;

@@ -8,7 +8,7 @@
 
 struct packet_reader;
 
-/* One per load. NULL if memory runs out. */
+/* One per source. NULL if memory runs out. */
 MUST_CHECK struct packet_reader *packet_reader_get(struct importer *importer);
 
 /* Packets that a packet holds in compressed form. */

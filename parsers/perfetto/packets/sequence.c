@@ -186,14 +186,14 @@ void *sequence_component(struct sequence_state *state, const struct component *c
 }
 
 const struct sequence_losses *sequence_losses(struct machine *machine, uint32_t sequence_id) {
-    struct sequences *group = machine_component(machine, &sequences_component);
+    struct sequences *group = source_component(machine, &sequences_component);
     struct sequence *sequence = group ? map_get_pointer(&group->by_id, sequence_id) : NULL;
     return sequence ? &sequence->losses : NULL;
 }
 
 void log_numbered_fault(struct machine *machine, const struct stat_def *stat, const char *key,
                         uint64_t number) {
-    struct sequences *group = machine_component(machine, &sequences_component);
+    struct sequences *group = source_component(machine, &sequences_component);
     if (!group)
         return;
     args_add_uint(&group->details, trace_intern_text(machine->trace, key), number);

@@ -7,7 +7,7 @@
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 
-/* The sequences of one machine. */
+/* The sequences of one machine in one source. */
 struct sequences {
     struct machine *machine;
     struct map by_id;

@@ -144,7 +144,8 @@ static void destroy_batch(void *state) {
 
 static struct batch *batch_of(struct machine *machine) {
     static const struct component component = {sizeof(struct batch), .init = init_batch,
-                                               .settle = settle, .destroy = destroy_batch};
+                                               .at[PHASE_LAST_EVENTS] = settle,
+                                               .destroy = destroy_batch};
     return machine_component(machine->importer->host, &component);
 }
 

@@ -221,7 +221,6 @@ static void apply_mapping(struct deobfuscator *state, struct bytes mapping) {
 
 static void finish(void *context) {
     struct deobfuscator *state = context;
-    symbols_apply(state->importer);
     state->packages = packages_of_frames(state->importer->trace);
     for (size_t i = 0; state->packages && i < state->mappings.count; i++)
         apply_mapping(state, state->mappings.items[i]);
@@ -238,8 +237,8 @@ static void destroy(void *context) {
 
 /* It runs while the file is read, so it finishes after the components that add frames. */
 static void read_mapping(const struct packet *packet) {
-    static const struct component component = {sizeof(struct deobfuscator), .finish = finish,
-                                               .destroy = destroy};
+    static const struct component component = {sizeof(struct deobfuscator),
+                                               .at[PHASE_NAMES] = finish, .destroy = destroy};
     if (!wire_find(packet->payload, MAPPING_PACKAGE).bytes.size)
         return;
     struct deobfuscator *state = machine_component(packet->importer->host, &component);

@@ -28,7 +28,6 @@ enum line_field {
 struct symbols {
     struct importer *importer;
     struct map sets; /* from address_key */
-    bool applied;
 };
 
 static uint64_t address_key(string_id path, string_id build_id, uint64_t address) {
@@ -42,9 +41,8 @@ static void init(void *state, struct machine *machine) {
 static void apply(void *state) {
     struct symbols *symbols = state;
     struct stack_profile_frame_table *frames = stack_profile_frame_table(symbols->importer->trace);
-    if (symbols->applied || !symbols->sets.count)
+    if (!symbols->sets.count)
         return;
-    symbols->applied = true;
     for (row_id frame = 0; frame < frames->base.row_count; frame++) {
         row_id set = symbols_at(symbols->importer, column_row(&frames->mapping, frame),
                                 (uint64_t)column_int(&frames->rel_pc, frame));
@@ -58,7 +56,7 @@ static void destroy(void *state) {
 }
 
 static const struct component symbols_component = {sizeof(struct symbols), .init = init,
-                                                   .finish = apply, .destroy = destroy};
+                                                   .at[PHASE_SYMBOLS] = apply, .destroy = destroy};
 
 row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address) {
     const struct symbols *symbols = machine_component(importer->host, &symbols_component);
@@ -67,12 +65,6 @@ row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address) {
     uint64_t key = address_key(column_string(&mappings->name, mapping),
                                column_string(&mappings->build_id, mapping), address);
     return symbols ? map_get_row(&symbols->sets, key) : NO_ROW;
-}
-
-void symbols_apply(struct importer *importer) {
-    struct symbols *symbols = machine_component(importer->host, &symbols_component);
-    if (symbols)
-        apply(symbols);
 }
 
 static row_id add_lines(const struct packet *packet, struct bytes address) {

@@ -9,7 +9,4 @@
  * complete once every event has been delivered. */
 row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address);
 
-/* Gives frames their symbols now, for a component whose own `finish` reads them. */
-void symbols_apply(struct importer *importer);
-
 #endif

@@ -1,8 +1,8 @@
 /* Android's debug.tracing.* system properties, and the display's state when recording began. They
  * give first values to counters that atrace markers go on to change. */
+#include "parsers/load/metadata.h"
 #include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/system/android.pb-c.h"
-#include "parsers/trackers/metadata.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/system_tracks.h"
 

@@ -3,6 +3,7 @@
  * Such a kernel has no context switch event. It reports each task's changes of state apart, so a
  * switch is two events, in either order.
  */
+#include "parsers/load/machines.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/trackers/ftrace/cpu_power.h"
 #include "parsers/trackers/process_tracker.h"

@@ -5,10 +5,11 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "parsers/load/machines.h"
+#include "parsers/load/metadata.h"
 #include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/perfetto/system/machine.pb-c.h"
-#include "parsers/trackers/metadata.h"
 #include "store/schema/machines.h"
 #include "store/schema/system.h"
 

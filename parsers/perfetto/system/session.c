@@ -3,14 +3,14 @@
 #include <inttypes.h>
 
 #include "base/base64.h"
+#include "parsers/load/file_facts.h"
+#include "parsers/load/metadata.h"
 #include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/system/fields.h"
 #include "parsers/perfetto/system/session.pb-c.h"
 #include "parsers/perfetto/system/trace_config.pb-c.h"
 #include "parsers/perfetto/track_event/translations.h"
-#include "parsers/trackers/file_facts.h"
 #include "parsers/trackers/flow_tracker.h"
-#include "parsers/trackers/metadata.h"
 #include "parsers/trackers/state_tracker.h"
 #include "parsers/trackers/track_tracker.h"
 

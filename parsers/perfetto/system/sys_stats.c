@@ -47,12 +47,12 @@ DEFINE_STAT(invalid_cpu_times, STAT_ERROR, "Readings of CPU time that named no C
 /* One field of the packet, on its way to the counters. */
 struct reading {
     const struct packet *packet;
-    const struct source *source;
+    const struct stats_file *source;
     struct wire_field whole;
     struct wire_field fields[ENTRY_FIELD_LIMIT]; /* its own, if it is a message */
 };
 
-struct source {
+struct stats_file {
     void (*parse)(const struct reading *reading);
     const struct track_kind *kind;
     /* For parse_named. */
@@ -81,7 +81,7 @@ static void parse_total(const struct reading *reading) {
 }
 
 static void parse_named(const struct reading *reading) {
-    const struct source *source = reading->source;
+    const struct stats_file *source = reading->source;
     const char *name = source->name_of(reading->fields[ENTRY_KEY].value);
     if (name)
         record(reading, trace_intern_text(reading->packet->trace, name), 0,
@@ -237,7 +237,7 @@ static void parse_disk(const struct reading *reading) {
     }
 
 /* By field number. */
-static const struct source sources[] = {
+static const struct stats_file sources[] = {
     [1] = {parse_named, COUNTERS("meminfo", {{"meminfo_key", true}}, "{meminfo_key}", "bytes"),
            meminfo_name, &stat_meminfo_unknown_keys, KB},
     [2] = {parse_named, COUNTERS("vmstat", {{"vmstat_key", true}}, "{vmstat_key}"), vmstat_name,

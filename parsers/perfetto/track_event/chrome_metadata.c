@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "base/base64.h"
+#include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/perfetto/packets/packet_kinds.h"
 #include "parsers/perfetto/track_event/chrome.h"
-#include "parsers/trackers/metadata.h"
 #include "store/schema/track_events.h"
 
 enum {

@@ -131,7 +131,7 @@ static void destroy_roll_call(void *state) {
 }
 
 static const struct component roll_call_component = {
-    sizeof(struct roll_call), .init = init_roll_call, .finish = finish_roll_call,
+    sizeof(struct roll_call), .init = init_roll_call, .at[PHASE_LAST_EVENTS] = finish_roll_call,
     .destroy = destroy_roll_call};
 
 /* With room for that process, or NULL. */

@@ -16,8 +16,8 @@ struct event_extension {
 
 REGISTRY_DECLARE(event_extensions, struct event_extension);
 
-#define DEFINE_EVENT_EXTENSION(id, ...)                                 \
-    static const struct event_extension id##_extension = {__VA_ARGS__}; \
+#define DEFINE_EVENT_EXTENSION(id, ...)                          \
+    const struct event_extension id##_extension = {__VA_ARGS__}; \
     REGISTRY_ADD(event_extensions, struct event_extension, id##_extension)
 
 #endif

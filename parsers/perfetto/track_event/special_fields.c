@@ -120,9 +120,9 @@ static void destroy_methods(void *state) {
     map_free(&((struct mojo_methods *)state)->positions);
 }
 
-static const struct component methods_component = {sizeof(struct mojo_methods),
-                                                   .init = init_methods, .finish = name_methods,
-                                                   .destroy = destroy_methods};
+static const struct component methods_component = {
+    sizeof(struct mojo_methods), .init = init_methods, .at[PHASE_NAMES] = name_methods,
+    .destroy = destroy_methods};
 
 static bool write_method(struct arg_writer *writer, uint64_t iid, struct bytes message) {
     const struct interned *location =

@@ -1,11 +1,11 @@
 /* The packets that describe tracks, threads and processes. */
 #include <inttypes.h>
 
+#include "parsers/load/metadata.h"
 #include "parsers/perfetto/track_event/chrome.h"
 #include "parsers/perfetto/track_event/fields.h"
 #include "parsers/perfetto/track_event/tracks.h"
 #include "parsers/perfetto/track_event/writer.h"
-#include "parsers/trackers/metadata.h"
 #include "parsers/trackers/process_tracker.h"
 
 enum counter_field {

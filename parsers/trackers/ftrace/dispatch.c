@@ -1,6 +1,6 @@
 #include "parsers/trackers/ftrace/dispatch.h"
 
-#include "parsers/trackers/metadata.h"
+#include "parsers/load/metadata.h"
 
 DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
             "1 for each CPU whose kernel buffer overflowed, so that ftrace events are missing.",

@@ -71,8 +71,8 @@ struct ftrace_handler {
 REGISTRY_DECLARE(ftrace_handlers, struct ftrace_handler);
 
 /* Several handlers may take the same event. */
-#define DEFINE_FTRACE_HANDLER(id, ...)                                      \
-    static const struct ftrace_handler id##_ftrace_handler = {__VA_ARGS__}; \
+#define DEFINE_FTRACE_HANDLER(id, ...)                               \
+    const struct ftrace_handler id##_ftrace_handler = {__VA_ARGS__}; \
     REGISTRY_ADD(ftrace_handlers, struct ftrace_handler, id##_ftrace_handler)
 
 /* DEFINE_FTRACE_HANDLER(counters, FTRACE_ROWS(counter_events), .parse = parse_counter); */

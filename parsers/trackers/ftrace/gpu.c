@@ -1,6 +1,6 @@
 /* Kernel events about a GPU's frequency, memory, power state and use, and Mali's interrupts. */
+#include "parsers/load/clock_tracker.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/clock_tracker.h"
 #include "parsers/trackers/ftrace/event.h"
 #include "parsers/trackers/gpu_tracker.h"
 #include "parsers/trackers/process_tracker.h"

@@ -1,6 +1,7 @@
 /* The scheduler's events, and those that begin, rename and end tasks. */
 #include "parsers/trackers/ftrace/sched_events.h"
 
+#include "parsers/load/machines.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/sched_tracker.h"

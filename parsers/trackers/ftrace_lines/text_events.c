@@ -7,6 +7,7 @@
 #include "parsers/trackers/ftrace_lines/text_events.h"
 
 #include "base/hash.h"
+#include "parsers/load/machines.h"
 #include "parsers/load/sorter.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"

@@ -1,11 +1,10 @@
-/* Two loads of stacks take turns: while one fills, a side job finds the callsites of the other. */
+/* Two loads of stacks take turns: while one fills, a job finds the callsites of the other. */
 #include "parsers/trackers/stacks/callsite_tracker.h"
 
-#include "base/cores.h"
 #include "parsers/trackers/stacks/callsite_index.h"
 
 enum {
-    FRAMES_PER_JOB = 1 << 17, /* far more work than starting a thread, yet it fits in a cache */
+    FRAMES_PER_JOB = 1 << 17, /* far more work than waking a thread, yet it fits in a cache */
     /* A job that has to grow the index is slow. Up to this many frames pile up behind it. */
     MOST_FRAMES_WAITING = 1 << 21,
 };
@@ -18,7 +17,8 @@ struct stacks {
 struct callsite_tracker {
     struct stacks filling;
     stack_ticket issued;
-    struct side_job job;
+    struct pool *pool;
+    struct job job;
 
     /* These are the job's while it runs. */
     struct stacks sent;
@@ -26,7 +26,8 @@ struct callsite_tracker {
     row_list callsites; /* by ticket */
 };
 
-static void find_callsites(void *context) {
+static void find_callsites(void *context, size_t unused) {
+    (void)unused;
     struct callsite_tracker *tracker = context;
     /* A copy, so that the threads do not contend for the tracker's cache lines. */
     struct callsite_index index = tracker->index;
@@ -39,7 +40,7 @@ static void find_callsites(void *context) {
 
 /* Waits for the last job, and readies the next. False if there is nothing for it to do. */
 static bool swap_stacks(struct callsite_tracker *tracker) {
-    side_job_wait(&tracker->job);
+    pool_wait(tracker->pool, &tracker->job);
     if (!tracker->filling.depths.count || !VEC_RESERVE(&tracker->callsites, tracker->issued))
         return false;
     struct stacks spare = tracker->sent;
@@ -52,11 +53,14 @@ static bool swap_stacks(struct callsite_tracker *tracker) {
 static void drain(void *state) {
     struct callsite_tracker *tracker = state;
     if (swap_stacks(tracker))
-        find_callsites(tracker);
+        find_callsites(tracker, 0);
 }
 
 static void init(void *state, struct machine *machine) {
-    ((struct callsite_tracker *)state)->index.table = stack_profile_callsite_table(machine->trace);
+    struct callsite_tracker *tracker = state;
+    tracker->index.table = stack_profile_callsite_table(machine->trace);
+    tracker->pool = machine->importer->pool;
+    tracker->job = (struct job){find_callsites, tracker};
 }
 
 static void stacks_free(struct stacks *stacks) {
@@ -66,7 +70,7 @@ static void stacks_free(struct stacks *stacks) {
 
 static void destroy(void *state) {
     struct callsite_tracker *tracker = state;
-    side_job_wait(&tracker->job);
+    pool_wait(tracker->pool, &tracker->job);
     stacks_free(&tracker->filling);
     stacks_free(&tracker->sent);
     callsite_index_free(&tracker->index);
@@ -75,7 +79,7 @@ static void destroy(void *state) {
 
 static struct callsite_tracker *tracker_of(struct importer *importer) {
     static const struct component component = {sizeof(struct callsite_tracker), .init = init,
-                                               .settle = drain, .destroy = destroy};
+                                               .at[PHASE_CLOSE] = drain, .destroy = destroy};
     return machine_component(importer->host, &component);
 }
 
@@ -128,10 +132,9 @@ stack_ticket stack_queue(struct importer *importer, size_t depth) {
     }
     stack_ticket ticket = tracker->issued++;
     size_t waiting = tracker->filling.frames.count += depth;
-    size_t enough = side_job_is_busy(&tracker->job) ? MOST_FRAMES_WAITING : FRAMES_PER_JOB;
-    if (waiting >= enough && swap_stacks(tracker) &&
-        !side_job_start(&tracker->job, find_callsites, tracker))
-        find_callsites(tracker);
+    size_t enough = job_is_idle(&tracker->job) ? FRAMES_PER_JOB : MOST_FRAMES_WAITING;
+    if (waiting >= enough && swap_stacks(tracker) && !pool_submit(tracker->pool, &tracker->job))
+        pool_wait(tracker->pool, &tracker->job);
     return ticket;
 }
 

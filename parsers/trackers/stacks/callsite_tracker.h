@@ -2,7 +2,7 @@
  * way callsites are numbered in the order that they were asked for. Each function gives NO_ROW if
  * memory runs out, or if it is given NO_ROW for a frame.
  *
- * That thread may be writing the table, so nothing else reads it until components finish. */
+ * That thread may be writing the table, so nothing else reads it until PHASE_CLOSE is over. */
 #ifndef PARSERS_TRACKERS_STACKS_CALLSITE_TRACKER_H
 #define PARSERS_TRACKERS_STACKS_CALLSITE_TRACKER_H
 

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/row_map.h"
+#include "parsers/load/machines.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/sample_events.h"
@@ -118,7 +119,8 @@ static void destroy(void *state) {
 }
 
 static const struct component sample_tracker_component = {
-    sizeof(struct sample_tracker), .init = init, .finish = fill_in_usual_gaps, .destroy = destroy};
+    sizeof(struct sample_tracker), .init = init, .at[PHASE_CLOSE] = fill_in_usual_gaps,
+    .destroy = destroy};
 
 void sample_set_thread(struct machine *machine, struct sample *sample, int64_t tid, int64_t pid) {
     if (pid == NULL_INT) {

@@ -5,9 +5,9 @@
 
 #include "base/hash.h"
 #include "parsers/input/json_file.h"
+#include "parsers/load/clock_tracker.h"
 #include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/clock_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"

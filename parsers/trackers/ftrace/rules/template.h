@@ -46,7 +46,7 @@ REGISTRY_DECLARE(conversions, struct conversion);
 /* Begins the definition of a function of `event` and `field`. */
 #define DEFINE_CONVERSION(id)                                                                    \
     static struct datum convert_##id(const struct ftrace_event *event, struct wire_field field); \
-    static const struct conversion id##_conversion = {#id, convert_##id};                        \
+    const struct conversion id##_conversion = {#id, convert_##id};                               \
     REGISTRY_ADD(conversions, struct conversion, id##_conversion);                               \
     static struct datum convert_##id(__attribute__((unused)) const struct ftrace_event *event,   \
                                      __attribute__((unused)) struct wire_field field)

@@ -1,7 +1,7 @@
 /* What is known of any file, whatever its format: its type, size and id in `metadata`, and in
  * `stats` how long it took to load and whether it held any events. */
-#ifndef PARSERS_TRACKERS_FILE_FACTS_H
-#define PARSERS_TRACKERS_FILE_FACTS_H
+#ifndef PARSERS_LOAD_FILE_FACTS_H
+#define PARSERS_LOAD_FILE_FACTS_H
 
 #include "parsers/load/importer.h"
 

@@ -1,6 +1,6 @@
 /* Rows of the `metadata` table. Values are integers or text. */
-#ifndef PARSERS_TRACKERS_METADATA_H
-#define PARSERS_TRACKERS_METADATA_H
+#ifndef PARSERS_LOAD_METADATA_H
+#define PARSERS_LOAD_METADATA_H
 
 #include "parsers/load/importer.h"
 

@@ -1,11 +1,10 @@
 /* Snapshots that list the same clocks form a series. Each clock keeps its first step toward trace
  * time: a series, and the clock in it that is nearer. A step uses the series' latest snapshot that
  * is not after the reading, so a clock that has gone backwards can only be a destination. */
-#include "parsers/trackers/clock_tracker.h"
+#include "parsers/load/clock_tracker.h"
 
-#include "base/hash.h"
+#include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/metadata.h"
 #include "store/schema/clocks.h"
 
 enum {
@@ -56,7 +55,7 @@ struct clock_domain {
 
 struct clock_tracker {
     struct importer *importer;
-    struct map domains, series;
+    struct key_map domains, series;
     struct map bridged; /* the machines that have had a reading converted */
     struct clock_domain *trace_clock;
     bool trace_clock_chosen;
@@ -75,12 +74,15 @@ struct sample {
 
 static struct clock_domain *find_domain(struct clock_tracker *tracker, struct machine *machine,
                                         struct clock clock) {
-    uint64_t key = hash_pair(machine->id, (uint64_t)clock.sequence << 32 | clock.id);
-    struct clock_domain *domain = map_get_pointer(&tracker->domains, key);
+    /* The system's clocks are the same in every file from a machine. */
+    bool is_of_file = clock.sequence || clock.id == CLOCK_ID_TRACE_FILE;
+    struct bytes key = KEY(machine->id, (uint64_t)clock.sequence << 32 | clock.id,
+                           is_of_file ? tracker->importer->source->id : NO_ROW);
+    struct clock_domain *domain = key_map_get_pointer(&tracker->domains, key);
     if (domain)
         return domain;
     domain = arena_alloc(&tracker->importer->arena, sizeof *domain);
-    if (!domain || !map_put_pointer(&tracker->domains, key, domain))
+    if (!domain || !key_map_put_pointer(&tracker->domains, key, domain))
         return NULL;
     *domain = (struct clock_domain){tracker, machine, clock, .steps = NO_ROUTE};
     return domain;
@@ -97,12 +99,12 @@ static void init_tracker(void *state, struct machine *host) {
 
 static void destroy_tracker(void *state) {
     struct clock_tracker *tracker = state;
-    MAP_FOR_EACH (&tracker->domains, entry)
+    VEC_FOR_EACH (&tracker->domains.entries, entry)
         VEC_FREE(&((struct clock_domain *)entry->pointer)->series);
-    MAP_FOR_EACH (&tracker->series, entry)
+    VEC_FOR_EACH (&tracker->series.entries, entry)
         VEC_FREE(&((struct series *)entry->pointer)->readings);
-    map_free(&tracker->domains);
-    map_free(&tracker->series);
+    key_map_free(&tracker->domains);
+    key_map_free(&tracker->series);
     map_free(&tracker->bridged);
     args_free(&tracker->details);
 }
@@ -150,7 +152,7 @@ static void offer_route(const struct series *series) {
 static void reroute(struct clock_tracker *tracker) {
     tracker->reroutes++;
     tracker->epoch++;
-    MAP_FOR_EACH (&tracker->domains, entry)
+    VEC_FOR_EACH (&tracker->domains.entries, entry)
         ((struct clock_domain *)entry->pointer)->steps = NO_ROUTE;
     tracker->trace_clock->steps = 0;
     VEC_FOR_EACH (&tracker->trace_clock->series, series)
@@ -192,14 +194,15 @@ static bool follow_route(struct clock_domain *domain, int64_t ns, int64_t *ts) {
 
 static struct series *find_series(struct clock_tracker *tracker, const struct sample *samples,
                                   size_t count) {
-    uint64_t key = count;
+    uintptr_t domains[MAX_SNAPSHOT_CLOCKS];
     for (size_t i = 0; i < count; i++)
-        key = hash_pair(key, (uintptr_t)samples[i].domain);
-    struct series *series = map_get_pointer(&tracker->series, key);
+        domains[i] = (uintptr_t)samples[i].domain;
+    struct bytes key = {(const char *)domains, count * sizeof *domains};
+    struct series *series = key_map_get_pointer(&tracker->series, key);
     if (series)
-        return series->width == count ? series : NULL;
+        return series;
     series = arena_alloc(&tracker->importer->arena, sizeof *series + count * sizeof(void *));
-    if (!series || !map_put_pointer(&tracker->series, key, series))
+    if (!series || !key_map_put_pointer(&tracker->series, key, series))
         return NULL;
     series->width = count;
     for (size_t i = 0; i < count; i++)

@@ -1,23 +1,34 @@
 /* Writes the metadata table. */
-#include "parsers/trackers/metadata.h"
+#include "parsers/load/metadata.h"
 
-#include "base/hash.h"
 #include "store/schema/about.h"
 
 static void destroy_rows(void *rows) {
-    map_free(rows);
+    key_map_free(rows);
 }
 
 /* From a name and its scope to its row. */
-static const struct component rows_component = {sizeof(struct map), .destroy = destroy_rows};
+static const struct component rows_component = {sizeof(struct key_map), .destroy = destroy_rows};
 
 static row_id machine_of(const struct machine *machine, enum metadata_scope scope) {
     return scope == METADATA_OF_TRACE || scope == METADATA_OF_ALL ? NO_ROW : machine->id;
 }
 
-static uint64_t key_of(const struct machine *machine, enum metadata_scope scope,
-                       struct bytes name) {
-    return hash_pair(hash_bytes(name), machine_of(machine, scope));
+static int64_t source_of(const struct machine *machine, enum metadata_scope scope) {
+    return scope == METADATA_OF_MACHINE || scope == METADATA_OF_ALL ? NULL_INT
+                                                                    : machine->importer->source->id;
+}
+
+/* Where the row of a name is kept, plus one. NULL if memory runs out. */
+static int64_t *place_of(struct machine *machine, enum metadata_scope scope, struct bytes name) {
+    struct key_map *rows = machine_component(machine->importer->host, &rows_component);
+    struct key_map_entry *entry =
+        rows ? key_map_insert(rows,
+                              KEY(trace_intern(machine->trace, name), machine_of(machine, scope),
+                                  (uint64_t)source_of(machine, scope)),
+                              NULL)
+             : NULL;
+    return entry ? &entry->number : NULL;
 }
 
 static row_id add_row(struct machine *machine, enum metadata_scope scope, struct bytes name,
@@ -27,8 +38,7 @@ static row_id add_row(struct machine *machine, enum metadata_scope scope, struct
     column_set_text(&table->name, row, name);
     column_set_text(&table->key_type, row, bytes_of(key_type));
     column_set_row(&table->machine_id, row, machine_of(machine, scope));
-    column_set_int(&table->trace_id, row,
-                   scope == METADATA_OF_MACHINE || scope == METADATA_OF_ALL ? NULL_INT : 0);
+    column_set_int(&table->trace_id, row, source_of(machine, scope));
     return row;
 }
 
@@ -40,14 +50,12 @@ static void set_value(struct trace *trace, row_id row, struct value value) {
 
 void metadata_set(struct machine *machine, enum metadata_scope scope, struct bytes name,
                   struct value value) {
-    struct map *rows = machine_component(machine->importer->host, &rows_component);
-    bool added;
-    struct map_entry *entry = rows ? map_insert(rows, key_of(machine, scope, name), &added) : NULL;
-    if (!entry)
+    int64_t *place = place_of(machine, scope, name);
+    if (!place)
         return;
-    if (added)
-        entry->number = add_row(machine, scope, name, "single");
-    set_value(machine->trace, (row_id)entry->number, value);
+    if (!*place)
+        *place = (int64_t)add_row(machine, scope, name, "single") + 1;
+    set_value(machine->trace, (row_id)(*place - 1), value);
 }
 
 /* Names that come from the trace count as single, however often they repeat. */
@@ -64,8 +72,8 @@ void metadata_append(struct machine *machine, enum metadata_scope scope, struct 
 }
 
 struct value metadata_get(struct machine *machine, enum metadata_scope scope, struct bytes name) {
-    const struct map *rows = machine_component(machine->importer->host, &rows_component);
-    row_id row = rows ? map_get_row(rows, key_of(machine, scope, name)) : NO_ROW;
+    const int64_t *place = place_of(machine, scope, name);
+    row_id row = place && *place ? (row_id)(*place - 1) : NO_ROW;
     const struct metadata_table *table = metadata_table(machine->trace);
     struct value number = column_value(&table->int_value, row);
     return number.type != VALUE_NULL ? number : column_value(&table->str_value, row);

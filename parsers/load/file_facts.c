@@ -1,11 +1,10 @@
-#include "parsers/trackers/file_facts.h"
+#include "parsers/load/file_facts.h"
 
 #include <inttypes.h>
-#include <time.h>
 
-#include "base/units.h"
+#include "base/os.h"
+#include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
-#include "parsers/trackers/metadata.h"
 
 enum {
     HASHED_BYTES = 4096,
@@ -23,12 +22,6 @@ struct file_facts {
     uint64_t head_hash;
     int64_t started_ns;
 };
-
-static int64_t now_ns(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 /* FNV-1a, so that a file gets the id that Perfetto gives it. */
 static uint64_t hash_head(struct bytes head) {
@@ -75,7 +68,6 @@ static bool has_events(const struct trace *trace) {
     return false;
 }
 
-/* It is among the first components to be made, so every parser has finished by now. */
 static void finish(void *state) {
     const struct file_facts *facts = state;
     struct machine *host = facts->host;
@@ -83,15 +75,15 @@ static void finish(void *state) {
         set_uuid(host, METADATA_OF_ALL, 0, facts->head_hash);
     if (!has_events(host->trace))
         stats_count(host, &stat_trace_has_no_events);
-    stats_set(host, &stat_parse_trace_duration_ns, NULL_INT, now_ns() - facts->started_ns);
+    stats_set(host, &stat_parse_trace_duration_ns, NULL_INT, os_monotonic_ns() - facts->started_ns);
 }
 
-static const struct component component = {sizeof(struct file_facts), .finish = finish};
+static const struct component component = {sizeof(struct file_facts), .at[PHASE_SUMMARY] = finish};
 
 void file_facts_start(struct importer *importer, struct bytes head) {
-    struct file_facts *facts = machine_component(importer->host, &component);
+    struct file_facts *facts = source_component(importer->host, &component);
     if (facts)
-        *facts = (struct file_facts){importer->host, hash_head(head), now_ns()};
+        *facts = (struct file_facts){importer->host, hash_head(head), os_monotonic_ns()};
 }
 
 void file_facts_note_format(struct importer *importer, const char *type, uint64_t size) {

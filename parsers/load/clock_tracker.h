@@ -1,7 +1,7 @@
 /* Converts readings of any clock to trace time, by way of snapshots: readings of several clocks
  * taken at one moment. It writes the clock_snapshot table. */
-#ifndef PARSERS_TRACKERS_CLOCK_TRACKER_H
-#define PARSERS_TRACKERS_CLOCK_TRACKER_H
+#ifndef PARSERS_LOAD_CLOCK_TRACKER_H
+#define PARSERS_LOAD_CLOCK_TRACKER_H
 
 #include "parsers/load/importer.h"
 
