@@ -13,13 +13,13 @@
 /* A zeroed one is ready for json_args_init. */
 struct json_args {
     struct trace *trace;
-    struct stencils *stencils; /* the trace owns them */
-    uint32_t decoder;
+    uint32_t decoder;    /* its state holds the stencils */
+    struct map stencils; /* from the hash of one's text to its id */
     struct buffer stencil;
     struct buffer record;
 };
 
-/* Every key will start with `root_key`, which must outlive the trace. */
+/* Every key will start with `root_key`. */
 void json_args_init(struct json_args *packer, struct trace *trace, const char *root_key);
 void json_args_free(struct json_args *packer);
 

@@ -101,9 +101,9 @@ def test_pids_may_be_text_or_wide():
     assert found[1:] == [(None, None, 1 << 40), (None, None, 1 << 41)]
 
 
-def test_invalid_utf8_is_kept():
+def test_invalid_utf8_is_mended():
     recording = b'[{"ph": "i", "ts": 1, "tid": 1, "name": "a\xff\\u00e9\\ud83d\\ude00"}]'
-    assert query(recording, "SELECT hex(name) FROM slice") == [("61FFC3A9F09F9880",)]
+    assert query(recording, "SELECT hex(name) FROM slice") == [("61EFBFBDC3A9F09F9880",)]
 
 
 def test_begins_and_ends_merge_their_args():

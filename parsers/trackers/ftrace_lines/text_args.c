@@ -28,8 +28,9 @@ static void visit(const struct arg_visitor *visitor, struct bytes key, struct by
     visitor->visit(visitor->context, &arg);
 }
 
-void text_args_decode(const void *state, struct bytes details, const struct arg_visitor *visitor) {
-    (void)state;
+void text_args_decode(const struct string_pool *strings, struct bytes state, struct bytes details,
+                      const struct arg_visitor *visitor) {
+    (void)strings, (void)state;
     details = bytes_first(details, bytes_find_char(details, '\0'));
     const char *end = bytes_end(details);
     const char *value = details.data;

@@ -351,7 +351,7 @@ static void init(void *state, struct machine *machine) {
     events->kinds = ftrace_kinds_of(machine->importer);
     events->dispatcher = ftrace_dispatcher_of(machine);
     events->details_decoder =
-        arg_store_add_decoder(&machine->trace->args, (struct arg_decoder){text_args_decode});
+        arg_store_new_decoder(&machine->trace->args, text_args_decode, NO_BYTES);
 }
 
 static void destroy(void *state) {
