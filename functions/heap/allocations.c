@@ -1,12 +1,9 @@
 /* heap_top_allocations: the call stacks that hold or allocated the most, for each heap of each
  * process. Stacks that differ only in their addresses within the same functions are one. */
-
 #include "store/schema/allocations.h"
-#include "base/hash.h"
 #include "base/os.h"
 #include "functions/function.h"
-#include "functions/graph/graph.h"
-#include "functions/stacks/call_tree.h"
+#include "functions/stacks/stack_merger.h"
 #include "store/schema/tasks.h"
 
 #define TOP_COLUMNS(COLUMN)                                                                     \
@@ -94,25 +91,30 @@ static void add_measured(struct measured *sum, int64_t size, int64_t count) {
 static bool add_up(struct table_call *call, const struct stack_calls *calls, totals_list *list) {
     const struct heap_profile_allocation_table *rows = heap_profile_allocation_table(call->trace);
     struct pace pace = {&call->host->interrupt, call->error};
-    struct call_tree tree = {.strings = &calls->strings, .by_mapping = true};
+    struct flame_tree tree = {&calls->strings};
+    struct stack_merger merger = stack_merger_of(&tree, calls, MERGE_WITHIN_BINARIES);
+    struct map heaps = {0};
     struct map places = {0};
     row_id row = 0;
     for (; row < rows->base.row_count && pace_step(&pace); row++) {
         struct stack_totals empty = {column_row(&rows->upid, row),
                                      column_string(&rows->heap_name, row),
                                      column_row(&rows->callsite_id, row)};
-        uint64_t key = hash_pair((uint64_t)empty.upid << 32 | empty.heap,
-                                 call_tree_add_stack(&tree, calls, NO_ROW, empty.callsite));
-        size_t place = (size_t)map_get(&places, key, (int64_t)list->count);
-        if (place == list->count &&
-            !(VEC_PUSH(list, empty) && map_put(&places, key, (int64_t)place)))
+        row_id place = flame_key_of_pair(&places, flame_key_of_pair(&heaps, empty.upid, empty.heap),
+                                         stack_merge(&merger, empty.callsite)) -
+                       1;
+        if (place == list->count)
+            VEC_PUSH(list, empty);
+        if (place >= list->count)
             break;
         int64_t size = column_int(&rows->size, row);
         int64_t count = column_int(&rows->count, row);
         add_measured(&list->items[place].by[UNRELEASED], size, count);
         add_measured(&list->items[place].by[ALLOCATED], max_int(size, 0), max_int(count, 0));
     }
-    call_tree_free(&tree);
+    stack_merger_free(&merger);
+    flame_tree_free(&tree);
+    map_free(&heaps);
     map_free(&places);
     return row == rows->base.row_count;
 }

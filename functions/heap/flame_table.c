@@ -5,9 +5,10 @@
  *     SELECT * FROM experimental_flamegraph('native', <ts>, NULL, <upid>, NULL, 'malloc');
  *     SELECT * FROM experimental_flamegraph('perf', NULL, '>=10,<=20', NULL, '3,4', NULL);
  */
-#include "base/hash.h"
 #include "functions/heap/retention.h"
 #include "functions/stacks/calls.h"
+#include "functions/stacks/flame_tree.h"
+#include "functions/stacks/measures.h"
 #include "store/schema/allocations.h"
 #include "store/schema/samples.h"
 #include "store/schema/tasks.h"
@@ -41,57 +42,41 @@ enum argument {
 };
 
 /* In the order of their columns. */
-enum measure {
+enum amount {
     COUNT,
     SIZE,
     ALLOCATED_COUNT,
     ALLOCATED_SIZE,
-    MEASURES
+    AMOUNTS
 };
 
-struct flame_node {
-    row_id parent;
-    string_id name, mapping_name; /* in the result's strings */
-    row_id symbol;
-    int64_t ts;
-    int64_t self[MEASURES], total[MEASURES];
-    bool in_focus; /* it or a node above it has the text looked for */
-    bool shown;    /* it is in focus, or above a node that is */
-    row_id row;
-};
-
+/* In the tree, a node's `place` is its binary and its `origin` its symbol. Its `example` is its
+ * last sample; and in the end, its row. */
 struct flame {
     struct heap_query query;
     int64_t ts, upid;
-    VEC(struct flame_node) nodes; /* a parent comes before its children */
-    struct map by_key;
+    struct flame_tree tree; /* its strings are the result's */
+    struct map keys;
     row_id *node_of; /* by object, or by callsite */
     struct buffer text;
 };
 
 /* NO_ROW if memory runs out. */
-static row_id add_node(struct flame *flame, struct flame_node node) {
-    uint64_t key = hash_pair((uint64_t)node.parent << 32 | node.name, node.mapping_name);
-    row_id known = map_get_row(&flame->by_key, key);
-    if (known != NO_ROW)
-        return known;
-    node.ts = flame->ts;
-    row_id added = (row_id)flame->nodes.count;
-    return VEC_PUSH(&flame->nodes, node) && map_put(&flame->by_key, key, added) ? added : NO_ROW;
+static row_id add_node(struct flame *flame, row_id parent, string_id name, string_id binary,
+                       row_id symbol) {
+    uint32_t key = flame_key_of_pair(&flame->keys, name, binary);
+    return flame_tree_add(&flame->tree, (struct flame_node){parent, key, name, binary, symbol});
 }
 
-static void weigh(struct flame *flame, row_id node, enum measure count_measure, int64_t count,
+static void weigh(struct flame *flame, row_id node, enum amount count_amount, int64_t count,
                   int64_t size) {
-    if (node == NO_ROW)
-        return;
-    int64_t *self = &flame->nodes.items[node].self[count_measure];
-    self[0] = saturating_add(self[0], count);
-    self[1] = saturating_add(self[1], size);
+    flame_tree_weigh(&flame->tree, node, count_amount, (double)count);
+    flame_tree_weigh(&flame->tree, node, count_amount + 1, (double)size);
 }
 
 static row_id add_java_node(struct flame *flame, row_id parent, string_id name, int64_t size) {
     string_id java = string_pool_intern(flame->query.call->result->pool, BYTES("JAVA"));
-    row_id node = add_node(flame, (struct flame_node){parent, name, java, NO_ROW});
+    row_id node = add_node(flame, parent, name, java, NO_ROW);
     weigh(flame, node, COUNT, 1, size);
     return node;
 }
@@ -201,8 +186,7 @@ static bool grow_callsites(struct flame *flame) {
             const struct stack_call *call = &span.items[i];
             string_id name = string_pool_intern(flame->query.call->result->pool,
                                                 stack_calls_text(calls, call->name));
-            node =
-                add_node(flame, (struct flame_node){node, name, call->mapping_name, call->symbol});
+            node = add_node(flame, node, name, call->mapping_name, call->symbol);
         }
         flame->node_of[callsite] = node;
         if (!pace_step(&flame->query.pace))
@@ -256,6 +240,7 @@ static bool read_window(struct flame *flame, int64_t *first, int64_t *last) {
 static bool grow_samples(struct flame *flame) {
     int64_t first = INT64_MIN;
     int64_t last = INT64_MAX;
+    struct pace *pace = &flame->query.pace;
     if (!read_window(flame, &first, &last) || !grow_callsites(flame))
         return false;
     struct map upids = {0};
@@ -267,17 +252,18 @@ static bool grow_samples(struct flame *flame) {
             map_put(&upids, (uint64_t)upid, 1);
     const struct _sample_table *samples = _sample_table(flame->query.heap.trace);
     const struct column *owners = &thread_table(flame->query.heap.trace)->upid;
-    for (row_id row = 0; row < samples->base.row_count; row++) {
+    for (row_id row = 0; row < samples->base.row_count && pace_step(pace); row++) {
         int64_t ts = column_int(&samples->ts, row);
         row_id callsite = column_row(&samples->callsite_id, row);
         if (ts < first || ts > last || callsite == NO_ROW || flame->node_of[callsite] == NO_ROW ||
             !map_find(&upids, (uint64_t)column_int(owners, column_row(&samples->utid, row))))
             continue;
-        weigh(flame, flame->node_of[callsite], COUNT, 1, 1);
-        flame->nodes.items[flame->node_of[callsite]].ts = ts;
+        int64_t count = sample_count(flame->query.call->trace, row);
+        weigh(flame, flame->node_of[callsite], COUNT, count, count);
+        flame->tree.nodes.items[flame->node_of[callsite]].example = row;
     }
     map_free(&upids);
-    return true;
+    return !pace->error->code;
 }
 
 static bool contains_ignoring_case(struct bytes text, struct bytes part) {
@@ -287,48 +273,55 @@ static bool contains_ignoring_case(struct bytes text, struct bytes part) {
     return false;
 }
 
-static void focus_and_add_up(struct flame *flame) {
+enum focus {
+    HIDDEN,
+    ABOVE_FOCUS,
+    IN_FOCUS /* it or a node above it has the text looked for */
+};
+
+/* What is hidden then weighs nothing. */
+static void find_focus(struct flame *flame, uint8_t *focus) {
     struct bytes wanted = host_read_text(flame->query.call->arguments[ARGUMENT_FOCUS]);
-    struct flame_node *nodes = flame->nodes.items;
-    VEC_FOR_EACH (&flame->nodes, node)
-        node->shown = node->in_focus =
-            (node->parent != NO_ROW && nodes[node->parent].in_focus) ||
-            contains_ignoring_case(string_pool_get(flame->query.call->result->pool, node->name),
-                                   wanted);
-    for (size_t i = flame->nodes.count; i-- > 0;) {
-        if (!nodes[i].shown)
-            continue;
-        struct flame_node *parent = nodes[i].parent == NO_ROW ? NULL : &nodes[nodes[i].parent];
-        for (int measure = 0; measure < MEASURES; measure++) {
-            int64_t *total = &nodes[i].total[measure];
-            *total = saturating_add(*total, nodes[i].self[measure]);
-            if (parent)
-                parent->total[measure] = saturating_add(parent->total[measure], *total);
-        }
-        if (parent)
-            parent->shown = true;
+    struct flame_tree *tree = &flame->tree;
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct flame_node *node = &tree->nodes.items[i];
+        if ((node->parent != NO_ROW && focus[node->parent]) ||
+            contains_ignoring_case(string_pool_get(tree->strings, node->name), wanted))
+            focus[i] = IN_FOCUS;
+    }
+    for (row_id i = (row_id)tree->nodes.count; i-- > 0;) {
+        row_id parent = tree->nodes.items[i].parent;
+        if (!focus[i])
+            memset(flame_self(tree, i), 0, AMOUNTS * sizeof(double));
+        else if (parent != NO_ROW && !focus[parent])
+            focus[parent] = ABOVE_FOCUS;
     }
 }
 
-static void write_node(struct flame *flame, struct flame_node *node) {
+static void write_node(struct flame *flame, row_id at) {
     struct flame_table *result = (struct flame_table *)flame->query.call->result;
-    const struct stack_profile_symbol_table *symbols =
-        stack_profile_symbol_table(flame->query.heap.trace);
-    row_id parent = node->parent == NO_ROW ? NO_ROW : flame->nodes.items[node->parent].row;
-    row_id row = node->row = table_add_row(&result->base);
-    column_set_int(&result->ts, row, node->ts);
-    column_set_int(&result->depth, row, max_int(column_int(&result->depth, parent), -1) + 1);
+    const struct trace *trace = flame->query.call->trace;
+    const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(trace);
+    struct flame_node *node = &flame->tree.nodes.items[at];
+    row_id row = table_add_row(&result->base);
+    column_set_int(&result->ts, row,
+                   node->example == NO_ROW ? flame->ts
+                                           : column_int(&_sample_table(trace)->ts, node->example));
+    node->example = row;
+    column_set_int(&result->depth, row, node->depth);
     column_set_string(&result->name, row, node->name);
-    column_set_string(&result->map_name, row, node->mapping_name);
+    column_set_string(&result->map_name, row, node->place);
     struct column *column = &result->base.columns[&result->count - result->base.columns];
-    for (int measure = 0; measure < MEASURES; measure++) {
-        column_set_int(column++, row, node->self[measure]);
-        column_set_int(column++, row, node->total[measure]);
+    for (int amount = 0; amount < AMOUNTS; amount++) {
+        column_set_int(column++, row, saturating_from_real(flame_self(&flame->tree, at)[amount]));
+        column_set_int(column++, row, saturating_from_real(flame_total(&flame->tree, at)[amount]));
     }
-    column_set_row(&result->parent_id, row, parent);
-    column_set_string(&result->source_file, row,
-                      column_string(&symbols->source_file, node->symbol));
-    column_set_int(&result->line_number, row, column_int(&symbols->line_number, node->symbol));
+    if (node->parent != NO_ROW)
+        column_set_row(&result->parent_id, row, flame->tree.nodes.items[node->parent].example);
+    if (node->origin == NO_ROW)
+        return;
+    column_set_text(&result->source_file, row, column_text(&symbols->source_file, node->origin));
+    column_set_int(&result->line_number, row, column_int(&symbols->line_number, node->origin));
 }
 
 static int64_t integer_argument(const struct table_call *call, enum argument argument) {
@@ -354,15 +347,17 @@ static bool grow(struct flame *flame) {
 }
 
 static void run(struct table_call *call) {
-    struct flame flame = {heap_query_of(call)};
-    if (grow(&flame)) {
-        focus_and_add_up(&flame);
-        VEC_FOR_EACH (&flame.nodes, node)
-            if (node->shown)
-                write_node(&flame, node);
-    }
-    VEC_FREE(&flame.nodes);
-    map_free(&flame.by_key);
+    struct flame flame = {heap_query_of(call), .tree = {call->result->pool, AMOUNTS}};
+    uint8_t *focus = grow(&flame) ? mem_zalloc(flame.tree.nodes.count, sizeof *focus) : NULL;
+    if (focus)
+        find_focus(&flame, focus);
+    bool added_up = focus && flame_tree_add_up(&flame.tree);
+    for (row_id i = 0; added_up && i < flame.tree.nodes.count && pace_step(&flame.query.pace); i++)
+        if (focus[i])
+            write_node(&flame, i);
+    mem_free(focus);
+    flame_tree_free(&flame.tree);
+    map_free(&flame.keys);
     mem_free(flame.node_of);
     buffer_free(&flame.text);
 }

@@ -4,7 +4,7 @@
  *     SELECT depth, annotation FROM experimental_annotated_callstack(42);
  */
 #include "functions/function.h"
-#include "store/schema/stacks.h"
+#include "store/schema/symbols.h"
 
 #define ANNOTATED_COLUMNS(COLUMN)                                                            \
     COLUMN(id, INT, "The callsite.")                                                         \
@@ -68,7 +68,8 @@ static void run_annotated(struct table_call *call) {
     const struct stack_profile_frame_table *frames = stack_profile_frame_table(call->trace);
     struct annotated_table *result = (struct annotated_table *)call->result;
     struct value leaf = host_read_value(call->arguments[0]);
-    if (leaf.type == VALUE_NULL)
+    if (leaf.type == VALUE_NULL ||
+        !symbols_resolve(call->trace, &call->host->interrupt, call->error))
         return;
     if (leaf.type != VALUE_INT || (uint64_t)leaf.integer >= callsites->base.row_count) {
         error_set(call->error, "callsite_id is not an id in stack_profile_callsite");

@@ -6,7 +6,7 @@
  *
  * A stack is a blob of entries, innermost first: a kind, a varint, and for a name that many bytes.
  */
-#include "base/hash.h"
+#include "base/key_map.h"
 #include "base/varint.h"
 #include "functions/stacks/pprof_writer.h"
 #include "functions/stacks/stack_aggregate.h"
@@ -93,7 +93,7 @@ DEFINE_FUNCTION(stack_from_stack_profile_callsite, .description = "The stack of 
 struct profile {
     struct stack_aggregate base;
     struct pprof_writer writer;
-    struct map weights; /* by the hash of the stack */
+    struct key_map weights; /* by stack */
 };
 
 static bool add_row(struct profile *profile, sqlite3_context *context, enum entry_kind kind,
@@ -149,10 +149,10 @@ static bool add_sample(struct profile *profile, sqlite3_context *context, int co
         add_measures(&profile->writer, count, arguments);
     if (stack.type == VALUE_NULL)
         return true;
-    int64_t *weights = map_get_pointer(&profile->weights, hash_bytes(stack.bytes));
+    int64_t *weights = key_map_get_pointer(&profile->weights, stack.bytes);
     if (!weights && !(weights = add_stack(profile, context, stack.bytes)))
         return false;
-    map_put_pointer(&profile->weights, hash_bytes(stack.bytes), weights);
+    key_map_put_pointer(&profile->weights, stack.bytes, weights);
     for (size_t i = 0; i < profile->writer.measures.count; i++)
         weights[i] = saturating_add(
             weights[i],
@@ -178,7 +178,7 @@ static void finish(sqlite3_context *context) {
     if (!profile->base.failed)
         pprof_return(&profile->writer, context, false);
     pprof_writer_free(&profile->writer);
-    map_free(&profile->weights);
+    key_map_free(&profile->weights);
     stack_aggregate_free(&profile->base);
 }
 

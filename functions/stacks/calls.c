@@ -1,17 +1,15 @@
 #include "functions/stacks/calls.h"
 
+#include "functions/stacks/flame_tree.h"
 #include "functions/text/demangle.h"
-
-#define KERNEL_SUFFIX "_[k]" /* as folded stacks mark kernel frames */
-
-enum {
-    FRAMES_PER_POLL = 1 << 12
-};
+#include "store/schema/samples.h"
+#include "store/schema/symbols.h"
 
 struct builder {
     const struct trace *trace;
     struct stack_calls *calls;
     struct map demangled; /* from one string id to another */
+    struct map keys;
     struct buffer scratch;
 };
 
@@ -51,7 +49,7 @@ static string_id label_of(struct builder *builder, const struct stack_call *call
 }
 
 static string_id demangled(struct builder *builder, string_id name) {
-    struct bytes text = trace_text(builder->trace, name);
+    struct bytes text = stack_calls_text(builder->calls, name);
     if (!bytes_starts_with(text, "_"))
         return name;
     string_id plain = (string_id)map_get(&builder->demangled, name, NULL_STRING);
@@ -65,9 +63,37 @@ static string_id demangled(struct builder *builder, string_id name) {
     return plain;
 }
 
-static void add_call(struct builder *builder, struct stack_call call, string_id name) {
+/* A script's function is known by where it is defined, and a nameless one shows its line. */
+static void place_in_script(struct builder *builder, struct stack_call *call, row_id frame) {
+    const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(builder->trace);
+    int64_t line = column_int(&symbols->line_number, call->symbol);
+    struct buffer *text = &builder->scratch;
+    text->size = 0;
+    buffer_append(text, column_text(&symbols->source_file, call->symbol));
+    if (line != NULL_INT)
+        buffer_printf(
+            text, ":%lld:%lld", (long long)line,
+            (long long)column_int(&stack_profile_frame_table(builder->trace)->rel_pc, frame));
+    if (text->size)
+        call->place = string_pool_intern(&builder->calls->strings, buffer_bytes(text));
+    if (call->label == call->name || line == NULL_INT)
+        return;
+    text->size = 0;
+    buffer_printf(text, "%.*s:%lld", BYTES_FORMAT(stack_calls_text(builder->calls, call->label)),
+                  (long long)line);
+    call->label = string_pool_intern(&builder->calls->strings, buffer_bytes(text));
+}
+
+static void add_call(struct builder *builder, struct stack_call call, string_id name,
+                     row_id frame) {
     call.name = demangled(builder, name);
-    call.label = label_of(builder, &call);
+    call.label = call.lasting_name = label_of(builder, &call);
+    if (bytes_is(column_text(&stack_profile_frame_table(builder->trace)->type, frame),
+                 FRAME_TYPE_SCRIPT))
+        place_in_script(builder, &call, frame);
+    call.function =
+        flame_key_of_pair(&builder->keys, call.label, call.in_kernel ? UINT32_MAX : call.place);
+    call.function_in_binary = flame_key_of_pair(&builder->keys, call.function, call.mapping_name);
     VEC_PUSH(&builder->calls->all, call);
 }
 
@@ -87,11 +113,11 @@ static void add_frame(struct builder *builder, row_id frame) {
     row_id set = call.symbol;
     if (set == NO_ROW) {
         string_id name = column_string(&frames->deobfuscated_name, frame);
-        add_call(builder, call, name ? name : column_string(&frames->name, frame));
+        add_call(builder, call, name ? name : column_string(&frames->name, frame), frame);
         return;
     }
     do
-        add_call(builder, call, column_string(&symbols->name, call.symbol));
+        add_call(builder, call, column_string(&symbols->name, call.symbol), frame);
     while (column_row(&symbols->symbol_set_id, ++call.symbol) == set);
 }
 
@@ -104,6 +130,8 @@ static void destroy(void *product) {
 }
 
 static void *build(struct trace *trace, void *interrupt, struct error *error) {
+    if (!symbols_resolve(trace, interrupt, error))
+        return NULL;
     unsigned failures = mem_failures();
     struct stack_calls *calls = mem_zalloc(1, sizeof *calls);
     if (!calls) {
@@ -112,17 +140,19 @@ static void *build(struct trace *trace, void *interrupt, struct error *error) {
     }
     row_id frame_count = stack_profile_frame_table(trace)->base.row_count;
     calls->callsites = stack_profile_callsite_table(trace);
-    string_pool_init(&calls->strings, &trace->strings);
+    string_pool_init(&calls->strings, symbols_strings(trace));
+    calls->trace_strings = string_pool_end(&trace->strings);
     calls->frame_starts = mem_zalloc((size_t)frame_count + 1, sizeof *calls->frame_starts);
     struct builder builder = {trace, calls};
-    for (row_id frame = 0; calls->frame_starts && frame < frame_count; frame++) {
-        if ((frame + 1) % FRAMES_PER_POLL == 0 && !interrupt_poll(interrupt, error))
-            break;
+    struct pace pace = {interrupt, error};
+    for (row_id frame = 0; calls->frame_starts && frame < frame_count && pace_step(&pace);
+         frame++) {
         add_frame(&builder, frame);
         calls->frame_starts[frame + 1] = calls->all.count;
     }
     calls->has_inlined = calls->all.count > frame_count;
     map_free(&builder.demangled);
+    map_free(&builder.keys);
     buffer_free(&builder.scratch);
     if (error_check_memory(error, failures))
         return calls;
@@ -138,20 +168,7 @@ const struct stack_calls *stack_calls_of(struct trace *trace, const struct inter
                          error);
 }
 
-static void print_folded(struct buffer *text, struct bytes label, bool in_kernel) {
-    size_t start = text->size;
-    buffer_append(text, label);
-    for (size_t i = start; i < text->size; i++) {
-        if (text->data[i] == ';')
-            text->data[i] = ':';
-        else if (char_is_space(text->data[i]))
-            text->data[i] = ' ';
-    }
-    if (in_kernel && !bytes_ends_with(label, KERNEL_SUFFIX))
-        buffer_append_text(text, KERNEL_SUFFIX);
-}
-
-void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct stack_style style,
+void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct bytes separator,
                        struct buffer *text) {
     const struct stack_call *path[STACK_TEXT_MAX_CALLS + 1];
     size_t depth = 0;
@@ -165,11 +182,9 @@ void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct 
         struct bytes label = stack_calls_text(calls, path[depth]->label);
         if (depth == STACK_TEXT_MAX_CALLS)
             buffer_append_text(text, "...");
-        else if (style.folded)
-            print_folded(text, label, path[depth]->in_kernel);
         else
             buffer_append(text, label);
         if (depth)
-            buffer_append(text, style.separator);
+            buffer_append(text, separator);
     }
 }

@@ -5,18 +5,25 @@
 
 #include "store/schema/stacks.h"
 
+#define KERNEL_SUFFIX "_[k]" /* as folded stacks mark kernel frames */
+
 /* Its strings are ids in stack_calls.strings. */
 struct stack_call {
     string_id name;  /* symbolized, deobfuscated and demangled; empty or NULL if unknown */
     string_id label; /* the name; or, for people to read, what stands in for an unknown one */
+    string_id lasting_name; /* the label, less any line number: it is the same in another build */
+    string_id place;        /* "file:line:column" for a function of a script */
     string_id mapping_name;
+    /* Equal for calls of one function; the second only if they are in one binary, too. */
+    uint32_t function, function_in_binary;
     row_id symbol; /* may be NO_ROW */
     bool in_kernel;
 };
 
 struct stack_calls {
     const struct stack_profile_callsite_table *callsites;
-    struct string_pool strings; /* extends the trace's */
+    struct string_pool strings; /* extends that of the symbols */
+    size_t trace_strings;       /* ids below this are the trace's own */
     VEC(struct stack_call) all; /* by frame, and within a frame innermost first */
     size_t *frame_starts;       /* where each frame's begin in `all`; then the end */
     bool has_inlined;           /* whether any frame has several */
@@ -57,7 +64,7 @@ static inline struct bytes stack_calls_text(const struct stack_calls *calls, str
 /* Sets a text cell, of a table that extends the trace's strings, to one of `calls`. */
 static inline void stack_calls_set_text(const struct stack_calls *calls, struct column *column,
                                         row_id row, string_id id) {
-    if (id <= calls->strings.inherited)
+    if (id < calls->trace_strings)
         column_set_string(column, row, id);
     else
         column_set_text(column, row, stack_calls_text(calls, id));
@@ -70,13 +77,8 @@ enum {
 
 #define STACK_SEPARATOR " > "
 
-struct stack_style {
-    struct bytes separator;
-    bool folded; /* kernel calls end in _[k], and no name holds a semicolon or a line break */
-};
-
 /* Appends the labels of a callsite's calls, outermost first. */
-void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct stack_style style,
+void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct bytes separator,
                        struct buffer *text);
 
 #endif

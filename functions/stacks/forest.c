@@ -5,8 +5,9 @@
  * callsite comes after its parent, one backward pass adds up the totals.
  */
 #include "functions/function.h"
-#include "functions/stacks/call_tree.h"
-#include "store/schema/samples.h"
+#include "functions/stacks/calls.h"
+#include "functions/stacks/flame_tree.h"
+#include "functions/stacks/measures.h"
 
 #define NODE_COLUMNS(COLUMN)                                         \
     COLUMN(id, INT, "The node.")                                     \
@@ -38,7 +39,6 @@ enum {
     SAMPLED = 2,
     /* A large forest does not fit in a cache, so memory is asked for this many callsites ahead. */
     LOOKAHEAD = 64,
-    ROWS_PER_POLL = 1 << 16,
 };
 
 struct forest {
@@ -133,8 +133,8 @@ static void add_nodes(struct forest *forest, row_id callsite, struct call_span s
         column_set_string(&result->name, row, *name);
         column_set_string(&result->mapping_name, row, call->mapping_name);
         if (call->symbol != NO_ROW) {
-            column_set_string(&result->source_file, row,
-                              column_string(&symbols->source_file, call->symbol));
+            stack_calls_set_text(forest->calls, &result->source_file, row,
+                                 column_string(&symbols->source_file, call->symbol));
             column_set_int(&result->line_number, row,
                            column_int(&symbols->line_number, call->symbol));
         }
@@ -162,7 +162,7 @@ static void add_up(struct forest *forest) {
 
 /* Writes the nodes of some callsites from `next` on, and returns where it stopped. */
 static row_id add_some_nodes(struct forest *forest, row_id next, struct table *result,
-                             node_writer write_rest) {
+                             node_writer write_rest, struct pace *pace) {
     row_id callsites[LOOKAHEAD] = {0};
     struct call_span spans[LOOKAHEAD];
     size_t count = 0;
@@ -177,7 +177,7 @@ static row_id add_some_nodes(struct forest *forest, row_id next, struct table *r
         __builtin_prefetch(&spans[i].items->symbol);
         __builtin_prefetch(&forest->names[spans[i].items - forest->calls->all.items]);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && pace_step(pace); i++)
         add_nodes(forest, callsites[i], spans[i], result, write_rest);
     return next;
 }
@@ -185,14 +185,9 @@ static row_id add_some_nodes(struct forest *forest, row_id next, struct table *r
 /* Writes the nodes that were reached, and frees the forest. */
 static void forest_finish(struct forest *forest, struct table_call *call, node_writer write_rest) {
     add_up(forest);
-    row_id polled_at = 0;
-    for (row_id next = 0; next < forest->count && !call->error->code;) {
-        next = add_some_nodes(forest, next, call->result, write_rest);
-        if (call->result->row_count - polled_at > ROWS_PER_POLL) {
-            polled_at = call->result->row_count;
-            interrupt_poll(&call->host->interrupt, call->error);
-        }
-    }
+    struct pace pace = {&call->host->interrupt, call->error};
+    for (row_id next = 0; next < forest->count && !call->error->code;)
+        next = add_some_nodes(forest, next, call->result, write_rest, &pace);
     mem_free(forest->reach);
     mem_free(forest->self);
     mem_free(forest->total);
@@ -200,14 +195,18 @@ static void forest_finish(struct forest *forest, struct table_call *call, node_w
     mem_free(forest->names);
 }
 
+static struct value forest_value(const struct forest *forest, double weight) {
+    return forest->whole_numbers ? value_int(saturating_from_real(weight)) : value_real(weight);
+}
+
 static void write_forest_node(const struct forest *forest, const struct node *node,
                               struct table *table) {
     struct forest_table *result = (struct forest_table *)table;
     if (node->is_leaf && (forest->reach[node->callsite] & SAMPLED))
         column_set_value(&result->self_weight, node->row,
-                         weight_value(forest->self[node->callsite], forest->whole_numbers));
+                         forest_value(forest, forest->self[node->callsite]));
     column_set_value(&result->total_weight, node->row,
-                     weight_value(forest->total[node->callsite], forest->whole_numbers));
+                     forest_value(forest, forest->total[node->callsite]));
     row_id frame = column_row(&forest->calls->callsites->frame_id, node->callsite);
     column_set_row(&result->callsite_id, node->row, node->callsite);
     column_set_row(&result->mapping_id, node->row,
@@ -246,21 +245,24 @@ static void write_summary_node(const struct forest *forest, const struct node *n
                                struct table *table) {
     struct summary_table *result = (struct summary_table *)table;
     column_set_int(&result->self_count, node->row,
-                   node->is_leaf ? (int64_t)forest->self[node->callsite] : 0);
-    column_set_int(&result->cumulative_count, node->row, (int64_t)forest->total[node->callsite]);
+                   node->is_leaf ? saturating_from_real(forest->self[node->callsite]) : 0);
+    column_set_int(&result->cumulative_count, node->row,
+                   saturating_from_real(forest->total[node->callsite]));
 }
 
 /* The tree of perf_sample, or else of cpu_profiling_samples. */
 static void summarize(struct table_call *call, bool of_perf) {
     const struct _sample_table *samples = _sample_table(call->trace);
     string_id perf = string_pool_find(&call->trace->strings, BYTES(SAMPLE_SOURCE_PERF));
+    bool has_counts = !of_perf && samples->weight.filled;
     struct forest forest;
     row_id count = forest_init(&forest, call) ? samples->base.row_count : 0;
     for (row_id row = 0; row < count; row++) {
         forest_expect(&forest, column_row(&samples->callsite_id, row + LOOKAHEAD));
         if (of_perf ? column_string(&samples->source, row) == perf
                     : column_int(&samples->profiles_cpu, row) == 1)
-            forest_weigh(&forest, column_int(&samples->callsite_id, row), 1);
+            forest_weigh(&forest, column_int(&samples->callsite_id, row),
+                         has_counts ? (double)sample_count(call->trace, row) : 1);
     }
     forest_finish(&forest, call, write_summary_node);
 }

@@ -3,7 +3,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/hash.h"
 #include "functions/stacks/stack_aggregate.h"
 
 enum {
@@ -123,14 +122,18 @@ void pprof_add_frame(struct pprof_writer *writer, row_id frame) {
 }
 
 void pprof_add_callsite(struct pprof_writer *writer, row_id callsite) {
-    for (size_t depth = 0; callsite != NO_ROW && depth < STACK_TEXT_MAX_CALLS; depth++) {
+    for (size_t depth = 0; callsite != NO_ROW; depth++) {
+        if (depth == STACK_TEXT_MAX_CALLS) {
+            pprof_add_named_frame(writer, BYTES("..."));
+            return;
+        }
         pprof_add_frame(writer, column_row(&writer->calls->callsites->frame_id, callsite));
         callsite = stack_calls_parent(writer->calls, callsite);
     }
 }
 
 void pprof_add_named_frame(struct pprof_writer *writer, struct bytes name) {
-    uint64_t id = (uint64_t)map_get(&writer->named_frame_ids, hash_bytes(name), 0);
+    uint64_t id = (uint64_t)key_map_get(&writer->named_frame_ids, name, 0);
     if (!id) {
         Pprof__Call call = PPROF__CALL__INIT;
         call.function_id = add_function(writer, add_copy(writer, name), 0);
@@ -139,7 +142,7 @@ void pprof_add_named_frame(struct pprof_writer *writer, struct bytes name) {
         message.n_calls = 1;
         message.calls = keep(writer, &kept, sizeof(Pprof__Call *));
         id = keep_frame(writer, &message);
-        map_put(&writer->named_frame_ids, hash_bytes(name), (int64_t)id);
+        key_map_put(&writer->named_frame_ids, name, (int64_t)id);
     }
     VEC_PUSH(&writer->path, id);
 }
@@ -227,5 +230,5 @@ void pprof_writer_free(struct pprof_writer *writer) {
     map_free(&writer->binary_ids);
     map_free(&writer->frame_ids);
     map_free(&writer->function_ids);
-    map_free(&writer->named_frame_ids);
+    key_map_free(&writer->named_frame_ids);
 }

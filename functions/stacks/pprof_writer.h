@@ -5,6 +5,7 @@
 #ifndef FUNCTIONS_STACKS_PPROF_WRITER_H
 #define FUNCTIONS_STACKS_PPROF_WRITER_H
 
+#include "base/key_map.h"
 #include "functions/host.h"
 #include "functions/stacks/calls.h"
 #include "functions/stacks/pprof.pb-c.h"
@@ -22,8 +23,9 @@ struct pprof_writer {
     VEC(Pprof__Binary *) binaries;
     VEC(Pprof__Frame *) frames;
     VEC(Pprof__Function *) functions;
-    /* From the trace's ids, or the hash of a name, to the profile's ids. */
-    struct map string_ids, binary_ids, frame_ids, function_ids, named_frame_ids;
+    /* From the trace's ids or a name to the profile's ids. */
+    struct map string_ids, binary_ids, frame_ids, function_ids;
+    struct key_map named_frame_ids;
     VEC(uint64_t) path; /* of the stack being added */
 };
 

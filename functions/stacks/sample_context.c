@@ -3,8 +3,8 @@
  *     SELECT slice_name, count(*) FROM cpu_profile_sample_context GROUP BY 1;
  *
  * The samples are in time order, so one sweep keeps pace with them in each of the other tables.
+ * That is done once for the whole trace, and a window looks up what it found.
  */
-#include "functions/stacks/calls.h"
 #include "functions/stacks/sample_window.h"
 #include "store/index.h"
 #include "store/schema/machines.h"
@@ -27,7 +27,9 @@
     COLUMN(thread_state_id, INT, "The thread's row of thread_state at the time.")               \
     COLUMN(state, TEXT, "Its state: Running, S and so on.")                                     \
     COLUMN(slice_id, INT, "The slice of the thread that began last among those still open.")    \
-    COLUMN(slice_name, TEXT, "Its name.")
+    COLUMN(slice_name, TEXT, "Its name.")                                                       \
+    COLUMN(weight, REAL, "What the sample counts for: its period, say.")                        \
+    COLUMN(unit, TEXT, "That of the weight: 'samples' if every sample counts alike.")
 TABLE_STRUCT(context, CONTEXT_COLUMNS);
 
 /* A place in a table's rows, taken in time order. */
@@ -100,58 +102,71 @@ static row_id slice_at(const struct sweep *sweep, row_id utid, int64_t ts) {
     return open->count ? *VEC_LAST(open) : NO_ROW;
 }
 
-static void write_surroundings(const struct sweep *sweep, row_id sample,
-                               struct context_table *result, row_id row) {
+/* The rows of other tables that a sample fell in. */
+struct surroundings {
+    row_id state, slice, frequency;
+};
+
+static int64_t cpu_of(const struct trace *trace, row_id sample, row_id state) {
+    int64_t cpu = column_int(&_sample_table(trace)->cpu, sample);
+    int64_t ucpu = column_int(&thread_state_table(trace)->ucpu, state);
+    return cpu != NULL_INT || ucpu == NULL_INT ? cpu : ucpu % CPUS_PER_MACHINE;
+}
+
+static struct surroundings surroundings_of(const struct sweep *sweep, row_id sample) {
     const struct trace *trace = sweep->trace;
-    const struct _sample_table *samples = _sample_table(trace);
     const struct thread_state_table *states = thread_state_table(trace);
-    int64_t ts = column_int(&samples->ts, sample);
-    row_id utid = column_row(&samples->utid, sample);
+    int64_t ts = column_int(&_sample_table(trace)->ts, sample);
+    row_id utid = column_row(&_sample_table(trace)->utid, sample);
     row_id state = map_get_row(&sweep->last_states, utid);
     if (state != NO_ROW && !lasts_until(&states->ts, &states->dur, state, ts))
         state = NO_ROW;
-    column_set_row(&result->thread_state_id, row, state);
-    column_set_string(&result->state, row, column_string(&states->state, state));
-
-    row_id slice = slice_at(sweep, utid, ts);
-    column_set_row(&result->slice_id, row, slice);
-    column_set_string(&result->slice_name, row, column_string(&slice_table(trace)->name, slice));
-
-    int64_t cpu = column_int(&samples->cpu, sample);
-    if (cpu == NULL_INT && column_int(&states->ucpu, state) != NULL_INT)
-        cpu = column_int(&states->ucpu, state) % CPUS_PER_MACHINE;
-    column_set_int(&result->cpu, row, cpu);
+    int64_t cpu = cpu_of(trace, sample, state);
     row_id machine = column_row(&thread_table(trace)->machine_id, utid);
-    row_id reading =
-        cpu == NULL_INT ? NO_ROW : map_get_row(&sweep->frequencies, cpu_key(machine, cpu));
-    if (reading != NO_ROW)
-        column_set_int(&result->freq_khz, row,
-                       saturating_from_real(column_real(&counter_table(trace)->value, reading)));
+    return (struct surroundings){
+        state, slice_at(sweep, utid, ts),
+        cpu == NULL_INT ? NO_ROW : map_get_row(&sweep->frequencies, cpu_key(machine, cpu))};
 }
 
-static void write_sample(const struct trace *trace, const struct stack_calls *calls, row_id sample,
+static void write_surroundings(const struct trace *trace, row_id sample, struct surroundings found,
+                               struct context_table *result, row_id row) {
+    column_set_row(&result->thread_state_id, row, found.state);
+    column_set_string(&result->state, row,
+                      column_string(&thread_state_table(trace)->state, found.state));
+    column_set_row(&result->slice_id, row, found.slice);
+    column_set_string(&result->slice_name, row,
+                      column_string(&slice_table(trace)->name, found.slice));
+    column_set_int(&result->cpu, row, cpu_of(trace, sample, found.state));
+    if (found.frequency != NO_ROW)
+        column_set_int(
+            &result->freq_khz, row,
+            saturating_from_real(column_real(&counter_table(trace)->value, found.frequency)));
+}
+
+static void write_sample(const struct sample_window *window, row_id sample,
                          struct context_table *result, row_id row) {
+    const struct trace *trace = window->trace;
     const struct _sample_table *samples = _sample_table(trace);
+    const struct measure *measure =
+        &window->measures->list.items[measure_of_sample(window->measures, sample)];
+    struct weighted_stack stack = measure_stack(window->measures, measure, sample);
     row_id utid = column_row(&samples->utid, sample);
-    row_id callsite = column_row(&samples->callsite_id, sample);
     column_set_row(&result->id, row, sample);
     column_set_int(&result->ts, row, column_int(&samples->ts, sample));
     column_set_int(&result->upid, row, sample_upid(trace, sample));
     column_set_row(&result->utid, row, utid);
     column_set_string(&result->thread_name, row, column_string(&thread_table(trace)->name, utid));
-    column_set_string(&result->timebase, row, column_string(&samples->timebase, sample));
-    column_set_row(&result->callsite_id, row, callsite);
-    if (callsite != NO_ROW)
-        stack_calls_set_text(calls, &result->function_name, row,
-                             stack_calls_at(calls, callsite).items[0].label);
+    column_set_string(&result->timebase, row, measure->name);
+    column_set_row(&result->callsite_id, row, stack.callsite);
+    column_set_real(&result->weight, row, stack.weight);
+    column_set_text(&result->unit, row, measure->unit);
+    if (stack.callsite != NO_ROW)
+        stack_calls_set_text(window->calls, &result->function_name, row,
+                             stack_calls_at(window->calls, stack.callsite).items[0].label);
 }
 
-static void run_context(struct table_call *call) {
-    struct trace *trace = call->trace;
-    struct sample_window window;
-    const struct stack_calls *calls = stack_calls_of(trace, &call->host->interrupt, call->error);
-    if (!calls || !sample_window_read(call, &window))
-        return;
+static void sweep_samples(struct trace *trace, struct surroundings *found, struct pace *pace) {
+    struct _sample_table *samples = _sample_table(trace);
     row_id thread_count = thread_table(trace)->base.row_count;
     struct sweep sweep = {
         trace,
@@ -164,21 +179,46 @@ static void run_context(struct table_call *call) {
         return;
     if (sweep.frequency_type)
         sweep.counters = timeline_of(&counter_table(trace)->base, &counter_table(trace)->ts);
-    const struct _sample_table *samples = _sample_table(trace);
-    for (row_id sample = 0; sample < samples->base.row_count && table_call_running(call, sample);
-         sample++) {
-        if (!sample_window_has(&window, sample))
-            continue;
+    struct timeline in_order = timeline_of(&samples->base, &samples->ts);
+    for (row_id sample; (sample = take_until(&in_order, INT64_MAX)) != NO_ROW && pace_step(pace);) {
         advance(&sweep, column_int(&samples->ts, sample));
-        row_id row = table_add_row(call->result);
-        write_sample(trace, calls, sample, (struct context_table *)call->result, row);
-        write_surroundings(&sweep, sample, (struct context_table *)call->result, row);
+        found[sample] = surroundings_of(&sweep, sample);
     }
     for (row_id utid = 0; utid < thread_count; utid++)
         VEC_FREE(&sweep.open_slices[utid]);
     mem_free(sweep.open_slices);
     map_free(&sweep.last_states);
     map_free(&sweep.frequencies);
+}
+
+static void *find_surroundings(struct trace *trace, void *pace, struct error *error) {
+    unsigned failures = mem_failures();
+    struct surroundings *found = mem_alloc(_sample_table(trace)->base.row_count, sizeof *found);
+    if (found)
+        sweep_samples(trace, found, pace);
+    if (error_check_memory(error, failures))
+        return found;
+    mem_free(found);
+    return NULL;
+}
+
+static void run_context(struct table_call *call) {
+    static const char key;
+    struct context_table *result = (struct context_table *)call->result;
+    struct sample_window window;
+    const struct surroundings *found = NULL;
+    if (sample_window_open(&window, call) && window.samples.count)
+        found = trace_product(call->trace,
+                              &(struct trace_product){&key, find_surroundings, mem_free,
+                                                      &window.pace, window.pace.interrupt},
+                              call->error);
+    for (size_t i = 0; found && i < window.samples.count && pace_step(&window.pace); i++) {
+        row_id sample = window.samples.items[i];
+        row_id row = table_add_row(call->result);
+        write_sample(&window, sample, result, row);
+        write_surroundings(call->trace, sample, found[sample], result, row);
+    }
+    sample_window_close(&window);
 }
 
 DEFINE_TABLE_FUNCTION(cpu_profile_sample_context,

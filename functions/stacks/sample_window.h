@@ -3,7 +3,8 @@
 #define FUNCTIONS_STACKS_SAMPLE_WINDOW_H
 
 #include "functions/function.h"
-#include "store/schema/samples.h"
+#include "functions/stacks/calls.h"
+#include "functions/stacks/measures.h"
 
 #define WINDOW_PARAMETERS                                                                          \
     {                                                                                              \
@@ -15,26 +16,35 @@
     }
 
 struct sample_window {
-    const struct trace *trace;
+    struct trace *trace;
+    const struct stack_calls *calls;
+    const struct measures *measures;
+    struct pace pace;
     int64_t start, end; /* the end is outside it */
     int64_t upid, utid; /* NULL_INT for any */
     bool is_whole;      /* no argument narrows it */
+    row_list samples;   /* in time order */
 };
 
-/* False sets the call's error. */
-MUST_CHECK bool sample_window_read(struct table_call *call, struct sample_window *window);
-
-bool sample_window_has(const struct sample_window *window, row_id sample);
+/* Finds the samples, in a time that follows their number. False sets the call's error. Close the
+ * window either way. */
+MUST_CHECK bool sample_window_open(struct sample_window *window, struct table_call *call);
+void sample_window_close(struct sample_window *window);
 
 /* NULL_INT if it is not known. */
 int64_t sample_upid(const struct trace *trace, row_id sample);
 
-/* For the loops of a table function: false once it has failed or been interrupted. */
-static inline bool table_call_running(struct table_call *call, size_t step) {
-    enum {
-        STEPS_PER_POLL = 1 << 14
-    };
-    return (step + 1) % STEPS_PER_POLL || interrupt_poll(&call->host->interrupt, call->error);
-}
+/* Some rows of an index. */
+struct row_span {
+    const row_id *rows;
+    size_t count;
+};
+
+/* The rows of a table whose `column` is `value`, which may be NULL_INT, in the order of `ts`. */
+struct row_span rows_with(struct table *table, struct column *column, int64_t value,
+                          struct column *ts);
+
+/* How many of them have a `ts` before `time`. */
+size_t rows_before(struct row_span span, const struct column *ts, int64_t time);
 
 #endif

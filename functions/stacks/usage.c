@@ -2,29 +2,31 @@
  *
  *     SELECT process_name, cpu_pct, sched_cpu_pct, kernel_pct FROM cpu_profile_by_process;
  *
- * Samples of different timebases are never added together: each has rows of its own.
+ * Samples of different timebases are never added together: each has rows of its own. Shares are by
+ * weight, and CPU use is over the part of the window that was really recorded.
  */
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "functions/stacks/calls.h"
+#include "functions/stacks/flame_tree.h"
+#include "functions/stacks/recorded_time.h"
 #include "functions/stacks/sample_window.h"
+#include "store/schema/machines.h"
 #include "store/schema/sched.h"
 #include "store/schema/slices.h"
 #include "store/schema/tasks.h"
 
-#define PROCESS_USAGE_COLUMNS(COLUMN)                                                    \
-    COLUMN(upid, INT, "The process, if it is known.")                                    \
-    COLUMN(pid, INT, "The system's id for it.")                                          \
-    COLUMN(process_name, TEXT, "Its name, or else that of its main thread.")             \
-    COLUMN(timebase, TEXT, "The event that triggered these samples, such as cpu-clock.") \
-    COLUMN(samples, INT, "How many there are.")                                          \
-    COLUMN(sample_pct, REAL, "Their share of the window's samples of that timebase.")    \
-    COLUMN(kernel_pct, REAL, "The part of sample_pct that was in the kernel.")           \
-    COLUMN(user_pct, REAL, "The rest of sample_pct.")                                    \
-    COLUMN(cpu_pct, REAL,                                                                \
-           "CPU use by the samples: 100 is one CPU. NULL unless sampling is by time.")   \
+#define PROCESS_USAGE_COLUMNS(COLUMN)                                                             \
+    COLUMN(upid, INT, "The process, if it is known.")                                             \
+    COLUMN(pid, INT, "The system's id for it.")                                                   \
+    COLUMN(process_name, TEXT, "Its name, or else that of its main thread.")                      \
+    COLUMN(timebase, TEXT, "The event that triggered these samples, such as cpu-clock.")          \
+    COLUMN(samples, INT, "How many there are.")                                                   \
+    COLUMN(sample_pct, REAL, "Their share, by weight, of the window's samples of that timebase.") \
+    COLUMN(kernel_pct, REAL, "The part of sample_pct that was in the kernel.")                    \
+    COLUMN(user_pct, REAL, "The rest of sample_pct.")                                             \
+    COLUMN(cpu_pct, REAL,                                                                         \
+           "CPU use by the samples: 100 is one CPU. NULL unless sampling is by time.")            \
     COLUMN(sched_cpu_pct, REAL, "The same by the scheduler's events; NULL if the trace has none.")
 
 #define THREAD_USAGE_COLUMNS(COLUMN)            \
@@ -34,23 +36,25 @@
     COLUMN(thread_name, TEXT, "Its name.")
 TABLE_STRUCT(usage, THREAD_USAGE_COLUMNS);
 
-/* The samples of one timebase in a process or a thread. */
+/* The samples of one measure in a process or a thread. */
 struct group {
-    int64_t upid, utid; /* the utid is NULL_INT for a process */
-    string_id timebase;
-    int64_t samples, in_kernel;
-    double cpu_time; /* NaN unless every sample stands for some */
+    row_id measure, upid, utid; /* the utid is NO_ROW for a process */
+    int64_t samples;
+    double weight, kernel_weight;
+    double cpu_pct; /* NaN unless every sample stands for some time */
+};
+
+struct groups {
+    VEC(struct group) list;
+    struct map tasks, places;
 };
 
 struct usage {
-    struct table_call *call;
     struct sample_window window;
+    const struct recorded_time *recorded;
+    struct usage_table *result;
     bool by_thread;
-    VEC(struct group) groups;
-    struct map by_key;
-    struct map totals;       /* of samples, by timebase */
-    struct map sched_time;   /* by utid or upid */
-    struct map main_threads; /* by upid */
+    struct map sched_time; /* by utid or upid */
 };
 
 /* Where a profile does not give the CPU's mode, the innermost frame tells. */
@@ -63,138 +67,206 @@ static bool is_in_kernel(const struct _sample_table *samples, const struct stack
     return stack_calls_at(calls, callsite).items[0].in_kernel;
 }
 
-static struct group *group_of(struct usage *usage, struct group blank) {
-    uint64_t key = hash_pair(hash_pair((uint64_t)blank.upid, (uint64_t)blank.utid), blank.timebase);
-    row_id place = map_get_row(&usage->by_key, key);
-    if (place != NO_ROW)
-        return &usage->groups.items[place];
-    if (!VEC_PUSH(&usage->groups, blank))
-        return NULL;
-    map_put(&usage->by_key, key, (int64_t)usage->groups.count - 1);
-    return VEC_LAST(&usage->groups);
+static struct group *group_of(struct groups *groups, struct group blank) {
+    uint32_t task = flame_key_of_pair(&groups->tasks, blank.upid, blank.utid);
+    row_id place = flame_key_of_pair(&groups->places, task, blank.measure) - 1;
+    if (place == groups->list.count)
+        VEC_PUSH(&groups->list, blank);
+    return place < groups->list.count ? &groups->list.items[place] : NULL;
 }
 
-static void add_to(struct map *sums, uint64_t key, int64_t amount) {
-    struct map_entry *sum = map_insert(sums, key, NULL);
-    if (sum)
-        sum->number = saturating_add(sum->number, amount);
+static void groups_free(struct groups *groups) {
+    VEC_FREE(&groups->list);
+    map_free(&groups->tasks);
+    map_free(&groups->places);
 }
 
-static void count_samples(struct usage *usage, const struct stack_calls *calls) {
-    const struct trace *trace = usage->call->trace;
-    const struct _sample_table *samples = _sample_table(trace);
-    for (row_id row = 0; row < samples->base.row_count && table_call_running(usage->call, row);
-         row++) {
-        if (!sample_window_has(&usage->window, row))
-            continue;
-        struct group *group = group_of(
-            usage, (struct group){sample_upid(trace, row),
-                                  usage->by_thread ? column_int(&samples->utid, row) : NULL_INT,
-                                  column_string(&samples->timebase, row)});
+static struct time_span in_window(const struct usage *usage, struct time_span span) {
+    /* The first sample's period may begin before the trace does. */
+    bool from_the_start = usage->window.start <= usage->window.trace->start_ts;
+    return (struct time_span){from_the_start ? span.start
+                                             : max_int(span.start, usage->window.start),
+                              min_int(span.end, usage->window.end)};
+}
+
+static double length_of(struct time_span span) {
+    return span.end > span.start ? (double)saturating_sub(span.end, span.start) : NAN;
+}
+
+static void count_threads(struct usage *usage, struct groups *threads) {
+    struct sample_window *window = &usage->window;
+    const struct _sample_table *samples = _sample_table(window->trace);
+    for (size_t i = 0; i < window->samples.count && pace_step(&window->pace); i++) {
+        row_id row = window->samples.items[i];
+        int64_t upid = sample_upid(window->trace, row);
+        struct group *group =
+            group_of(threads, (struct group){measure_of_sample(window->measures, row),
+                                             upid == NULL_INT ? NO_ROW : (row_id)upid,
+                                             column_row(&samples->utid, row)});
         if (!group)
             return;
+        const struct measure *measure = &window->measures->list.items[group->measure];
+        double weight = fabs(measure_stack(window->measures, measure, row).weight);
         int64_t dur = column_int(&samples->cpu_dur, row);
-        group->samples++;
-        group->in_kernel += is_in_kernel(samples, calls, row);
-        group->cpu_time += dur == NULL_INT ? NAN : (double)dur;
-        add_to(&usage->totals, group->timebase, 1);
+        group->samples = saturating_add(group->samples, sample_count(window->trace, row));
+        group->weight += weight;
+        group->kernel_weight += is_in_kernel(samples, window->calls, row) ? weight : 0;
+        group->cpu_pct += dur == NULL_INT ? NAN : 100 * (double)dur;
+    }
+    VEC_FOR_EACH (&threads->list, group) {
+        group->cpu_pct /= length_of(in_window(usage, usage->recorded->measures[group->measure]));
+        /* A window can be shorter than its samples' periods. Only the idle task has several CPUs.
+         */
+        if (group->cpu_pct > 100 && column_int(&thread_table(window->trace)->tid, group->utid) > 0)
+            group->cpu_pct = 100;
     }
 }
 
-static void add_up_sched(struct usage *usage, int64_t start, int64_t end) {
-    const struct trace *trace = usage->call->trace;
-    const struct sched_table *sched = sched_table(trace);
-    for (row_id row = 0; row < sched->base.row_count && table_call_running(usage->call, row);
-         row++) {
-        int64_t ts = column_int(&sched->ts, row);
-        int64_t dur = column_int(&sched->dur, row);
-        int64_t overlap = saturating_sub(
-            dur == OPEN_DURATION ? end : min_int(saturating_add(ts, dur), end), max_int(ts, start));
-        row_id utid = column_row(&sched->utid, row);
-        if (overlap > 0 && (usage->window.utid == NULL_INT || usage->window.utid == utid))
-            add_to(&usage->sched_time,
-                   usage->by_thread ? utid : (uint64_t)column_int(&thread_table(trace)->upid, utid),
-                   overlap);
+static void count_processes(const struct groups *threads, struct groups *processes) {
+    VEC_FOR_EACH (&threads->list, thread) {
+        struct group *process =
+            group_of(processes, (struct group){thread->measure, thread->upid, NO_ROW});
+        if (!process)
+            return;
+        process->samples = saturating_add(process->samples, thread->samples);
+        process->weight += thread->weight;
+        process->kernel_weight += thread->kernel_weight;
+        process->cpu_pct += thread->cpu_pct;
     }
+}
+
+/* `turns` are those of one thread, or of one CPU, so that none overlaps the next. */
+static void add_up_turns(struct usage *usage, struct row_span turns, struct time_span span) {
+    const struct trace *trace = usage->window.trace;
+    const struct sched_table *sched = sched_table(trace);
+    size_t end = rows_before(turns, &sched->ts, span.end);
+    for (size_t i = max_size(rows_before(turns, &sched->ts, span.start), 1) - 1;
+         i < end && pace_step(&usage->window.pace); i++) {
+        int64_t ts = column_int(&sched->ts, turns.rows[i]);
+        int64_t dur = column_int(&sched->dur, turns.rows[i]);
+        int64_t until =
+            dur == OPEN_DURATION ? span.end : min_int(saturating_add(ts, dur), span.end);
+        row_id utid = column_row(&sched->utid, turns.rows[i]);
+        struct map_entry *sum = map_insert(
+            &usage->sched_time,
+            usage->by_thread ? utid : column_row(&thread_table(trace)->upid, utid), NULL);
+        if (sum)
+            sum->number = saturating_add(
+                sum->number, max_int(saturating_sub(until, max_int(ts, span.start)), 0));
+    }
+}
+
+static void add_up_thread(struct usage *usage, int64_t utid, struct time_span span) {
+    struct sched_table *sched = sched_table(usage->window.trace);
+    add_up_turns(usage, rows_with(&sched->base, &sched->utid, utid, &sched->ts), span);
+}
+
+static void add_up_sched(struct usage *usage, struct time_span span) {
+    const struct sample_window *window = &usage->window;
+    struct sched_table *sched = sched_table(window->trace);
+    struct thread_table *threads = thread_table(window->trace);
+    if (window->utid != NULL_INT) {
+        add_up_thread(usage, window->utid, span);
+    } else if (window->upid != NULL_INT) {
+        struct row_span own = rows_with(&threads->base, &threads->upid, window->upid, NULL);
+        for (size_t i = 0; i < own.count; i++)
+            add_up_thread(usage, own.rows[i], span);
+    } else {
+        const struct cpu_table *cpus = cpu_table(window->trace);
+        for (row_id cpu = 0; cpu < cpus->base.row_count; cpu++)
+            add_up_turns(
+                usage,
+                rows_with(&sched->base, &sched->ucpu, column_int(&cpus->id, cpu), &sched->ts),
+                span);
+    }
+}
+
+static string_id process_name(struct trace *trace, row_id upid) {
+    struct thread_table *threads = thread_table(trace);
+    string_id name = column_string(&process_table(trace)->name, upid);
+    struct row_span own =
+        name ? (struct row_span){0} : rows_with(&threads->base, &threads->upid, upid, NULL);
+    for (size_t i = 0; !name && i < own.count; i++)
+        if (column_int(&threads->is_main_thread, own.rows[i]) == 1)
+            name = column_string(&threads->name, own.rows[i]);
+    return name;
 }
 
 static void write_names(const struct usage *usage, const struct group *group, row_id row) {
-    struct usage_table *result = (struct usage_table *)usage->call->result;
-    const struct process_table *processes = process_table(usage->call->trace);
-    const struct thread_table *threads = thread_table(usage->call->trace);
-    row_id upid = group->upid == NULL_INT ? NO_ROW : (row_id)group->upid;
-    row_id utid = group->utid == NULL_INT ? NO_ROW : (row_id)group->utid;
-    string_id name = column_string(&processes->name, upid);
-    column_set_row(&result->upid, row, upid);
-    column_set_int(&result->pid, row, column_int(&processes->pid, upid));
-    column_set_string(&result->process_name, row,
-                      name ? name
-                           : column_string(&threads->name, map_get_row(&usage->main_threads,
-                                                                       (uint64_t)group->upid)));
+    struct usage_table *result = usage->result;
+    struct trace *trace = usage->window.trace;
+    column_set_row(&result->upid, row, group->upid);
+    column_set_int(&result->pid, row, column_int(&process_table(trace)->pid, group->upid));
+    column_set_string(&result->process_name, row, process_name(trace, group->upid));
+    column_set_string(&result->timebase, row,
+                      usage->window.measures->list.items[group->measure].name);
     if (!usage->by_thread)
         return;
-    column_set_row(&result->utid, row, utid);
-    column_set_int(&result->tid, row, column_int(&threads->tid, utid));
-    column_set_string(&result->thread_name, row, column_string(&threads->name, utid));
+    column_set_row(&result->utid, row, group->utid);
+    column_set_int(&result->tid, row, column_int(&thread_table(trace)->tid, group->utid));
+    column_set_string(&result->thread_name, row,
+                      column_string(&thread_table(trace)->name, group->utid));
 }
 
 static int compare_groups(const void *a, const void *b) {
     const struct group *first = a;
     const struct group *second = b;
-    const int64_t keys[][2] = {{first->timebase, second->timebase},
-                               {second->samples, first->samples},
-                               {first->upid, second->upid},
-                               {first->utid, second->utid}};
+    const double keys[][2] = {{first->measure, second->measure},
+                              {second->weight, first->weight},
+                              {first->upid, second->upid},
+                              {first->utid, second->utid}};
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (keys[i][0] != keys[i][1])
             return keys[i][0] < keys[i][1] ? -1 : 1;
     return 0;
 }
 
-static void write_groups(struct usage *usage) {
-    const struct trace *trace = usage->call->trace;
-    struct usage_table *result = (struct usage_table *)usage->call->result;
-    int64_t start = max_int(usage->window.start, trace->start_ts);
-    int64_t end = min_int(usage->window.end, trace->end_ts);
-    double span = end > start ? (double)saturating_sub(end, start) : NAN;
-    add_up_sched(usage, start, end);
-    const struct thread_table *threads = thread_table(trace);
-    for (row_id utid = 0; utid < threads->base.row_count; utid++)
-        if (column_int(&threads->is_main_thread, utid) == 1)
-            map_put(&usage->main_threads, column_row(&threads->upid, utid), utid);
-    qsort(usage->groups.items, usage->groups.count, sizeof *usage->groups.items, compare_groups);
-    VEC_FOR_EACH (&usage->groups, group) {
+static void write_groups(struct usage *usage, struct group *groups, size_t count) {
+    struct usage_table *result = usage->result;
+    struct time_span scheduled = in_window(usage, usage->recorded->sched);
+    add_up_sched(usage, scheduled);
+    qsort(groups, count, sizeof *groups, compare_groups);
+    double whole = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = &groups[i];
+        if (!i || group->measure != group[-1].measure) {
+            whole = 0;
+            for (size_t j = i; j < count && groups[j].measure == group->measure; j++)
+                whole += groups[j].weight;
+        }
         row_id row = table_add_row(&result->base);
-        double total = (double)map_get(&usage->totals, group->timebase, 0);
         write_names(usage, group, row);
-        column_set_string(&result->timebase, row, group->timebase);
         column_set_int(&result->samples, row, group->samples);
-        column_set_real(&result->sample_pct, row, 100 * (double)group->samples / total);
-        column_set_real(&result->kernel_pct, row, 100 * (double)group->in_kernel / total);
+        column_set_real(&result->sample_pct, row, 100 * group->weight / whole);
+        column_set_real(&result->kernel_pct, row, 100 * group->kernel_weight / whole);
         column_set_real(&result->user_pct, row,
-                        100 * (double)(group->samples - group->in_kernel) / total);
-        column_set_real(&result->cpu_pct, row, 100 * group->cpu_time / span);
-        int64_t ran = map_get(&usage->sched_time,
-                              (uint64_t)(usage->by_thread ? group->utid : group->upid), 0);
-        if (sched_table(trace)->base.row_count)
-            column_set_real(&result->sched_cpu_pct, row, 100 * (double)ran / span);
+                        100 * (group->weight - group->kernel_weight) / whole);
+        column_set_real(&result->cpu_pct, row, group->cpu_pct);
+        row_id task = usage->by_thread ? group->utid : group->upid;
+        if (task != NO_ROW)
+            column_set_real(&result->sched_cpu_pct, row,
+                            100 * (double)map_get(&usage->sched_time, task, 0) /
+                                length_of(scheduled));
     }
 }
 
 static void run_usage(struct table_call *call, bool by_thread) {
-    struct usage usage = {call, .by_thread = by_thread};
-    const struct stack_calls *calls =
-        stack_calls_of(call->trace, &call->host->interrupt, call->error);
-    if (!calls || !sample_window_read(call, &usage.window))
-        return;
-    count_samples(&usage, calls);
-    if (usage.groups.count)
-        write_groups(&usage);
-    VEC_FREE(&usage.groups);
-    map_free(&usage.by_key);
-    map_free(&usage.totals);
+    struct usage usage = {.result = (struct usage_table *)call->result, .by_thread = by_thread};
+    struct groups threads = {0};
+    struct groups processes = {0};
+    if (sample_window_open(&usage.window, call) && usage.window.samples.count)
+        usage.recorded = recorded_time_of(call->trace, &usage.window.pace);
+    if (usage.recorded)
+        count_threads(&usage, &threads);
+    if (!by_thread)
+        count_processes(&threads, &processes);
+    const struct groups *groups = by_thread ? &threads : &processes;
+    if (groups->list.count)
+        write_groups(&usage, groups->list.items, groups->list.count);
+    groups_free(&threads);
+    groups_free(&processes);
     map_free(&usage.sched_time);
-    map_free(&usage.main_threads);
+    sample_window_close(&usage.window);
 }
 
 static void run_by_process(struct table_call *call) {

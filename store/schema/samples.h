@@ -8,6 +8,13 @@
 /* The source of the samples in perf_sample. */
 #define SAMPLE_SOURCE_PERF "linux.perf"
 
+/* The unit of weights that say how many samples one stands for. */
+#define SAMPLE_UNIT "samples"
+
+/* The `type` of a frame that is a whole function of a script. Such functions are told apart by
+ * where they are defined: their symbol has the file and line, and `rel_pc` is the column. */
+#define FRAME_TYPE_SCRIPT "js"
+
 #define SAMPLE_COLUMNS(COLUMN)                                                         \
     COLUMN(id, ID, "The sample.")                                                      \
     COLUMN(ts, INT, "When it was taken.")                                              \
@@ -62,19 +69,21 @@ DECLARE_TABLE(stack_sample_execution_context, EXECUTION_CONTEXT_COLUMNS);
     COLUMN(parent_id, INT, "The context that it belongs to.")
 DECLARE_TABLE(stack_sample_async_context, ASYNC_CONTEXT_COLUMNS);
 
-#define AGGREGATE_PROFILE_COLUMNS(COLUMN)                                           \
-    COLUMN(id, ID, "The profile.")                                                  \
-    COLUMN(scope, TEXT, "The kind of file that it came from.")                      \
-    COLUMN(name, TEXT, "A name to show it by.")                                     \
-    COLUMN(sample_type_type, TEXT, "What it measures, such as cpu or alloc_space.") \
-    COLUMN(sample_type_unit, TEXT, "The unit of its values, such as nanoseconds or bytes.")
+#define AGGREGATE_PROFILE_COLUMNS(COLUMN)                                                   \
+    COLUMN(id, ID, "The profile.")                                                          \
+    COLUMN(scope, TEXT, "The kind of file that it came from.")                              \
+    COLUMN(name, TEXT, "A name to show it by.")                                             \
+    COLUMN(sample_type_type, TEXT, "What it measures, such as cpu or alloc_space.")         \
+    COLUMN(sample_type_unit, TEXT, "The unit of its values, such as nanoseconds or bytes.") \
+    COLUMN(_base_total, REAL, "In a difference of two profiles, the first's total.", .hidden = true)
 DECLARE_TABLE(aggregate_profile, AGGREGATE_PROFILE_COLUMNS);
 
-#define AGGREGATE_SAMPLE_COLUMNS(COLUMN)                                 \
-    COLUMN(id, ID, "The entry.")                                         \
-    COLUMN(aggregate_profile_id, INT, "The profile that it is part of.") \
-    COLUMN(callsite_id, INT, "The call stack.")                          \
-    COLUMN(value, REAL, "The amount put down to that stack, in the profile's unit.")
+#define AGGREGATE_SAMPLE_COLUMNS(COLUMN)                                             \
+    COLUMN(id, ID, "The entry.")                                                     \
+    COLUMN(aggregate_profile_id, INT, "The profile that it is part of.")             \
+    COLUMN(callsite_id, INT, "The call stack, if it has one.")                       \
+    COLUMN(value, REAL, "The amount put down to that stack, in the profile's unit.") \
+    COLUMN(arg_set_id, ARG_SET, "Its pprof labels.", .hidden = true)
 DECLARE_TABLE(aggregate_sample, AGGREGATE_SAMPLE_COLUMNS);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/key_map.h"
 #include "base/row_map.h"
 #include "parsers/load/machines.h"
 #include "parsers/trackers/counter_tracker.h"
@@ -31,11 +31,11 @@ struct sample_tracker {
     string_id sources[SAMPLE_FROM_OTHER];
     string_id modes[CPU_MODE_COUNT];
     string_id units[ARRAY_COUNT(execution_units)];
-    struct map task_contexts;           /* from a hash of the row's values */
+    struct key_map task_contexts;       /* from the row's values */
     struct row_map thread_contexts;     /* from a utid to the last of those that it had */
     struct row_map execution_contexts;  /* from a key made of the row's values */
     struct map gaps;                    /* from gaps_key to a struct gaps */
-    struct map last_ts;                 /* from a CPU or thread under such a key */
+    struct key_map last_ts;             /* from a CPU or thread under such a key */
     string_id last_timebase, last_unit; /* spares looking up the unit for each sample */
     row_id gaps_awaited;                /* no sample from this row on lacks its usual gap */
 };
@@ -80,12 +80,12 @@ static int64_t usual_gap(struct importer *importer, struct sample_tracker *track
         return gaps->median;
     const struct _sample_table *table = _sample_table(tracker->trace);
     row_id ucpu = column_row(&table->ucpu, row);
-    uint64_t lane = hash_pair(key, ucpu != NO_ROW ? ucpu : column_row(&table->utid, row));
+    struct bytes lane = KEY(key, ucpu != NO_ROW ? ucpu : column_row(&table->utid, row));
     int64_t ts = column_int(&table->ts, row);
-    int64_t last = map_get(&tracker->last_ts, lane, ts);
+    int64_t last = key_map_get(&tracker->last_ts, lane, ts);
     if (ts > last)
         VEC_PUSH(&gaps->sizes, saturating_sub(ts, last));
-    map_put(&tracker->last_ts, lane, ts);
+    key_map_put(&tracker->last_ts, lane, ts);
     if (gaps->sizes.count == GAPS_MEASURED)
         find_median(gaps);
     tracker->gaps_awaited = table->base.row_count;
@@ -112,8 +112,8 @@ static void destroy(void *state) {
     MAP_FOR_EACH (&tracker->gaps, entry)
         VEC_FREE(&((struct gaps *)entry->pointer)->sizes);
     map_free(&tracker->gaps);
-    map_free(&tracker->last_ts);
-    map_free(&tracker->task_contexts);
+    key_map_free(&tracker->last_ts);
+    key_map_free(&tracker->task_contexts);
     row_map_free(&tracker->thread_contexts);
     row_map_free(&tracker->execution_contexts);
 }
@@ -149,14 +149,14 @@ static row_id task_context(struct sample_tracker *tracker, const struct sample *
     if (LIKELY(row != NO_ROW && column_row(&table->upid, row) == sample->upid &&
                column_row(&table->async_context_id, row) == sample->async_context))
         return row;
-    uint64_t key = hash_pair((uint64_t)sample->upid << 32 | sample->utid, sample->async_context);
-    row = map_get_row(&tracker->task_contexts, key);
+    struct bytes key = KEY(sample->upid, sample->utid, sample->async_context);
+    row = key_map_get_row(&tracker->task_contexts, key);
     if (row == NO_ROW) {
         row = table_add_row(&table->base);
         column_set_row(&table->upid, row, sample->upid);
         column_set_row(&table->utid, row, sample->utid);
         column_set_row(&table->async_context_id, row, sample->async_context);
-        map_put(&tracker->task_contexts, key, row);
+        key_map_put(&tracker->task_contexts, key, row);
     }
     return row_map_remember(&tracker->thread_contexts, sample->utid, row);
 }
