@@ -21,3 +21,12 @@ const struct descriptor_member *descriptor_member(const struct descriptor *type,
     return bsearch(&number, &descriptor_members[type->first_member], type->member_count,
                    sizeof *descriptor_members, compare_number);
 }
+
+enum wire_type wire_type_of(enum field_kind kind) {
+    if (kind == KIND_DOUBLE || kind == KIND_FIXED64 || kind == KIND_SFIXED64)
+        return WIRE_FIXED64;
+    if (kind == KIND_FLOAT || kind == KIND_FIXED32 || kind == KIND_SFIXED32)
+        return WIRE_FIXED32;
+    return kind == KIND_STRING || kind == KIND_BYTES || kind == KIND_MESSAGE ? WIRE_BYTES
+                                                                             : WIRE_VARINT;
+}

@@ -4,7 +4,7 @@
 #ifndef PARSERS_INPUT_DESCRIPTORS_H
 #define PARSERS_INPUT_DESCRIPTORS_H
 
-#include "base/bytes.h"
+#include "parsers/input/wire.h"
 #include "protos/descriptor.pb.h"
 
 enum {
@@ -55,6 +55,9 @@ static inline struct bytes descriptor_text(struct descriptor_name name) {
 static inline const struct descriptor *descriptor_of_field(const struct descriptor_member *field) {
     return field->type == NO_DESCRIPTOR ? NULL : &descriptors[field->type];
 }
+
+/* Of one value, when it is not packed. */
+enum wire_type wire_type_of(enum field_kind kind);
 
 /* Each is NULL if there is none. A header of protos/ has each type's X_FULL_NAME. */
 const struct descriptor *descriptor_find(struct bytes full_name);

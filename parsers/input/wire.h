@@ -11,6 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/varint.h"
+#include "base/units.h"
 
 enum wire_type {
     WIRE_VARINT = 0,
@@ -135,6 +136,10 @@ static inline int64_t wire_sint64(struct wire_field field) {
 /* NULL_INT if the field is absent. */
 static inline int64_t wire_optional(struct wire_field field) {
     return field.number ? (int64_t)field.value : NULL_INT;
+}
+
+static inline int64_t wire_us_as_ns(struct wire_field field) {
+    return saturating_mul(wire_int64(field), NS_PER_US);
 }
 
 /* Empty, not absent, if the field is. */

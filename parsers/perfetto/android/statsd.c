@@ -1,19 +1,14 @@
 /* The atoms that statsd logged. Each is an instant whose args are its fields: by name for the atoms
- * in statsd_types.c, and by number for the rest. */
-#include "parsers/perfetto/android/statsd.h"
-
+ * in protos/perfetto/android/atoms.proto, and by number for the rest. */
 #include "base/base64.h"
-#include "parsers/perfetto/track_event/arg_writer.h"
+#include "parsers/perfetto/args/arg_writer.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_tracker.h"
+#include "protos/perfetto/android/atoms.pb.h"
+#include "protos/perfetto/android/statsd.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
-enum {
-    PACKET_STATSD_ATOM = 84,
-    ATOMS_ATOM = 1,
-    ATOMS_TIMESTAMP = 2
-};
-
-#define ATOM_TYPE BYTES(".statsd.Atom")
+#define ATOM_TYPE BYTES(ATOM_FULL_NAME)
 
 DEFINE_STAT(atom_timestamp_missing, STAT_ERROR,
             "Statsd atoms that have no time of their own, and were given their packet's.");
@@ -23,15 +18,11 @@ DEFINE_STAT(atom_unknown, STAT_INFO,
 
 static const struct track_kind atoms_kind = {"statsd_atoms", .name = "Statsd Atoms"};
 
-static void init(void *writer, struct machine *machine) {
-    arg_writer_init_with_types(writer, machine, statsd_atom_types);
-}
-
-static const struct component component = {sizeof(struct arg_writer), .init = init,
+static const struct component component = {sizeof(struct arg_writer), .init = arg_writer_init,
                                            .destroy = arg_writer_destroy};
 
 static void read_atoms(const struct packet *packet) {
-    struct wire_numbers times = {packet->payload, ATOMS_TIMESTAMP};
+    struct wire_numbers times = {packet->payload, ATOMS_TIMESTAMP_NANOS};
     WIRE_FOR_EACH (atom, packet->payload) {
         uint64_t ts = (uint64_t)packet->ts;
         if (atom.number != ATOMS_ATOM)

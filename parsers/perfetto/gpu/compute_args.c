@@ -1,55 +1,27 @@
 #include "parsers/perfetto/gpu/compute_args.h"
 
-enum {
-    INTERNED_STRING_VALUES = 29,
-    INTERNED_KERNELS = 1000,
-    INTERNED_ARG_NAMES
-};
-enum {
-    KERNEL_NAME = 2,
-    KERNEL_DEMANGLED_NAME,
-    KERNEL_ARCH,
-    KERNEL_ARGS
-};
-enum {
-    LAUNCH_GRID = 1,
-    LAUNCH_WORKGROUP,
-    LAUNCH_ARGS
-};
-enum {
-    SIZE_X = 1,
-    SIZE_Z = 3
-};
-enum {
-    EXTRA_NAME_IID = 1,
-    EXTRA_NAME,
-    EXTRA_INT,
-    EXTRA_UINT,
-    EXTRA_REAL,
-    EXTRA_STRING,
-    EXTRA_STRING_IID,
-    EXTRA_FIELDS
-};
+#include "protos/perfetto/gpu/render_stages.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 static void add_extra(struct args *args, const struct packet *packet, struct bytes message) {
-    struct wire_field fields[EXTRA_FIELDS];
-    wire_index(message, fields, EXTRA_FIELDS);
+    struct wire_field fields[COMPUTE_ARG_FIELD_LIMIT];
+    wire_index(message, fields, COMPUTE_ARG_FIELD_LIMIT);
     string_id key =
-        fields[EXTRA_NAME_IID].number
-            ? sequence_string(packet->state, INTERNED_ARG_NAMES, fields[EXTRA_NAME_IID].value)
-            : trace_intern(packet->trace, fields[EXTRA_NAME].bytes);
+        fields[COMPUTE_ARG_NAME_IID].number
+            ? sequence_string(packet->state, INTERNED_COMPUTE_ARG_NAMES, fields[COMPUTE_ARG_NAME_IID].value)
+            : trace_intern(packet->trace, fields[COMPUTE_ARG_NAME].bytes);
     string_id text =
-        fields[EXTRA_STRING_IID].number
-            ? sequence_string(packet->state, INTERNED_STRING_VALUES, fields[EXTRA_STRING_IID].value)
-            : trace_intern(packet->trace, fields[EXTRA_STRING].bytes);
+        fields[COMPUTE_ARG_STRING_VALUE_IID].number
+            ? sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_STRING_VALUES, fields[COMPUTE_ARG_STRING_VALUE_IID].value)
+            : trace_intern(packet->trace, fields[COMPUTE_ARG_STRING_VALUE].bytes);
     if (!key)
         return;
-    if (fields[EXTRA_INT].number)
-        args_add_int(args, key, wire_int64(fields[EXTRA_INT]));
-    else if (fields[EXTRA_UINT].number)
-        args_add_uint(args, key, fields[EXTRA_UINT].value);
-    else if (fields[EXTRA_REAL].number)
-        args_add_real(args, key, wire_real(fields[EXTRA_REAL]));
+    if (fields[COMPUTE_ARG_INT_VALUE].number)
+        args_add_int(args, key, wire_int64(fields[COMPUTE_ARG_INT_VALUE]));
+    else if (fields[COMPUTE_ARG_UINT_VALUE].number)
+        args_add_uint(args, key, fields[COMPUTE_ARG_UINT_VALUE].value);
+    else if (fields[COMPUTE_ARG_DOUBLE_VALUE].number)
+        args_add_real(args, key, wire_real(fields[COMPUTE_ARG_DOUBLE_VALUE]));
     else if (text)
         args_add_string(args, key, text);
 }
@@ -59,7 +31,7 @@ void compute_args_add_kernel(struct args *args, const struct packet *packet, uin
                                                   [KERNEL_DEMANGLED_NAME] = "kernel_demangled_name",
                                                   [KERNEL_ARCH] = "arch"};
     struct trace *trace = packet->trace;
-    struct interned *kernel = sequence_interned(packet->state, INTERNED_KERNELS, kernel_iid);
+    struct interned *kernel = sequence_interned(packet->state, INTERNED_COMPUTE_KERNELS, kernel_iid);
     if (!kernel)
         return;
     /* The memo is a stored set, so that a kernel is decoded once however often it is launched. */
@@ -80,8 +52,8 @@ void compute_args_add_kernel(struct args *args, const struct packet *packet, uin
 
 void compute_args_add_launch(struct args *args, const struct packet *packet, struct bytes launch) {
     static const char *const keys[LAUNCH_ARGS][SIZE_Z] = {
-        [LAUNCH_GRID] = {"launch.grid_size.x", "launch.grid_size.y", "launch.grid_size.z"},
-        [LAUNCH_WORKGROUP] = {"launch.workgroup_size.x", "launch.workgroup_size.y",
+        [LAUNCH_GRID_SIZE] = {"launch.grid_size.x", "launch.grid_size.y", "launch.grid_size.z"},
+        [LAUNCH_WORKGROUP_SIZE] = {"launch.workgroup_size.x", "launch.workgroup_size.y",
                               "launch.workgroup_size.z"}};
     WIRE_FOR_EACH (field, launch) {
         if (field.number == LAUNCH_ARGS)

@@ -3,14 +3,8 @@
 #include "parsers/input/wire.h"
 #include "parsers/perfetto/track_event/extension.h"
 #include "parsers/trackers/flow_tracker.h"
-
-enum {
-    EVENT_GPU_CORRELATION = 3000
-};
-enum {
-    CORRELATION_SUBMITTED = 1,
-    CORRELATION_AWAITED
-};
+#include "protos/perfetto/track_event/event.pb.h"
+#include "protos/perfetto/track_event/sdk_args.pb.h"
 
 /* Each stage with an id is linked to each slice that waits for it, so both lists are bounded. */
 enum {
@@ -112,17 +106,17 @@ static void correlate_host_call(struct machine *machine, row_id slice, struct by
     struct correlations *state = machine_component(machine, &correlations_component);
     struct gpu_event *event;
     uint64_t id;
-    for (struct wire_numbers ids = {message, CORRELATION_SUBMITTED};
+    for (struct wire_numbers ids = {message, GPU_CORRELATION_RENDER_STAGE_SUBMISSION_EVENT_IDS};
          wire_next_number(&ids, &id) && (event = get_event(state, id));) {
         event->submitter = slice;
         link_each(machine, state, slice, TO_EACH, event->stages);
     }
-    for (struct wire_numbers ids = {message, CORRELATION_AWAITED};
+    for (struct wire_numbers ids = {message, GPU_CORRELATION_RENDER_STAGE_WAIT_EVENT_IDS};
          wire_next_number(&ids, &id) && (event = get_event(state, id));) {
         event->waiter = slice;
         link_each(machine, state, slice, FROM_EACH, event->stages);
     }
 }
 
-DEFINE_EVENT_EXTENSION(gpu_correlation, .field = EVENT_GPU_CORRELATION,
+DEFINE_EVENT_EXTENSION(gpu_correlation, .field = TRACK_EVENT_GPU_CORRELATION,
                        .on_slice = correlate_host_call);

@@ -6,6 +6,8 @@
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/gpu_tracker.h"
+#include "protos/perfetto/gpu/counters.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(gpu_counters_invalid_spec, STAT_ERROR,
             "GPU counters described without an id or a name, twice, or not at all.",
@@ -20,52 +22,6 @@ DEFINE_STAT(gpu_counters_missing_timestamp, STAT_ERROR,
             .advice = "Have the driver give each packet of values a timestamp.",
             .from_trace = true);
 
-enum {
-    PACKET_GPU_COUNTER_EVENT = 52
-};
-enum {
-    INTERNED_DESCRIPTORS = 47
-};
-enum {
-    INTERNED_DESCRIPTOR = 2,
-    INTERNED_GPU
-};
-enum {
-    EVENT_DESCRIPTOR = 1,
-    EVENT_VALUES,
-    EVENT_GPU,
-    EVENT_DESCRIPTOR_IID,
-    EVENT_FIELDS
-};
-enum {
-    VALUE_COUNTER = 1,
-    VALUE_AS_INT,
-    VALUE_AS_REAL,
-    VALUE_FIELDS
-};
-enum {
-    DESCRIPTOR_SPECS = 1,
-    DESCRIPTOR_GROUPS = 6
-};
-enum {
-    SPEC_ID = 1,
-    SPEC_NAME,
-    SPEC_DESCRIPTION,
-    SPEC_NUMERATOR = 7,
-    SPEC_DENOMINATOR,
-    SPEC_GROUPS = 10,
-    SPEC_DIRECTION,
-    SPEC_FIELDS
-};
-enum {
-    GROUP_ID = 1,
-    GROUP_NAME,
-    GROUP_DESCRIPTION,
-    GROUP_COUNTERS
-};
-enum {
-    DIRECTION_FORWARDS = 2
-};
 enum {
     GROUP_UNCLASSIFIED = 0
 };
@@ -120,12 +76,12 @@ static string_id format_unit(struct trace *trace, struct bytes spec) {
     struct buffer text = {0};
     bool given = false;
     uint64_t unit;
-    for (struct wire_numbers units = {spec, SPEC_NUMERATOR}; wire_next_number(&units, &unit);) {
+    for (struct wire_numbers units = {spec, COUNTER_SPEC_NUMERATOR_UNITS}; wire_next_number(&units, &unit);) {
         buffer_printf(&text, "%s%s", text.size ? ":" : "", unit_name(unit));
         given = true;
     }
     size_t numerator_size = text.size;
-    for (struct wire_numbers units = {spec, SPEC_DENOMINATOR}; wire_next_number(&units, &unit);) {
+    for (struct wire_numbers units = {spec, COUNTER_SPEC_DENOMINATOR_UNITS}; wire_next_number(&units, &unit);) {
         if (unit)
             buffer_printf(&text, "%c%s", text.size == numerator_size ? '/' : ':', unit_name(unit));
         given = true;
@@ -136,7 +92,7 @@ static string_id format_unit(struct trace *trace, struct bytes spec) {
 }
 
 /* A descriptor while it is being read. */
-struct descriptor {
+struct counter_list {
     struct gpu_counters *state;
     struct machine *machine;
     uint32_t gpu;
@@ -145,7 +101,7 @@ struct descriptor {
     struct map tracks;       /* of the counters that it adds, by id */
 };
 
-static void add_to_group(const struct descriptor *descriptor, uint64_t group, row_id track,
+static void add_to_group(const struct counter_list *descriptor, uint64_t group, row_id track,
                          bool labelled) {
     struct gpu_counter_group_table *table = gpu_counter_group_table(descriptor->machine->trace);
     uint64_t labels = labelled ? (uint64_t)map_get(&descriptor->group_labels, group, 0) : 0;
@@ -156,14 +112,14 @@ static void add_to_group(const struct descriptor *descriptor, uint64_t group, ro
     column_set_string(&table->description, row, (string_id)labels);
 }
 
-static row_id counter_track(const struct descriptor *descriptor, struct bytes spec,
+static row_id counter_track(const struct counter_list *descriptor, struct bytes spec,
                             const struct wire_field *fields) {
     struct machine *machine = descriptor->machine;
     struct trace *trace = machine->trace;
-    string_id name = trace_intern(trace, fields[SPEC_NAME].bytes);
+    string_id name = trace_intern(trace, fields[COUNTER_SPEC_NAME].bytes);
     struct args source = {0};
     args_add_string(&source, trace_intern_text(trace, "description"),
-                    trace_intern(trace, fields[SPEC_DESCRIPTION].bytes));
+                    trace_intern(trace, fields[COUNTER_SPEC_DESCRIPTION].bytes));
     struct track_spec track_spec = {&counter_kind,
                                     {gpu_get(machine, descriptor->gpu), descriptor->gpu, name},
                                     .name = name,
@@ -174,12 +130,12 @@ static row_id counter_track(const struct descriptor *descriptor, struct bytes sp
     return track;
 }
 
-static void read_spec(struct descriptor *descriptor, struct bytes spec) {
+static void read_spec(struct counter_list *descriptor, struct bytes spec) {
     struct gpu_counters *state = descriptor->state;
-    struct wire_field fields[SPEC_FIELDS];
-    wire_index(spec, fields, SPEC_FIELDS);
-    uint64_t id = fields[SPEC_ID].value;
-    if (!fields[SPEC_ID].number || !fields[SPEC_NAME].number ||
+    struct wire_field fields[COUNTER_SPEC_FIELD_LIMIT];
+    wire_index(spec, fields, COUNTER_SPEC_FIELD_LIMIT);
+    uint64_t id = fields[COUNTER_SPEC_COUNTER_ID].value;
+    if (!fields[COUNTER_SPEC_COUNTER_ID].number || !fields[COUNTER_SPEC_NAME].number ||
         find_counter(state, descriptor->scope, id)) {
         stats_count(descriptor->machine, &stat_gpu_counters_invalid_spec);
         return;
@@ -189,30 +145,30 @@ static void read_spec(struct descriptor *descriptor, struct bytes spec) {
         arena_alloc(&descriptor->machine->importer->arena, sizeof *counter);
     if (!counter)
         return;
-    *counter = (struct gpu_counter){track, fields[SPEC_DIRECTION].value == DIRECTION_FORWARDS};
+    *counter = (struct gpu_counter){track, fields[COUNTER_SPEC_VALUE_DIRECTION].value == DIRECTION_FORWARDS};
     map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;
-    for (struct wire_numbers groups = {spec, SPEC_GROUPS}; wire_next_number(&groups, &group);)
+    for (struct wire_numbers groups = {spec, COUNTER_SPEC_GROUPS}; wire_next_number(&groups, &group);)
         add_to_group(descriptor, group, track, true);
-    if (!fields[SPEC_GROUPS].number)
+    if (!fields[COUNTER_SPEC_GROUPS].number)
         add_to_group(descriptor, GROUP_UNCLASSIFIED, track, false);
 }
 
-static void read_group_labels(struct descriptor *descriptor, struct bytes group) {
+static void read_group_labels(struct counter_list *descriptor, struct bytes group) {
     struct trace *trace = descriptor->machine->trace;
-    struct wire_field id = wire_find(group, GROUP_ID);
-    uint64_t name = trace_intern(trace, wire_find(group, GROUP_NAME).bytes);
-    uint64_t description = trace_intern(trace, wire_find(group, GROUP_DESCRIPTION).bytes);
+    struct wire_field id = wire_find(group, COUNTER_GROUP_GROUP_ID);
+    uint64_t name = trace_intern(trace, wire_find(group, COUNTER_GROUP_NAME).bytes);
+    uint64_t description = trace_intern(trace, wire_find(group, COUNTER_GROUP_DESCRIPTION).bytes);
     if (id.number)
         map_put(&descriptor->group_labels, id.value, (int64_t)(name << 32 | description));
 }
 
-static void read_group_members(const struct descriptor *descriptor, struct bytes group) {
-    struct wire_field id = wire_find(group, GROUP_ID);
+static void read_group_members(const struct counter_list *descriptor, struct bytes group) {
+    struct wire_field id = wire_find(group, COUNTER_GROUP_GROUP_ID);
     uint64_t counter;
-    for (struct wire_numbers members = {group, GROUP_COUNTERS};
+    for (struct wire_numbers members = {group, COUNTER_GROUP_COUNTER_IDS};
          id.number && wire_next_number(&members, &counter);) {
         row_id track = map_get_row(&descriptor->tracks, counter);
         if (track != NO_ROW)
@@ -220,15 +176,15 @@ static void read_group_members(const struct descriptor *descriptor, struct bytes
     }
 }
 
-static void read_descriptor(struct descriptor descriptor, struct bytes message) {
+static void read_descriptor(struct counter_list descriptor, struct bytes message) {
     WIRE_FOR_EACH (field, message)
-        if (field.number == DESCRIPTOR_GROUPS)
+        if (field.number == COUNTER_LIST_COUNTER_GROUPS)
             read_group_labels(&descriptor, field.bytes);
     WIRE_FOR_EACH (field, message)
-        if (field.number == DESCRIPTOR_SPECS)
+        if (field.number == COUNTER_LIST_SPECS)
             read_spec(&descriptor, field.bytes);
     WIRE_FOR_EACH (field, message)
-        if (field.number == DESCRIPTOR_GROUPS)
+        if (field.number == COUNTER_LIST_COUNTER_GROUPS)
             read_group_members(&descriptor, field.bytes);
     map_free(&descriptor.group_labels);
     map_free(&descriptor.tracks);
@@ -237,15 +193,15 @@ static void read_descriptor(struct descriptor descriptor, struct bytes message) 
 /* Its scope is kept in its memo. */
 static void read_interned_descriptor(struct gpu_counters *state, const struct packet *packet,
                                      uint64_t iid) {
-    struct interned *interned = sequence_interned(packet->state, INTERNED_DESCRIPTORS, iid);
+    struct interned *interned = sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS, iid);
     if (!interned) {
         stats_count(packet->machine, &stat_gpu_counters_invalid_spec);
     } else if (interned->memo == NULL_INT) {
         uint64_t scope = ++state->interned_count;
-        uint32_t gpu = wire_uint32(wire_find(interned->message, INTERNED_GPU));
+        uint32_t gpu = wire_uint32(wire_find(interned->message, INTERNED_COUNTERS_GPU_ID));
         interned->memo = (int64_t)scope;
-        read_descriptor((struct descriptor){state, packet->machine, gpu, scope},
-                        wire_find(interned->message, INTERNED_DESCRIPTOR).bytes);
+        read_descriptor((struct counter_list){state, packet->machine, gpu, scope},
+                        wire_find(interned->message, INTERNED_COUNTERS_COUNTER_DESCRIPTOR).bytes);
     }
 }
 
@@ -253,18 +209,18 @@ static void read_event(const struct packet *packet) {
     struct gpu_counters *state = machine_component(packet->machine, &counters_component);
     if (!state)
         return;
-    struct wire_field fields[EVENT_FIELDS];
-    wire_index(packet->payload, fields, EVENT_FIELDS);
-    uint32_t gpu = wire_uint32(fields[EVENT_GPU]);
-    if (fields[EVENT_DESCRIPTOR_IID].number)
-        read_interned_descriptor(state, packet, fields[EVENT_DESCRIPTOR_IID].value);
+    struct wire_field fields[GPU_READINGS_FIELD_LIMIT];
+    wire_index(packet->payload, fields, GPU_READINGS_FIELD_LIMIT);
+    uint32_t gpu = wire_uint32(fields[GPU_READINGS_GPU_ID]);
+    if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number)
+        read_interned_descriptor(state, packet, fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
     else
-        read_descriptor((struct descriptor){state, packet->machine, gpu, SHARED_SCOPE},
-                        fields[EVENT_DESCRIPTOR].bytes);
+        read_descriptor((struct counter_list){state, packet->machine, gpu, SHARED_SCOPE},
+                        fields[GPU_READINGS_COUNTER_DESCRIPTOR].bytes);
 
-    if (fields[EVENT_VALUES].number && packet->has_ts)
+    if (fields[GPU_READINGS_COUNTERS].number && packet->has_ts)
         packet_enqueue(packet, packet->ts, packet->payload);
-    else if (fields[EVENT_VALUES].number)
+    else if (fields[GPU_READINGS_COUNTERS].number)
         stats_count(packet->machine, &stat_gpu_counters_missing_timestamp);
 }
 
@@ -284,16 +240,16 @@ static void record_value(struct gpu_counters *state, const struct packet *packet
 
 static void parse_value(struct gpu_counters *state, const struct packet *packet, uint64_t scope,
                         struct bytes message) {
-    struct wire_field fields[VALUE_FIELDS];
-    wire_index(message, fields, VALUE_FIELDS);
-    if (!fields[VALUE_COUNTER].number ||
-        (!fields[VALUE_AS_INT].number && !fields[VALUE_AS_REAL].number))
+    struct wire_field fields[GPU_READING_FIELD_LIMIT];
+    wire_index(message, fields, GPU_READING_FIELD_LIMIT);
+    if (!fields[GPU_READING_COUNTER_ID].number ||
+        (!fields[GPU_READING_INT_VALUE].number && !fields[GPU_READING_DOUBLE_VALUE].number))
         return;
-    const struct gpu_counter *counter = find_counter(state, scope, fields[VALUE_COUNTER].value);
+    const struct gpu_counter *counter = find_counter(state, scope, fields[GPU_READING_COUNTER_ID].value);
     if (counter)
         record_value(state, packet, counter,
-                     fields[VALUE_AS_INT].number ? (double)wire_int64(fields[VALUE_AS_INT])
-                                                 : wire_real(fields[VALUE_AS_REAL]));
+                     fields[GPU_READING_INT_VALUE].number ? (double)wire_int64(fields[GPU_READING_INT_VALUE])
+                                                 : wire_real(fields[GPU_READING_DOUBLE_VALUE]));
     else
         stats_count(packet->machine, scope == SHARED_SCOPE ? &stat_gpu_counters_missing_spec
                                                            : &stat_gpu_counters_invalid_spec);
@@ -301,18 +257,18 @@ static void parse_value(struct gpu_counters *state, const struct packet *packet,
 
 static void parse_event(const struct packet *packet) {
     struct gpu_counters *state = machine_component(packet->machine, &counters_component);
-    struct wire_field fields[EVENT_FIELDS];
-    wire_index(packet->payload, fields, EVENT_FIELDS);
+    struct wire_field fields[GPU_READINGS_FIELD_LIMIT];
+    wire_index(packet->payload, fields, GPU_READINGS_FIELD_LIMIT);
     int64_t scope = SHARED_SCOPE;
-    if (fields[EVENT_DESCRIPTOR_IID].number) {
-        const struct interned *interned = sequence_interned(packet->state, INTERNED_DESCRIPTORS,
-                                                            fields[EVENT_DESCRIPTOR_IID].value);
+    if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number) {
+        const struct interned *interned = sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS,
+                                                            fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
         scope = interned ? interned->memo : NULL_INT;
     }
     if (!state || scope == NULL_INT)
         return;
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == EVENT_VALUES)
+        if (field.number == GPU_READINGS_COUNTERS)
             parse_value(state, packet, (uint64_t)scope, field.bytes);
 }
 

@@ -3,47 +3,8 @@
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/gpu_tracker.h"
 #include "parsers/trackers/slice_tracker.h"
-
-enum {
-    PACKET_GPU_LOG = 63,
-    PACKET_GPU_MEMORY = 71,
-    PACKET_GPU_INFO = 128,
-    PACKET_GPU_FREQUENCY = 129,
-};
-
-enum {
-    INFO_GPUS = 1
-};
-enum {
-    GPU_NAME = 1,
-    GPU_VENDOR,
-    GPU_MODEL,
-    GPU_ARCHITECTURE,
-    GPU_UUID,
-    GPU_EXTRA,
-    GPU_PCI_BDF,
-    GPU_FIELDS
-};
-enum {
-    EXTRA_KEY = 1,
-    EXTRA_VALUE
-};
-enum {
-    FREQUENCY_GPU = 1,
-    FREQUENCY_KHZ
-};
-enum {
-    MEMORY_GPU = 1,
-    MEMORY_PID,
-    MEMORY_SIZE,
-    MEMORY_FIELDS
-};
-enum {
-    LOG_SEVERITY = 1,
-    LOG_TAG,
-    LOG_MESSAGE,
-    LOG_FIELDS
-};
+#include "protos/perfetto/gpu/device.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 static void set_if_given(struct column *column, row_id row, struct bytes text) {
     if (text.size)
@@ -53,10 +14,10 @@ static void set_if_given(struct column *column, row_id row, struct bytes text) {
 static row_id store_extra_info(struct trace *trace, struct bytes gpu) {
     struct args args = {0};
     WIRE_FOR_EACH (field, gpu) {
-        if (field.number != GPU_EXTRA)
+        if (field.number != GPU_EXTRA_INFO)
             continue;
-        string_id key = trace_intern(trace, wire_find(field.bytes, EXTRA_KEY).bytes);
-        string_id value = trace_intern(trace, wire_find(field.bytes, EXTRA_VALUE).bytes);
+        string_id key = trace_intern(trace, wire_find(field.bytes, GPU_FACT_KEY).bytes);
+        string_id value = trace_intern(trace, wire_find(field.bytes, GPU_FACT_VALUE).bytes);
         if (key && value)
             args_add_string(&args, key, value);
     }
@@ -67,8 +28,8 @@ static row_id store_extra_info(struct trace *trace, struct bytes gpu) {
 
 static void describe_gpu(struct trace *trace, row_id row, struct bytes gpu) {
     struct gpu_table *table = gpu_table(trace);
-    struct wire_field fields[GPU_FIELDS];
-    wire_index(gpu, fields, GPU_FIELDS);
+    struct wire_field fields[GPU_FIELD_LIMIT];
+    wire_index(gpu, fields, GPU_FIELD_LIMIT);
     set_if_given(&table->name, row, fields[GPU_NAME].bytes);
     set_if_given(&table->vendor, row, fields[GPU_VENDOR].bytes);
     set_if_given(&table->model, row, fields[GPU_MODEL].bytes);
@@ -87,21 +48,21 @@ static void describe_gpu(struct trace *trace, row_id row, struct bytes gpu) {
 static void read_info(const struct packet *packet) {
     uint32_t gpu = 0;
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == INFO_GPUS)
+        if (field.number == GPU_LIST_GPUS)
             describe_gpu(packet->trace, gpu_get(packet->machine, gpu++), field.bytes);
 }
 
 static void parse_frequency(const struct packet *packet) {
-    uint32_t gpu = wire_uint32(wire_find(packet->payload, FREQUENCY_GPU));
+    uint32_t gpu = wire_uint32(wire_find(packet->payload, GPU_SPEED_GPU_ID));
     counter_push(packet->importer, packet->ts, track_of_gpu_frequency(packet->machine, gpu),
-                 wire_uint32(wire_find(packet->payload, FREQUENCY_KHZ)));
+                 wire_uint32(wire_find(packet->payload, GPU_SPEED_FREQUENCY_KHZ)));
 }
 
 static void parse_memory(const struct packet *packet) {
-    struct wire_field fields[MEMORY_FIELDS];
-    wire_index(packet->payload, fields, MEMORY_FIELDS);
-    gpu_record_memory(packet->machine, packet->ts, wire_uint32(fields[MEMORY_GPU]),
-                      wire_uint32(fields[MEMORY_PID]), fields[MEMORY_SIZE].value);
+    struct wire_field fields[GPU_MEMORY_FIELD_LIMIT];
+    wire_index(packet->payload, fields, GPU_MEMORY_FIELD_LIMIT);
+    gpu_record_memory(packet->machine, packet->ts, wire_uint32(fields[GPU_MEMORY_GPU_ID]),
+                      wire_uint32(fields[GPU_MEMORY_PID]), fields[GPU_MEMORY_SIZE].value);
 }
 
 static void parse_log(const struct packet *packet) {
@@ -109,16 +70,16 @@ static void parse_log(const struct packet *packet) {
     static const char *const severities[] = {"UNSPECIFIED", "VERBOSE", "DEBUG",           "INFO",
                                              "WARNING",     "ERROR",   "UNKNOWN_SEVERITY"};
     struct trace *trace = packet->trace;
-    struct wire_field fields[LOG_FIELDS];
-    wire_index(packet->payload, fields, LOG_FIELDS);
+    struct wire_field fields[GPU_LOG_FIELD_LIMIT];
+    wire_index(packet->payload, fields, GPU_LOG_FIELD_LIMIT);
     struct args args = {0};
-    if (fields[LOG_TAG].number)
+    if (fields[GPU_LOG_TAG].number)
         args_add_string(&args, trace_intern_text(trace, "tag"),
-                        trace_intern(trace, fields[LOG_TAG].bytes));
-    if (fields[LOG_MESSAGE].number)
+                        trace_intern(trace, fields[GPU_LOG_TAG].bytes));
+    if (fields[GPU_LOG_LOG_MESSAGE].number)
         args_add_string(&args, trace_intern_text(trace, "message"),
-                        trace_intern(trace, fields[LOG_MESSAGE].bytes));
-    size_t severity = min_size(fields[LOG_SEVERITY].value, ARRAY_COUNT(severities) - 1);
+                        trace_intern(trace, fields[GPU_LOG_LOG_MESSAGE].bytes));
+    size_t severity = min_size(fields[GPU_LOG_SEVERITY].value, ARRAY_COUNT(severities) - 1);
     struct slice_event slice = {.ts = packet->ts,
                                 .track = track_get(packet->machine, &(struct track_spec){&kind}),
                                 .name = trace_intern_text(trace, severities[severity]),
@@ -128,6 +89,6 @@ static void parse_log(const struct packet *packet) {
 }
 
 DEFINE_PACKET_HANDLER(gpu_info, .field = PACKET_GPU_INFO, .read = read_info);
-DEFINE_PACKET_HANDLER(gpu_frequency, .field = PACKET_GPU_FREQUENCY, .parse = parse_frequency);
-DEFINE_PACKET_HANDLER(gpu_memory, .field = PACKET_GPU_MEMORY, .parse = parse_memory);
+DEFINE_PACKET_HANDLER(gpu_frequency, .field = PACKET_GENERIC_GPU_FREQUENCY_EVENT, .parse = parse_frequency);
+DEFINE_PACKET_HANDLER(gpu_memory, .field = PACKET_GPU_MEM_TOTAL_EVENT, .parse = parse_memory);
 DEFINE_PACKET_HANDLER(gpu_log, .field = PACKET_GPU_LOG, .parse = parse_log);

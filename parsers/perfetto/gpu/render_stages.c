@@ -11,64 +11,12 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_lanes.h"
+#include "protos/perfetto/gpu/render_stages.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(gpu_render_stage_parser_errors, STAT_ERROR,
             "GPU render stages skipped because nothing describes their queue.",
             .advice = "Use a larger buffer, or have the writer clear its incremental state.");
-
-enum {
-    PACKET_RENDER_STAGE = 53
-};
-enum {
-    INTERNED_EVENT_NAMES = 2,
-    INTERNED_CONTEXTS = 23,
-    INTERNED_SPECIFICATIONS
-};
-enum {
-    STAGE_EVENT_ID = 1,
-    STAGE_DURATION,
-    STAGE_QUEUE_ID,
-    STAGE_ID,
-    STAGE_CONTEXT,
-    STAGE_EXTRA_DATA,
-    STAGE_LISTS,
-    STAGE_RENDER_TARGET,
-    STAGE_RENDER_PASS,
-    STAGE_SUBMISSION_ID,
-    STAGE_GPU,
-    STAGE_COMMAND_BUFFER,
-    STAGE_QUEUE_IID,
-    STAGE_IID,
-    STAGE_SUBPASS_MASKS,
-    STAGE_PASS_INSTANCE,
-    STAGE_NAME,
-    STAGE_WAIT_IDS,
-    STAGE_KERNEL_IID,
-    STAGE_NAME_IID,
-    STAGE_LAUNCH,
-    STAGE_FIELDS
-};
-enum {
-    LISTS_CONTEXT = 1,
-    LISTS_QUEUES,
-    LISTS_STAGES
-};
-enum {
-    LISTED_NAME = 1,
-    LISTED_DESCRIPTION
-};
-enum {
-    SPECIFICATION_DESCRIPTION = 3,
-    SPECIFICATION_CATEGORY
-};
-enum {
-    CONTEXT_PID = 2,
-    CONTEXT_API
-};
-enum {
-    EXTRA_NAME = 1,
-    EXTRA_VALUE
-};
 
 static const struct track_kind queue_kind = {
     .type = "gpu_render_stage",
@@ -130,7 +78,7 @@ struct render_stages {
 struct stage {
     struct render_stages *state;
     const struct packet *packet;
-    struct wire_field fields[STAGE_FIELDS];
+    struct wire_field fields[STAGE_FIELD_LIMIT];
     int64_t pid;
     uint64_t queue_id;
 };
@@ -180,12 +128,12 @@ static void list_queue(struct render_stages *state, struct trace *trace, size_t 
 static void read_lists(struct stage *stage) {
     struct trace *trace = stage->packet->trace;
     size_t queue_id = 0;
-    WIRE_FOR_EACH (field, stage->fields[STAGE_LISTS].bytes) {
-        if (field.number == LISTS_CONTEXT) {
-            stage->pid = wire_uint32(wire_find(field.bytes, CONTEXT_PID));
-        } else if (field.number == LISTS_QUEUES) {
+    WIRE_FOR_EACH (field, stage->fields[STAGE_SPECIFICATIONS].bytes) {
+        if (field.number == LISTS_CONTEXT_SPEC) {
+            stage->pid = wire_uint32(wire_find(field.bytes, LISTED_CONTEXT_PID));
+        } else if (field.number == LISTS_HW_QUEUE) {
             list_queue(stage->state, trace, queue_id++, read_label(trace, field.bytes));
-        } else if (field.number == LISTS_STAGES) {
+        } else if (field.number == LISTS_STAGE) {
             struct label label = read_label(trace, field.bytes);
             if (label.name)
                 VEC_PUSH(&stage->state->stages, label);
@@ -196,10 +144,10 @@ static void read_lists(struct stage *stage) {
 static void read_context(struct stage *stage) {
     static const char *const apis[] = {"UNDEFINED", "OPEN_GL", "VULKAN", "OPEN_CL", "CUDA", "HIP"};
     uint64_t id = stage->fields[STAGE_CONTEXT].value;
-    const struct interned *context = sequence_interned(stage->packet->state, INTERNED_CONTEXTS, id);
+    const struct interned *context = sequence_interned(stage->packet->state, INTERNED_GRAPHICS_CONTEXTS, id);
     if (!context)
         return;
-    struct wire_field pid = wire_find(context->message, CONTEXT_PID);
+    struct wire_field pid = wire_find(context->message, GRAPHICS_CONTEXT_PID);
     stage->pid = wire_uint32(pid);
     bool added = false;
     if (!map_insert(&stage->state->contexts, id, &added) || !added)
@@ -208,19 +156,19 @@ static void read_context(struct stage *stage) {
     row_id row = table_add_row(&table->base);
     column_set_int(&table->context_id, row, (int64_t)id);
     column_set_int(&table->pid, row, pid.number ? stage->pid : NULL_INT);
-    struct wire_field api = wire_find(context->message, CONTEXT_API);
+    struct wire_field api = wire_find(context->message, GRAPHICS_CONTEXT_API);
     if (api.number)
         column_set_text(&table->api, row,
                         bytes_of(apis[api.value < ARRAY_COUNT(apis) ? api.value : 0]));
 }
 
 static const struct interned *find_specification(const struct stage *stage, int field) {
-    return sequence_interned(stage->packet->state, INTERNED_SPECIFICATIONS,
+    return sequence_interned(stage->packet->state, INTERNED_GPU_SPECIFICATIONS,
                              stage->fields[field].value);
 }
 
 static string_id specified_name(const struct stage *stage, int field) {
-    return sequence_string(stage->packet->state, INTERNED_SPECIFICATIONS,
+    return sequence_string(stage->packet->state, INTERNED_GPU_SPECIFICATIONS,
                            stage->fields[field].value);
 }
 
@@ -229,18 +177,18 @@ static string_id specified_name(const struct stage *stage, int field) {
 /* False if the queue is interned, and the trace lacks it. */
 static bool find_queue(struct stage *stage, struct label *queue) {
     const struct render_stages *state = stage->state;
-    if (!stage->fields[STAGE_QUEUE_IID].number) {
-        stage->queue_id = wire_uint32(stage->fields[STAGE_QUEUE_ID]);
+    if (!stage->fields[STAGE_HW_QUEUE_IID].number) {
+        stage->queue_id = wire_uint32(stage->fields[STAGE_HW_QUEUE_ID]);
         if (stage->queue_id < state->queues.count)
             *queue = state->queues.items[stage->queue_id];
         return true;
     }
-    stage->queue_id = stage->fields[STAGE_QUEUE_IID].value;
-    const struct interned *specification = find_specification(stage, STAGE_QUEUE_IID);
+    stage->queue_id = stage->fields[STAGE_HW_QUEUE_IID].value;
+    const struct interned *specification = find_specification(stage, STAGE_HW_QUEUE_IID);
     if (!specification)
         return false;
     struct bytes description = wire_find(specification->message, SPECIFICATION_DESCRIPTION).bytes;
-    queue->name = specified_name(stage, STAGE_QUEUE_IID);
+    queue->name = specified_name(stage, STAGE_HW_QUEUE_IID);
     if (description.size)
         queue->description = trace_intern(stage->packet->trace, description);
     return true;
@@ -249,9 +197,9 @@ static bool find_queue(struct stage *stage, struct label *queue) {
 static row_id queue_track(const struct stage *stage, struct label queue) {
     struct render_stages *state = stage->state;
     const struct packet *packet = stage->packet;
-    bool interned = stage->fields[STAGE_QUEUE_IID].number;
+    bool interned = stage->fields[STAGE_HW_QUEUE_IID].number;
     bool unlisted = !interned && !queue.name;
-    uint32_t gpu = wire_uint32(stage->fields[STAGE_GPU]);
+    uint32_t gpu = wire_uint32(stage->fields[STAGE_GPU_ID]);
     args_clear(&state->source);
     if (queue.description)
         args_add_string(&state->source, state->keys[KEY_DESCRIPTION], queue.description);
@@ -274,7 +222,7 @@ static row_id queue_track(const struct stage *stage, struct label queue) {
 /* The slice. */
 
 static const struct label *listed_stage(const struct stage *stage) {
-    uint64_t id = stage->fields[STAGE_ID].value;
+    uint64_t id = stage->fields[STAGE_STAGE_ID].value;
     return id < stage->state->stages.count ? &stage->state->stages.items[id] : NULL;
 }
 
@@ -285,23 +233,23 @@ static string_id slice_name(const struct stage *stage) {
         return sequence_string(packet->state, INTERNED_EVENT_NAMES, fields[STAGE_NAME_IID].value);
     if (fields[STAGE_NAME].number)
         return trace_intern(packet->trace, fields[STAGE_NAME].bytes);
-    if (fields[STAGE_IID].number)
-        return specified_name(stage, STAGE_IID);
+    if (fields[STAGE_STAGE_IID].number)
+        return specified_name(stage, STAGE_STAGE_IID);
     const struct label *listed = listed_stage(stage);
     return listed ? listed->name
                   : trace_intern_printf(packet->trace, "render stage(%" PRIu64 ")",
-                                        fields[STAGE_ID].value);
+                                        fields[STAGE_STAGE_ID].value);
 }
 
 static void add_stage_args(const struct stage *stage, struct args *args) {
     const string_id *keys = stage->state->keys;
-    if (!stage->fields[STAGE_IID].number) {
-        const struct label *listed = stage->fields[STAGE_ID].number ? listed_stage(stage) : NULL;
+    if (!stage->fields[STAGE_STAGE_IID].number) {
+        const struct label *listed = stage->fields[STAGE_STAGE_ID].number ? listed_stage(stage) : NULL;
         if (listed && listed->description)
             args_add_string(args, keys[KEY_DESCRIPTION], listed->description);
         return;
     }
-    const struct interned *specification = find_specification(stage, STAGE_IID);
+    const struct interned *specification = find_specification(stage, STAGE_STAGE_IID);
     if (!specification)
         return;
     struct bytes message = specification->message;
@@ -317,26 +265,26 @@ static void add_driver_args(const struct stage *stage, struct args *args) {
     if (fields[STAGE_KERNEL_IID].number)
         compute_args_add_kernel(args, stage->packet, fields[STAGE_KERNEL_IID].value);
     compute_args_add_launch(args, stage->packet, fields[STAGE_LAUNCH].bytes);
-    if (fields[STAGE_PASS_INSTANCE].value)
+    if (fields[STAGE_RENDER_PASS_INSTANCE_ID].value)
         args_add_string(
             args, stage->state->keys[KEY_CORRELATION_ID],
-            trace_intern_printf(trace, "rp:#%" PRIu64, fields[STAGE_PASS_INSTANCE].value));
+            trace_intern_printf(trace, "rp:#%" PRIu64, fields[STAGE_RENDER_PASS_INSTANCE_ID].value));
     if (!fields[STAGE_EXTRA_DATA].number)
         return;
     WIRE_FOR_EACH (field, stage->packet->payload)
         if (field.number == STAGE_EXTRA_DATA)
             args_add_string(args,
-                            trace_intern(trace, wire_text(wire_find(field.bytes, EXTRA_NAME))),
-                            trace_intern(trace, wire_find(field.bytes, EXTRA_VALUE).bytes));
+                            trace_intern(trace, wire_text(wire_find(field.bytes, STAGE_EXTRA_NAME))),
+                            trace_intern(trace, wire_find(field.bytes, STAGE_EXTRA_VALUE).bytes));
 }
 
 /* The bits that are set in the masks, as "0,2,65". */
 static string_id list_subpasses(const struct stage *stage) {
-    if (!stage->fields[STAGE_SUBPASS_MASKS].number)
+    if (!stage->fields[STAGE_RENDER_SUBPASS_INDEX_MASK].number)
         return NULL_STRING;
     struct buffer *text = &stage->state->text;
     text->size = 0;
-    struct wire_numbers masks = {stage->packet->payload, STAGE_SUBPASS_MASKS};
+    struct wire_numbers masks = {stage->packet->payload, STAGE_RENDER_SUBPASS_INDEX_MASK};
     for (uint64_t mask, first = 0; wire_next_number(&masks, &mask); first += 64)
         for (; mask; mask &= mask - 1)
             buffer_printf(text, "%s%" PRIu64, text->size ? "," : "",
@@ -360,10 +308,10 @@ static struct args *slice_args(const struct stage *stage) {
     add_stage_args(stage, args);
     add_driver_args(stage, args);
     args_add_uint(args, keys[KEY_CONTEXT_ID], stage->fields[STAGE_CONTEXT].value);
-    add_object(stage, KEY_RENDER_TARGET, STAGE_RENDER_TARGET, VULKAN_FRAMEBUFFER);
-    add_object(stage, KEY_RENDER_PASS, STAGE_RENDER_PASS, VULKAN_RENDER_PASS);
+    add_object(stage, KEY_RENDER_TARGET, STAGE_RENDER_TARGET_HANDLE, VULKAN_FRAMEBUFFER);
+    add_object(stage, KEY_RENDER_PASS, STAGE_RENDER_PASS_HANDLE, VULKAN_RENDER_PASS);
     args_add_string(args, keys[KEY_SUBPASSES], list_subpasses(stage));
-    add_object(stage, KEY_COMMAND_BUFFER, STAGE_COMMAND_BUFFER, VULKAN_COMMAND_BUFFER);
+    add_object(stage, KEY_COMMAND_BUFFER, STAGE_COMMAND_BUFFER_HANDLE, VULKAN_COMMAND_BUFFER);
     args_add_int(args, keys[KEY_SUBMISSION_ID], wire_uint32(stage->fields[STAGE_SUBMISSION_ID]));
     args_add_uint(args, keys[KEY_QUEUE_ID], stage->queue_id);
     args_add_int(args, keys[KEY_UPID], process_get(stage->packet->machine, stage->pid));
@@ -386,8 +334,8 @@ static void add_slice(struct stage *stage) {
         return;
     gpu_correlate_stage(packet->machine, stage->fields[STAGE_EVENT_ID].value, slice);
     uint64_t id;
-    for (struct wire_numbers waits = {packet->payload, STAGE_WAIT_IDS};
-         stage->fields[STAGE_WAIT_IDS].number && wire_next_number(&waits, &id);)
+    for (struct wire_numbers waits = {packet->payload, STAGE_EVENT_WAIT_IDS};
+         stage->fields[STAGE_EVENT_WAIT_IDS].number && wire_next_number(&waits, &id);)
         gpu_correlate_waiting_stage(packet->machine, id, slice);
 }
 
@@ -395,7 +343,7 @@ static void parse_render_stage(const struct packet *packet) {
     struct stage stage = {machine_component(packet->machine, &stages_component), packet};
     if (!stage.state)
         return;
-    wire_index(packet->payload, stage.fields, STAGE_FIELDS);
+    wire_index(packet->payload, stage.fields, STAGE_FIELD_LIMIT);
     read_lists(&stage);
     if (stage.fields[STAGE_CONTEXT].number)
         read_context(&stage);
@@ -403,4 +351,4 @@ static void parse_render_stage(const struct packet *packet) {
         add_slice(&stage);
 }
 
-DEFINE_PACKET_HANDLER(gpu_render_stage, .field = PACKET_RENDER_STAGE, .parse = parse_render_stage);
+DEFINE_PACKET_HANDLER(gpu_render_stage, .field = PACKET_GPU_RENDER_STAGE_EVENT, .parse = parse_render_stage);

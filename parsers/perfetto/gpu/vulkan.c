@@ -7,69 +7,8 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/system_tracks.h"
-
-enum {
-    PACKET_VULKAN_MEMORY = 62,
-    PACKET_VULKAN_API = 65
-};
-enum {
-    INTERNED_FUNCTION_NAMES = 5,
-    INTERNED_MEMORY_KEYS = 22
-};
-enum {
-    API_OBJECT_NAME = 1,
-    API_QUEUE_SUBMIT
-};
-enum {
-    OBJECT_TYPE = 3,
-    OBJECT_HANDLE,
-    OBJECT_NAME,
-    OBJECT_FIELDS
-};
-enum {
-    SUBMIT_DURATION = 1,
-    SUBMIT_PID,
-    SUBMIT_TID,
-    SUBMIT_COMMAND_BUFFERS = 5,
-    SUBMIT_ID,
-    SUBMIT_FIELDS
-};
-enum {
-    MEMORY_SOURCE = 1,
-    MEMORY_OPERATION,
-    MEMORY_TIMESTAMP,
-    MEMORY_PID,
-    MEMORY_ADDRESS,
-    MEMORY_SIZE,
-    MEMORY_CALLER_IID,
-    MEMORY_SCOPE,
-    MEMORY_ANNOTATIONS,
-    MEMORY_DEVICE = 16,
-    MEMORY_DEVICE_MEMORY,
-    MEMORY_TYPE,
-    MEMORY_HEAP,
-    MEMORY_OBJECT,
-    MEMORY_FIELDS
-};
-enum {
-    ANNOTATION_KEY_IID = 1,
-    ANNOTATION_INT,
-    ANNOTATION_REAL,
-    ANNOTATION_STRING_IID,
-    ANNOTATION_FIELDS
-};
-enum {
-    SOURCE_DRIVER = 1,
-    SOURCE_DEVICE_MEMORY = 3,
-    SOURCE_BUFFER,
-    SOURCE_IMAGE
-};
-enum {
-    OPERATION_CREATE = 1,
-    OPERATION_DESTROY,
-    OPERATION_BIND,
-    OPERATION_DESTROY_BOUND
-};
+#include "protos/perfetto/gpu/vulkan.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 struct vulkan {
     struct map names;  /* by a hash of type and handle */
@@ -96,21 +35,21 @@ string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type ty
 /* API calls. */
 
 static void parse_object_name(struct vulkan *vulkan, struct trace *trace, struct bytes message) {
-    struct wire_field fields[OBJECT_FIELDS];
-    wire_index(message, fields, OBJECT_FIELDS);
-    map_put(&vulkan->names, hash_pair(fields[OBJECT_TYPE].value, fields[OBJECT_HANDLE].value),
-            trace_intern(trace, wire_text(fields[OBJECT_NAME])));
+    struct wire_field fields[NAMING_FIELD_LIMIT];
+    wire_index(message, fields, NAMING_FIELD_LIMIT);
+    map_put(&vulkan->names, hash_pair(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
+            trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME])));
 }
 
 static void parse_queue_submit(struct args *args, const struct packet *packet,
                                struct bytes message) {
     static const struct track_kind kind = {.type = "vulkan_events", .name = "Vulkan Events"};
     struct trace *trace = packet->trace;
-    struct wire_field fields[SUBMIT_FIELDS];
-    wire_index(message, fields, SUBMIT_FIELDS);
+    struct wire_field fields[SUBMIT_FIELD_LIMIT];
+    wire_index(message, fields, SUBMIT_FIELD_LIMIT);
     args_add_int(args, trace_intern_text(trace, "pid"), wire_uint32(fields[SUBMIT_PID]));
     args_add_int(args, trace_intern_text(trace, "tid"), wire_uint32(fields[SUBMIT_TID]));
-    struct wire_numbers buffers = {message, SUBMIT_COMMAND_BUFFERS};
+    struct wire_numbers buffers = {message, SUBMIT_VK_COMMAND_BUFFERS};
     uint64_t buffer;
     for (size_t i = 0; wire_next_number(&buffers, &buffer); i++) {
         if (i == 0)
@@ -119,12 +58,12 @@ static void parse_queue_submit(struct args *args, const struct packet *packet,
                               trace_intern_text(trace, "command_buffers")};
         args_add(args, key, ARG_UINT, buffer);
     }
-    args_add_int(args, trace_intern_text(trace, "submission_id"), wire_uint32(fields[SUBMIT_ID]));
+    args_add_int(args, trace_intern_text(trace, "submission_id"), wire_uint32(fields[SUBMIT_SUBMISSION_ID]));
     struct slice_event slice = {.ts = packet->ts,
                                 .track = track_get(packet->machine, &(struct track_spec){&kind}),
                                 .name = trace_intern_text(trace, "vkQueueSubmit"),
                                 .args = args};
-    slice_complete(packet->importer, &slice, wire_int64(fields[SUBMIT_DURATION]));
+    slice_complete(packet->importer, &slice, wire_int64(fields[SUBMIT_DURATION_NS]));
 }
 
 static void parse_api_event(const struct packet *packet) {
@@ -132,9 +71,9 @@ static void parse_api_event(const struct packet *packet) {
     if (!vulkan)
         return;
     WIRE_FOR_EACH (field, packet->payload) {
-        if (field.number == API_OBJECT_NAME)
+        if (field.number == VULKAN_CALL_VK_DEBUG_UTILS_OBJECT_NAME)
             parse_object_name(vulkan, packet->trace, field.bytes);
-        else if (field.number == API_QUEUE_SUBMIT)
+        else if (field.number == VULKAN_CALL_VK_QUEUE_SUBMIT)
             parse_queue_submit(&vulkan->args, packet, field.bytes);
     }
 }
@@ -186,7 +125,7 @@ static const struct total {
 static const struct total *find_total(const struct wire_field *fields) {
     uint64_t source = fields[MEMORY_SOURCE].value;
     uint64_t operation = fields[MEMORY_OPERATION].value;
-    if (source == SOURCE_DRIVER && !fields[MEMORY_SCOPE].value)
+    if (source == SOURCE_DRIVER && !fields[MEMORY_ALLOCATION_SCOPE].value)
         return NULL;
     for (size_t i = 0; i < ARRAY_COUNT(totals); i++)
         if (source == totals[i].source &&
@@ -200,11 +139,11 @@ static void update_total(struct vulkan *vulkan, const struct packet *packet, row
     const struct total *total = find_total(fields);
     if (!total)
         return;
-    struct track_spec spec = {total->kind, {upid, wire_uint32(fields[MEMORY_TYPE])}};
+    struct track_spec spec = {total->kind, {upid, wire_uint32(fields[MEMORY_MEMORY_TYPE])}};
     if (total->source == SOURCE_DRIVER)
-        spec.dimensions[1] = name_of(packet->trace, scope_names, fields[MEMORY_SCOPE]);
+        spec.dimensions[1] = name_of(packet->trace, scope_names, fields[MEMORY_ALLOCATION_SCOPE]);
     row_id track = track_get(packet->machine, &spec);
-    int64_t size = wire_int64(fields[MEMORY_SIZE]);
+    int64_t size = wire_int64(fields[MEMORY_MEMORY_SIZE]);
     int64_t bytes = map_get(&vulkan->totals, track, 0);
     bytes = fields[MEMORY_OPERATION].value == total->adding ? saturating_add(bytes, size)
                                                             : saturating_sub(bytes, size);
@@ -213,19 +152,19 @@ static void update_total(struct vulkan *vulkan, const struct packet *packet, row
 }
 
 static void add_annotation(struct args *args, struct sequence_state *state, struct bytes message) {
-    struct wire_field fields[ANNOTATION_FIELDS];
-    wire_index(message, fields, ANNOTATION_FIELDS);
-    string_id key = sequence_string(state, INTERNED_MEMORY_KEYS, fields[ANNOTATION_KEY_IID].value);
+    struct wire_field fields[MEMORY_NOTE_FIELD_LIMIT];
+    wire_index(message, fields, MEMORY_NOTE_FIELD_LIMIT);
+    string_id key = sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS, fields[MEMORY_NOTE_KEY_IID].value);
     if (!key)
         return;
-    if (fields[ANNOTATION_INT].number)
-        args_add_int(args, key, wire_int64(fields[ANNOTATION_INT]));
-    else if (fields[ANNOTATION_REAL].number)
-        args_add_real(args, key, wire_real(fields[ANNOTATION_REAL]));
-    else if (fields[ANNOTATION_STRING_IID].number)
+    if (fields[MEMORY_NOTE_INT_VALUE].number)
+        args_add_int(args, key, wire_int64(fields[MEMORY_NOTE_INT_VALUE]));
+    else if (fields[MEMORY_NOTE_DOUBLE_VALUE].number)
+        args_add_real(args, key, wire_real(fields[MEMORY_NOTE_DOUBLE_VALUE]));
+    else if (fields[MEMORY_NOTE_STRING_IID].number)
         args_add_string(
             args, key,
-            sequence_string(state, INTERNED_MEMORY_KEYS, fields[ANNOTATION_STRING_IID].value));
+            sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS, fields[MEMORY_NOTE_STRING_IID].value));
 }
 
 static void parse_memory_event(const struct packet *packet) {
@@ -233,8 +172,8 @@ static void parse_memory_event(const struct packet *packet) {
     if (!vulkan)
         return;
     struct trace *trace = packet->trace;
-    struct wire_field fields[MEMORY_FIELDS];
-    wire_index(packet->payload, fields, MEMORY_FIELDS);
+    struct wire_field fields[MEMORY_FIELD_LIMIT];
+    wire_index(packet->payload, fields, MEMORY_FIELD_LIMIT);
     row_id upid = process_get(packet->machine, wire_uint32(fields[MEMORY_PID]));
     update_total(vulkan, packet, upid, fields);
 
@@ -247,22 +186,22 @@ static void parse_memory_event(const struct packet *packet) {
     column_set_row(&table->upid, row, upid);
     column_set_int(&table->device, row, wire_optional(fields[MEMORY_DEVICE]));
     column_set_int(&table->device_memory, row, wire_optional(fields[MEMORY_DEVICE_MEMORY]));
-    column_set_int(&table->memory_type, row, wire_optional(fields[MEMORY_TYPE]));
+    column_set_int(&table->memory_type, row, wire_optional(fields[MEMORY_MEMORY_TYPE]));
     column_set_int(&table->heap, row, wire_optional(fields[MEMORY_HEAP]));
-    column_set_int(&table->object_handle, row, wire_optional(fields[MEMORY_OBJECT]));
-    column_set_int(&table->memory_address, row, wire_optional(fields[MEMORY_ADDRESS]));
-    column_set_int(&table->memory_size, row, wire_optional(fields[MEMORY_SIZE]));
+    column_set_int(&table->object_handle, row, wire_optional(fields[MEMORY_OBJECT_HANDLE]));
+    column_set_int(&table->memory_address, row, wire_optional(fields[MEMORY_MEMORY_ADDRESS]));
+    column_set_int(&table->memory_size, row, wire_optional(fields[MEMORY_MEMORY_SIZE]));
     if (fields[MEMORY_CALLER_IID].number)
         column_set_string(&table->function_name, row,
                           sequence_string(packet->state, INTERNED_FUNCTION_NAMES,
                                           fields[MEMORY_CALLER_IID].value));
-    if (fields[MEMORY_SCOPE].number)
-        column_set_string(&table->scope, row, name_of(trace, scope_names, fields[MEMORY_SCOPE]));
+    if (fields[MEMORY_ALLOCATION_SCOPE].number)
+        column_set_string(&table->scope, row, name_of(trace, scope_names, fields[MEMORY_ALLOCATION_SCOPE]));
     WIRE_FOR_EACH (field, packet->payload)
         if (field.number == MEMORY_ANNOTATIONS)
             add_annotation(&vulkan->args, packet->state, field.bytes);
     column_set_row(&table->arg_set_id, row, arg_store_commit(&trace->args, &vulkan->args));
 }
 
-DEFINE_PACKET_HANDLER(vulkan_api, .field = PACKET_VULKAN_API, .parse = parse_api_event);
-DEFINE_PACKET_HANDLER(vulkan_memory, .field = PACKET_VULKAN_MEMORY, .parse = parse_memory_event);
+DEFINE_PACKET_HANDLER(vulkan_api, .field = PACKET_VULKAN_API_EVENT, .parse = parse_api_event);
+DEFINE_PACKET_HANDLER(vulkan_memory, .field = PACKET_VULKAN_MEMORY_EVENT, .parse = parse_memory_event);

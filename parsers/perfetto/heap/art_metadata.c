@@ -7,26 +7,8 @@
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
 #include "store/schema/system.h"
-
-enum {
-    PACKET_ART_METADATA = 131,
-
-    METADATA_PID = 1,
-    METADATA_UID = 2,
-    METADATA_PROCESS_NAME = 3,
-    METADATA_PACKAGE = 4,
-    METADATA_FAILED_SIZE = 5,
-    METADATA_BYTES_FREE = 6,
-    METADATA_BYTES_UNTIL_LIMIT = 7,
-    METADATA_STACK = 8,
-    METADATA_MESSAGE = 9,
-
-    STACK_FRAME = 1,
-
-    FRAME_METHOD = 1,
-    FRAME_FILE = 2,
-    FRAME_LINE = 3,
-};
+#include "protos/perfetto/profiles/java_heap.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 struct metadata_reader {
     bool has_mapping;
@@ -75,17 +57,17 @@ static row_id read_stack(struct metadata_reader *reader, const struct packet *pa
     reader->has_mapping = true;
     VEC(struct bytes) innermost_first = {0};
     WIRE_FOR_EACH (field, stack)
-        if (field.number == STACK_FRAME)
+        if (field.number == JAVA_STACK_FRAMES)
             VEC_PUSH(&innermost_first, field.bytes);
     row_id callsite = NO_ROW;
     for (size_t i = innermost_first.count; i-- > 0;) {
-        struct wire_field frame[FRAME_LINE + 1];
+        struct wire_field frame[JAVA_FRAME_FIELD_LIMIT];
         wire_index(innermost_first.items[i], frame, ARRAY_COUNT(frame));
-        if (!frame[FRAME_METHOD].bytes.data)
+        if (!frame[JAVA_FRAME_METHOD_NAME].bytes.data)
             continue;
         struct stack_symbol symbol = {
-            trace_intern(packet->trace, method_name(frame[FRAME_METHOD].bytes)),
-            trace_intern(packet->trace, frame[FRAME_FILE].bytes), wire_optional(frame[FRAME_LINE])};
+            trace_intern(packet->trace, method_name(frame[JAVA_FRAME_METHOD_NAME].bytes)),
+            trace_intern(packet->trace, frame[JAVA_FRAME_SOURCE_FILE].bytes), wire_optional(frame[JAVA_FRAME_LINE_NUMBER])};
         callsite = stack_callsite(packet->importer, callsite,
                                   stack_source_frame(packet->importer, reader->mapping, &symbol));
     }
@@ -98,11 +80,11 @@ static void add_error(struct trace *trace, row_id dump, const struct wire_field 
     struct _heap_graph_oome_table *errors = _heap_graph_oome_table(trace);
     row_id row = table_add_row(&errors->base);
     column_set_row(&errors->heap_graph_id, row, dump);
-    column_set_int(&errors->allocation_size_bytes, row, wire_int64(fields[METADATA_FAILED_SIZE]));
-    column_set_int(&errors->total_bytes_free, row, wire_int64(fields[METADATA_BYTES_FREE]));
+    column_set_int(&errors->allocation_size_bytes, row, wire_int64(fields[ART_PROCESS_OOM_ALLOCATION_SIZE]));
+    column_set_int(&errors->total_bytes_free, row, wire_int64(fields[ART_PROCESS_OOM_TOTAL_BYTES_FREE]));
     column_set_int(&errors->free_bytes_until_oom, row,
-                   wire_int64(fields[METADATA_BYTES_UNTIL_LIMIT]));
-    column_set_text(&errors->error_msg, row, fields[METADATA_MESSAGE].bytes);
+                   wire_int64(fields[ART_PROCESS_OOM_FREE_BYTES_UNTIL_OOM]));
+    column_set_text(&errors->error_msg, row, fields[ART_PROCESS_OOM_ERROR_MSG].bytes);
 }
 
 static void parse_metadata(const struct packet *packet) {
@@ -110,27 +92,27 @@ static void parse_metadata(const struct packet *packet) {
     struct metadata_reader *reader = machine_component(machine, &reader_component);
     if (!reader)
         return;
-    struct wire_field fields[METADATA_MESSAGE + 1];
+    struct wire_field fields[ART_PROCESS_FIELD_LIMIT];
     wire_index(packet->payload, fields, ARRAY_COUNT(fields));
-    uint32_t pid = wire_uint32(fields[METADATA_PID]);
+    uint32_t pid = wire_uint32(fields[ART_PROCESS_PID]);
     row_id utid = thread_get_in_process(machine, pid, pid);
     row_id upid = process_get(machine, pid);
-    if (fields[METADATA_PROCESS_NAME].bytes.data)
+    if (fields[ART_PROCESS_PROCESS_NAME].bytes.data)
         process_set_name(machine, upid,
-                         trace_intern(packet->trace, fields[METADATA_PROCESS_NAME].bytes),
+                         trace_intern(packet->trace, fields[ART_PROCESS_PROCESS_NAME].bytes),
                          PROCESS_NAME_TRACK_DESCRIPTOR);
-    if (fields[METADATA_UID].number)
-        process_set_uid(machine, upid, wire_uint32(fields[METADATA_UID]));
-    if (fields[METADATA_UID].number && fields[METADATA_PACKAGE].bytes.data)
+    if (fields[ART_PROCESS_UID].number)
+        process_set_uid(machine, upid, wire_uint32(fields[ART_PROCESS_UID]));
+    if (fields[ART_PROCESS_UID].number && fields[ART_PROCESS_PACKAGE_NAME].bytes.data)
         add_package(reader, packet->trace,
-                    trace_intern(packet->trace, fields[METADATA_PACKAGE].bytes),
-                    wire_int32(fields[METADATA_UID]));
+                    trace_intern(packet->trace, fields[ART_PROCESS_PACKAGE_NAME].bytes),
+                    wire_int32(fields[ART_PROCESS_UID]));
 
     row_id dump = heap_dump_row(machine, upid, packet->ts);
-    if (!fields[METADATA_FAILED_SIZE].number)
+    if (!fields[ART_PROCESS_OOM_ALLOCATION_SIZE].number)
         return;
     add_error(packet->trace, dump, fields);
-    if (!fields[METADATA_STACK].number)
+    if (!fields[ART_PROCESS_OOM_THREAD_JAVA_STACK].number)
         return;
     struct heap_graph_thread_callsite_table *stacks =
         heap_graph_thread_callsite_table(packet->trace);
@@ -138,7 +120,7 @@ static void parse_metadata(const struct packet *packet) {
     column_set_row(&stacks->heap_graph_id, row, dump);
     column_set_row(&stacks->utid, row, utid);
     column_set_row(&stacks->callsite_id, row,
-                   read_stack(reader, packet, fields[METADATA_STACK].bytes));
+                   read_stack(reader, packet, fields[ART_PROCESS_OOM_THREAD_JAVA_STACK].bytes));
 }
 
-DEFINE_PACKET_HANDLER(art_process_metadata, .field = PACKET_ART_METADATA, .parse = parse_metadata);
+DEFINE_PACKET_HANDLER(art_process_metadata, .field = PACKET_ART_PROCESS_METADATA, .parse = parse_metadata);

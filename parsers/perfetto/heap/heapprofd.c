@@ -8,6 +8,10 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "store/schema/allocations.h"
+#include "protos/perfetto/interned_string.pb.h"
+#include "protos/perfetto/profiles/native_heap.pb.h"
+#include "protos/perfetto/profiles/stacks.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 #define DEFINE_PID_STAT(id, level, ...) \
     DEFINE_STAT(heapprofd_##id, level, __VA_ARGS__, .from_trace = true, .indexed = true)
@@ -36,53 +40,6 @@ DEFINE_STAT(heapprofd_non_finalized_profile, STAT_ERROR,
             "Dumps of a heap profile that were dropped because their last packet never came.",
             .advice = "Record with a larger buffer, and let the recording end by itself.",
             .from_trace = true);
-
-enum {
-    PACKET_PROFILE = 37,
-
-    PROFILE_STRING = 1,
-    PROFILE_FRAME = 2,
-    PROFILE_CALLSTACK = 3,
-    PROFILE_MAPPING = 4,
-    PROFILE_DUMP = 5,
-    PROFILE_CONTINUED = 6,
-    PROFILE_INDEX = 7,
-
-    ENTRY_ID = 1, /* of a string, mapping, frame or callstack */
-    STRING_TEXT = 2,
-    FRAME_NAME = 2,
-    FRAME_MAPPING = 3,
-    FRAME_PC = 4,
-    CALLSTACK_FRAMES = 2,
-
-    DUMP_PID = 1,
-    DUMP_SAMPLE = 2,
-    DUMP_REJECTED = 4,
-    DUMP_STATS = 5,
-    DUMP_DISCONNECTED = 6,
-    DUMP_OVERRAN = 7,
-    DUMP_CORRUPTED = 8,
-    DUMP_TIME = 9,
-    DUMP_GUARDRAIL = 10,
-    DUMP_HEAP_NAME = 11,
-    DUMP_INTERVAL = 12,
-    DUMP_FIRST_INTERVAL = 13,
-    DUMP_CLIENT_ERROR = 14,
-    DUMP_START_TIME = 15,
-    CLIENT_TIMED_OUT = 1,
-
-    STATS_SAMPLES = 2,
-    STATS_UNWIND_US = 5,
-    STATS_BLOCKED_US = 6,
-
-    SAMPLE_CALLSTACK = 1,
-    SAMPLE_ALLOCATED = 2,
-    SAMPLE_FREED = 3,
-    SAMPLE_ALLOCATIONS = 5,
-    SAMPLE_FREES = 6,
-    SAMPLE_PEAK = 8,
-    SAMPLE_PEAK_COUNT = 9,
-};
 
 /* ART reports no frees. heapprofd infers some when an address is reused, and those mean nothing. */
 #define JAVA_HEAP "com.android.art"
@@ -159,16 +116,16 @@ static row_id read_mapping(struct profile *profile, const struct packet *packet,
 
 static row_id read_frame(struct profile *profile, const struct packet *packet,
                          struct bytes message) {
-    struct wire_field fields[FRAME_PC + 1];
+    struct wire_field fields[FRAME_FIELD_LIMIT];
     wire_index(message, fields, ARRAY_COUNT(fields));
-    row_id mapping = map_get_row(&profile->mappings, fields[FRAME_MAPPING].value);
-    struct bytes name = find_string(profile, 0, fields[FRAME_NAME].value);
+    row_id mapping = map_get_row(&profile->mappings, fields[FRAME_MAPPING_ID].value);
+    struct bytes name = find_string(profile, 0, fields[FRAME_FUNCTION_NAME_ID].value);
     if (mapping == NO_ROW || !name.data) {
         stats_count(packet->machine, mapping == NO_ROW ? &stat_stackprofile_invalid_mapping_id
                                                        : &stat_stackprofile_invalid_string_id);
         return NO_ROW;
     }
-    return stack_frame(packet->importer, mapping, fields[FRAME_PC].value,
+    return stack_frame(packet->importer, mapping, fields[FRAME_REL_PC].value,
                        trace_intern(packet->trace, name));
 }
 
@@ -176,7 +133,7 @@ static row_id read_callstack(struct profile *profile, const struct packet *packe
                              struct bytes message) {
     row_id callsite = NO_ROW;
     uint64_t id;
-    for (struct wire_numbers ids = {message, CALLSTACK_FRAMES}; wire_next_number(&ids, &id);) {
+    for (struct wire_numbers ids = {message, CALLSTACK_FRAME_IDS}; wire_next_number(&ids, &id);) {
         row_id frame = map_get_row(&profile->frames, id);
         if (frame == NO_ROW) {
             stats_count(packet->machine, &stat_stackprofile_invalid_frame_id);
@@ -192,7 +149,7 @@ static row_id read_callstack(struct profile *profile, const struct packet *packe
 static row_id read_string(struct profile *profile, const struct packet *packet,
                           struct bytes message) {
     (void)packet;
-    return string_pool_add_blob(&profile->texts, wire_text(wire_find(message, STRING_TEXT)));
+    return string_pool_add_blob(&profile->texts, wire_text(wire_find(message, INTERNED_STRING_STR)));
 }
 
 /* The first entry with an id stands. */
@@ -202,7 +159,7 @@ static void read_entries(struct profile *profile, const struct packet *packet, u
     WIRE_FOR_EACH (field, packet->payload) {
         if (field.number != number)
             continue;
-        uint64_t id = wire_find(field.bytes, ENTRY_ID).value;
+        uint64_t id = wire_find(field.bytes, INTERNED_STRING_IID).value;
         row_id row = read(profile, packet, field.bytes);
         if (row != NO_ROW && !map_find(entries, id))
             map_put(entries, id, row);
@@ -214,12 +171,12 @@ static void record_health(const struct packet *packet, const struct wire_field *
         uint32_t field;
         const struct stat_def *stat;
     } flags[] = {{DUMP_DISCONNECTED, &stat_heapprofd_client_disconnected},
-                 {DUMP_CORRUPTED, &stat_heapprofd_buffer_corrupted},
-                 {DUMP_REJECTED, &stat_heapprofd_rejected_concurrent},
-                 {DUMP_GUARDRAIL, &stat_heapprofd_hit_guardrail}},
-      costs[] = {{STATS_UNWIND_US, &stat_heapprofd_unwind_time_us},
-                 {STATS_SAMPLES, &stat_heapprofd_unwind_samples},
-                 {STATS_BLOCKED_US, &stat_heapprofd_client_spinlock_blocked}};
+                 {DUMP_BUFFER_CORRUPTED, &stat_heapprofd_buffer_corrupted},
+                 {DUMP_REJECTED_CONCURRENT, &stat_heapprofd_rejected_concurrent},
+                 {DUMP_HIT_GUARDRAIL, &stat_heapprofd_hit_guardrail}},
+      costs[] = {{DUMP_COST_TOTAL_UNWINDING_TIME_US, &stat_heapprofd_unwind_time_us},
+                 {DUMP_COST_HEAP_SAMPLES, &stat_heapprofd_unwind_samples},
+                 {DUMP_COST_CLIENT_SPINLOCK_BLOCKED_US, &stat_heapprofd_client_spinlock_blocked}};
     struct machine *machine = packet->machine;
     int64_t pid = wire_int32(dump[DUMP_PID]);
     stats_set(machine, &stat_heapprofd_last_profile_timestamp, pid, packet->ts);
@@ -229,14 +186,14 @@ static void record_health(const struct packet *packet, const struct wire_field *
     for (size_t i = 0; i < ARRAY_COUNT(costs); i++)
         stats_add(machine, costs[i].stat, pid,
                   wire_int64(wire_find(dump[DUMP_STATS].bytes, costs[i].field)));
-    if (dump[DUMP_OVERRAN].value || dump[DUMP_CLIENT_ERROR].value == CLIENT_TIMED_OUT)
+    if (dump[DUMP_BUFFER_OVERRAN].value || dump[DUMP_CLIENT_ERROR].value == CLIENT_TIMED_OUT)
         stats_add(machine, &stat_heapprofd_buffer_overran, pid, 1);
     if (dump[DUMP_CLIENT_ERROR].value)
         stats_set(machine, &stat_heapprofd_client_error, pid, wire_int64(dump[DUMP_CLIENT_ERROR]));
-    if (dump[DUMP_FIRST_INTERVAL].value)
+    if (dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES].value)
         stats_set(
             machine, &stat_heapprofd_sampling_interval_adjusted, pid,
-            saturating_sub(wire_int64(dump[DUMP_INTERVAL]), wire_int64(dump[DUMP_FIRST_INTERVAL])));
+            saturating_sub(wire_int64(dump[DUMP_SAMPLING_INTERVAL_BYTES]), wire_int64(dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES])));
 }
 
 static bool to_trace_time(const struct packet *packet, struct wire_field field, int64_t *ts) {
@@ -251,7 +208,7 @@ static void add_dump_row(const struct packet *packet, const struct wire_field *d
     if (!seen || map_find(seen, key) || !map_put(seen, key, 1))
         return;
     int64_t start;
-    if (!dump[DUMP_START_TIME].number || !to_trace_time(packet, dump[DUMP_START_TIME], &start))
+    if (!dump[DUMP_START_TIMESTAMP].number || !to_trace_time(packet, dump[DUMP_START_TIMESTAMP], &start))
         start = end->ts;
     struct heap_profile_table *profiles = heap_profile_table(packet->trace);
     row_id row = table_add_row(&profiles->base);
@@ -263,10 +220,10 @@ static void add_dump_row(const struct packet *packet, const struct wire_field *d
 }
 
 static void read_dump(struct profile *profile, const struct packet *packet, struct bytes message) {
-    struct wire_field dump[DUMP_START_TIME + 1];
+    struct wire_field dump[DUMP_FIELD_LIMIT];
     wire_index(message, dump, ARRAY_COUNT(dump));
     struct heap_sample sample = {0};
-    if (!to_trace_time(packet, dump[DUMP_TIME], &sample.ts))
+    if (!to_trace_time(packet, dump[DUMP_TIMESTAMP], &sample.ts))
         return;
     sample.upid = process_get(packet->machine, wire_uint32(dump[DUMP_PID]));
     if (dump[DUMP_HEAP_NAME].bytes.size)
@@ -276,20 +233,20 @@ static void read_dump(struct profile *profile, const struct packet *packet, stru
     if (!sample.heap)
         sample.heap = trace_intern_text(packet->trace, "unknown");
     /* Versions that lack the first interval also miscount the allocations at the peak. */
-    bool counts_peak = dump[DUMP_FIRST_INTERVAL].value;
+    bool counts_peak = dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES].value;
     WIRE_FOR_EACH (field, message) {
-        if (field.number != DUMP_SAMPLE)
+        if (field.number != DUMP_SAMPLES)
             continue;
-        struct wire_field in[SAMPLE_PEAK_COUNT + 1];
+        struct wire_field in[HEAP_SAMPLE_FIELD_LIMIT];
         wire_index(field.bytes, in, ARRAY_COUNT(in));
-        sample.callstack = in[SAMPLE_CALLSTACK].value;
-        if (in[SAMPLE_PEAK].number)
+        sample.callstack = in[HEAP_SAMPLE_CALLSTACK_ID].value;
+        if (in[HEAP_SAMPLE_SELF_MAX].number)
             sample.totals = (struct totals){
-                {counts_peak ? wire_int64(in[SAMPLE_PEAK_COUNT]) : 0, wire_int64(in[SAMPLE_PEAK])}};
+                {counts_peak ? wire_int64(in[HEAP_SAMPLE_SELF_MAX_COUNT]) : 0, wire_int64(in[HEAP_SAMPLE_SELF_MAX])}};
         else
             sample.totals = (struct totals){
-                {wire_int64(in[SAMPLE_ALLOCATIONS]), wire_int64(in[SAMPLE_ALLOCATED])},
-                {wire_int64(in[SAMPLE_FREES]), wire_int64(in[SAMPLE_FREED])}};
+                {wire_int64(in[HEAP_SAMPLE_ALLOC_COUNT]), wire_int64(in[HEAP_SAMPLE_SELF_ALLOCATED])},
+                {wire_int64(in[HEAP_SAMPLE_FREE_COUNT]), wire_int64(in[HEAP_SAMPLE_SELF_FREED])}};
         VEC_PUSH(&profile->waiting, sample);
     }
 }
@@ -343,18 +300,18 @@ static void parse_profile(const struct packet *packet) {
     struct profile *profile = sequence_component(packet->state, &profile_component);
     if (!profile)
         return;
-    struct wire_field head[PROFILE_INDEX + 1];
+    struct wire_field head[PROFILE_FIELD_LIMIT];
     wire_index(packet->payload, head, ARRAY_COUNT(head));
     if (head[PROFILE_INDEX].value != profile->next_index)
         stats_count(packet->machine, &stat_heapprofd_missing_packet);
     profile->next_index = head[PROFILE_INDEX].value + 1;
 
-    read_entries(profile, packet, PROFILE_STRING, &profile->strings, read_string);
-    read_entries(profile, packet, PROFILE_MAPPING, &profile->mappings, read_mapping);
-    read_entries(profile, packet, PROFILE_FRAME, &profile->frames, read_frame);
-    read_entries(profile, packet, PROFILE_CALLSTACK, &profile->callstacks, read_callstack);
+    read_entries(profile, packet, PROFILE_STRINGS, &profile->strings, read_string);
+    read_entries(profile, packet, PROFILE_MAPPINGS, &profile->mappings, read_mapping);
+    read_entries(profile, packet, PROFILE_FRAMES, &profile->frames, read_frame);
+    read_entries(profile, packet, PROFILE_CALLSTACKS, &profile->callstacks, read_callstack);
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == PROFILE_DUMP && importer_running(packet->importer))
+        if (field.number == PROFILE_PROCESS_DUMPS && importer_running(packet->importer))
             read_dump(profile, packet, field.bytes);
 
     /* A dump counts as unfinished from its first packet until its last. */
@@ -371,4 +328,4 @@ static void parse_profile(const struct packet *packet) {
     forget_names(profile);
 }
 
-DEFINE_PACKET_HANDLER(heap_profile, .field = PACKET_PROFILE, .parse = parse_profile);
+DEFINE_PACKET_HANDLER(heap_profile, .field = PACKET_PROFILE_PACKET, .parse = parse_profile);

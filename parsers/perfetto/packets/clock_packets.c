@@ -1,25 +1,7 @@
 /* Packets that relate clocks: snapshots on one machine, and exchanges between two. */
-#include "parsers/perfetto/packets/packet_kinds.h"
 #include "parsers/perfetto/packets/sequence.h"
-
-enum {
-    SNAPSHOT_CLOCKS = 1,
-    SNAPSHOT_PRIMARY_CLOCK = 2,
-};
-
-enum {
-    READING_CLOCK_ID = 1,
-    READING_VALUE = 2,
-    READING_INCREMENTAL = 3,
-    READING_UNIT_NS = 4,
-    READING_FIELD_COUNT
-};
-
-enum {
-    SYNC_EXCHANGES = 1,
-    EXCHANGE_CLIENT = 2,
-    EXCHANGE_HOST = 3,
-};
+#include "protos/perfetto/clocks.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 enum {
     SYSTEM_CLOCK_LIMIT = 64
@@ -33,16 +15,16 @@ typedef VEC(struct clock_reading) reading_list;
 static reading_list decode_readings(struct bytes snapshot, uint32_t sequence_id) {
     reading_list readings = {0};
     WIRE_FOR_EACH (clock, snapshot) {
-        if (clock.number != SNAPSHOT_CLOCKS)
+        if (clock.number != CLOCK_SNAPSHOT_CLOCKS)
             continue;
-        struct wire_field fields[READING_FIELD_COUNT];
-        wire_index(clock.bytes, fields, READING_FIELD_COUNT);
-        uint32_t id = wire_uint32(fields[READING_CLOCK_ID]);
+        struct wire_field fields[CLOCK_READING_FIELD_LIMIT];
+        wire_index(clock.bytes, fields, CLOCK_READING_FIELD_LIMIT);
+        uint32_t id = wire_uint32(fields[CLOCK_READING_CLOCK_ID]);
         VEC_PUSH(&readings,
                  (struct clock_reading){{id, clock_is_per_sequence(id) ? sequence_id : 0},
-                                        wire_int64(fields[READING_VALUE]),
-                                        wire_int64(fields[READING_UNIT_NS]),
-                                        fields[READING_INCREMENTAL].value != 0});
+                                        wire_int64(fields[CLOCK_READING_TIMESTAMP]),
+                                        wire_int64(fields[CLOCK_READING_UNIT_MULTIPLIER_NS]),
+                                        fields[CLOCK_READING_IS_INCREMENTAL].value != 0});
     }
     return readings;
 }
@@ -56,7 +38,7 @@ static bool has_clock(reading_list *readings, uint32_t id) {
 
 static void read_snapshot(const struct packet *packet) {
     reading_list readings = decode_readings(packet->payload, packet->sequence_id);
-    uint32_t primary = wire_uint32(wire_find(packet->payload, SNAPSHOT_PRIMARY_CLOCK));
+    uint32_t primary = wire_uint32(wire_find(packet->payload, CLOCK_SNAPSHOT_PRIMARY_TRACE_CLOCK));
     if (!primary && has_clock(&readings, CLOCK_ID_BOOTTIME) &&
         !has_clock(&readings, CLOCK_ID_TRACE_FILE))
         primary = CLOCK_ID_BOOTTIME;
@@ -88,8 +70,8 @@ static void spread_readings(reading_list *readings, int64_t *by_id) {
 
 static struct exchange read_exchange(struct machine *machine, struct bytes message) {
     struct exchange exchange = {0};
-    reading_list client = decode_readings(wire_find(message, EXCHANGE_CLIENT).bytes, 0);
-    reading_list host = decode_readings(wire_find(message, EXCHANGE_HOST).bytes, 0);
+    reading_list client = decode_readings(wire_find(message, CLOCK_EXCHANGE_CLIENT_CLOCKS).bytes, 0);
+    reading_list host = decode_readings(wire_find(message, CLOCK_EXCHANGE_HOST_CLOCKS).bytes, 0);
     spread_readings(&client, exchange.client);
     spread_readings(&host, exchange.host);
     clock_add_snapshot(machine, client.items, client.count);
@@ -116,7 +98,7 @@ static void read_remote_sync(const struct packet *packet) {
     struct clock_estimate estimates[SYSTEM_CLOCK_LIMIT] = {0};
     struct exchange previous = {0};
     WIRE_FOR_EACH (field, packet->payload) {
-        if (field.number != SYNC_EXCHANGES)
+        if (field.number != CLOCK_SYNC_SYNCED_CLOCKS)
             continue;
         struct exchange exchange = read_exchange(packet->machine, field.bytes);
         int64_t apart =

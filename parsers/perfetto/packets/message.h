@@ -1,25 +1,20 @@
 /* Packets that are rare enough to be decoded whole by protobuf-c, into the structs that protoc-c
- * makes from a .proto file:
+ * makes from protos/perfetto/unpacked/:
  *
  *     static void read_uuid(const struct packet *packet, const Probe__TraceUuid *uuid) { ... }
- *     DEFINE_MESSAGE_HANDLER(trace_uuid, 89, read, probe__trace_uuid, read_uuid);
+ *     DEFINE_MESSAGE_HANDLER(trace_uuid, PACKET_TRACE_UUID, read, probe__trace_uuid, read_uuid);
  */
 #ifndef PARSERS_PERFETTO_PACKETS_MESSAGE_H
 #define PARSERS_PERFETTO_PACKETS_MESSAGE_H
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "base/buffer.h"
 #include "parsers/perfetto/packets/packet.h"
 
 /* The decoded message, for message_free. NULL, and counted, if it is malformed. */
 MUST_CHECK void *message_unpack(struct machine *machine, const ProtobufCMessageDescriptor *type,
                                 struct bytes bytes);
 void message_free(void *message);
-
-/* Appends a message in protobuf's text format. A field that `type` lacks goes by its number.
- * `type` must not contain itself, as that is all that bounds the recursion. */
-void message_print(struct buffer *text, const ProtobufCMessageDescriptor *type, struct bytes bytes);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and designators. */
 

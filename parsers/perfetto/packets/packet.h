@@ -1,6 +1,6 @@
 /* The packets of a Perfetto trace. Reading one more kind is a file with a DEFINE_PACKET_HANDLER:
  *
- *     DEFINE_PACKET_HANDLER(battery, .field = 38, .parse = parse_battery);
+ *     DEFINE_PACKET_HANDLER(battery, .field = PACKET_BATTERY, .parse = parse_battery);
  *
  * The reader deals with framing, compression, machines, sequences and clocks, and counts by name
  * the packets that no handler takes. Several handlers may take the same field.

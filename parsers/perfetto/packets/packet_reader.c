@@ -4,14 +4,10 @@
 
 #include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
-#include "parsers/perfetto/packets/packet_kinds.h"
 #include "parsers/perfetto/packets/sequence.h"
 #include "store/schema/machines.h"
-
-enum {
-    FLAG_STATE_CLEARED = 1,
-    FLAG_NEEDS_STATE = 2,
-};
+#include "parsers/input/descriptors.h"
+#include "protos/perfetto/packet.pb.h"
 
 #define STATE_ADVICE                                                                        \
     "Use a larger buffer, or set incremental_state_config.clear_period_ms so that writers " \
@@ -150,37 +146,37 @@ static ALWAYS_INLINE bool take_envelope_field(struct envelope *envelope, struct 
     case PACKET_TIMESTAMP:
         envelope->timestamp = max_int(wire_int64(field), -INT64_MAX);
         return envelope->has_timestamp = true;
-    case PACKET_SEQUENCE_ID:
+    case PACKET_TRUSTED_PACKET_SEQUENCE_ID:
         envelope->sequence_id = wire_uint32(field);
         return envelope->has_sequence_id = true;
     case PACKET_SEQUENCE_FLAGS:
         envelope->flags |= wire_uint32(field);
         return true;
-    case PACKET_STATE_CLEARED:
-        envelope->flags |= field.value ? FLAG_STATE_CLEARED : 0;
+    case PACKET_INCREMENTAL_STATE_CLEARED:
+        envelope->flags |= field.value ? SEQUENCE_STATE_CLEARED : 0;
         return true;
     case PACKET_INTERNED_DATA:
         envelope->interned = field.bytes;
         return true;
-    case PACKET_DEFAULTS:
+    case PACKET_TRACE_PACKET_DEFAULTS:
         envelope->defaults = field.bytes;
         return true;
-    case PACKET_CLOCK_ID:
+    case PACKET_TIMESTAMP_CLOCK_ID:
         envelope->clock_id = wire_uint32(field);
         return true;
     case PACKET_MACHINE_ID:
         envelope->machine_id = wire_uint32(field);
         return true;
-    case PACKET_PREVIOUS_DROPPED:
+    case PACKET_PREVIOUS_PACKET_DROPPED:
         envelope->loss_reasons = wire_uint32(field);
         return true;
     case PACKET_TRUSTED_PID:
         envelope->trusted_pid = wire_int32(field);
         return true;
-    case PACKET_FIRST_ON_SEQUENCE:
+    case PACKET_FIRST_PACKET_ON_SEQUENCE:
         envelope->is_first = field.value;
         return true;
-    case PACKET_SYNC_MARKER:
+    case PACKET_SYNCHRONIZATION_MARKER:
         return envelope->is_marker = true;
     default:
         return field.number == PACKET_TRUSTED_UID;
@@ -200,7 +196,7 @@ static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *env
         struct wire_field field;
         if (take_number(envelope, &whole, PACKET_TIMESTAMP) ||
             take_number(envelope, &whole, PACKET_SEQUENCE_FLAGS) ||
-            take_number(envelope, &whole, PACKET_SEQUENCE_ID) ||
+            take_number(envelope, &whole, PACKET_TRUSTED_PACKET_SEQUENCE_ID) ||
             take_number(envelope, &whole, PACKET_TRUSTED_UID))
             continue;
         if (!wire_next(&whole, &field))
@@ -214,11 +210,16 @@ static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *env
 }
 
 static void count_unhandled(struct machine *machine, uint32_t field) {
-    char numbered[sizeof "field_4294967295"];
-    const char *name = field < PACKET_FIELD_LIMIT ? packet_kind_name(field) : "unknown";
-    if (!name && snprintf(numbered, sizeof numbered, "field_%u", field) > 0)
-        name = numbered;
-    stats_count_kind(machine, &stat_packet_not_understood, bytes_of(name));
+    enum {
+        NUMBERED_KINDS = 2000 /* one past the numbers set aside for extensions */
+    };
+    const struct descriptor_member *known =
+        descriptor_member(descriptor_find(BYTES(PACKET_FULL_NAME)), field);
+    char numbered[sizeof "field_4294967295"] = "unknown";
+    if (field < NUMBERED_KINDS)
+        (void)snprintf(numbered, sizeof numbered, "field_%u", field);
+    stats_count_kind(machine, &stat_packet_not_understood,
+                     known ? descriptor_text(known->name) : bytes_of(numbered));
 }
 
 static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, struct packet *packet,
@@ -285,7 +286,7 @@ static void count_loss(struct sequence_losses *losses, uint32_t reasons) {
 }
 
 static void count_unsequenced(struct machine *machine, const struct envelope *envelope) {
-    if (envelope->flags & FLAG_STATE_CLEARED)
+    if (envelope->flags & SEQUENCE_STATE_CLEARED)
         log_sequence_fault(machine, &stat_incremental_state_cleared_missing_sequence_id, 0);
     else if (envelope->loss_reasons)
         log_sequence_fault(machine, &stat_previous_packet_dropped_missing_sequence_id, 0);
@@ -305,7 +306,7 @@ static void update_state(struct sequence *sequence, const struct envelope *envel
     /* The service marks the first packet of every sequence as following a loss. */
     if (envelope->loss_reasons && !is_new)
         count_loss(&sequence->losses, envelope->loss_reasons);
-    if (envelope->flags & FLAG_STATE_CLEARED)
+    if (envelope->flags & SEQUENCE_STATE_CLEARED)
         sequence_clear(sequence);
     else if (envelope->loss_reasons)
         sequence_lose_packets(sequence);
@@ -330,7 +331,7 @@ static ALWAYS_INLINE struct sequence *enter_sequence(struct packet_reader *reade
     reader->host_is_taken |= !envelope->is_marker || envelope->machine_id;
     size_t known = group->by_id.count;
     struct sequence *sequence = sequence_find(group, envelope->sequence_id);
-    if (sequence && ((envelope->flags & FLAG_STATE_CLEARED) || envelope->loss_reasons ||
+    if (sequence && ((envelope->flags & SEQUENCE_STATE_CLEARED) || envelope->loss_reasons ||
                      envelope->is_first || envelope->defaults.data || envelope->interned.data))
         update_state(sequence, envelope, group->by_id.count != known);
     return sequence;
@@ -388,7 +389,7 @@ static ALWAYS_INLINE void read_data(struct packet_reader *reader, const struct e
     if (!envelope->has_timestamp)
         ts = max_int(group->latest_ts, sorter_latest_ts(reader->importer->sorter));
     if (LIKELY(!is_outside_time(envelope->data.number))) {
-        if (envelope->flags & FLAG_NEEDS_STATE) {
+        if (envelope->flags & SEQUENCE_NEEDS_STATE) {
             sequence->losses.dependent++;
             if (UNLIKELY(!sequence->state->valid)) {
                 sequence->losses.skipped++;
@@ -411,11 +412,11 @@ struct compressed_packets packet_reader_read(struct packet_reader *reader, struc
     struct envelope envelope;
     if (UNLIKELY(!open_envelope(whole, &envelope))) {
         stats_count(reader->importer->host, &stat_trace_corrupt);
-    } else if (UNLIKELY(envelope.data.number == PACKET_COMPRESSED)) {
+    } else if (UNLIKELY(envelope.data.number == PACKET_COMPRESSED_PACKETS)) {
         bool is_gzip = compression_of(envelope.data.bytes) == COMPRESSION_GZIP;
         return (struct compressed_packets){envelope.data.bytes,
                                            is_gzip ? COMPRESSION_GZIP : COMPRESSION_ZLIB};
-    } else if (UNLIKELY(envelope.data.number == PACKET_ZSTD_COMPRESSED)) {
+    } else if (UNLIKELY(envelope.data.number == PACKET_ZSTD_COMPRESSED_PACKETS)) {
         return (struct compressed_packets){envelope.data.bytes, COMPRESSION_ZSTD};
     } else if (LIKELY(whole.size)) {
         struct sequence *sequence = enter_sequence(reader, &envelope);

@@ -3,8 +3,9 @@
 #include "parsers/input/wire.h"
 #include "parsers/load/format.h"
 #include "parsers/load/stats.h"
-#include "parsers/perfetto/packets/packet_kinds.h"
 #include "parsers/perfetto/packets/packet_reader.h"
+#include "parsers/input/descriptors.h"
+#include "protos/perfetto/packet.pb.h"
 
 enum {
     PACKET_TAG = TRACE_PACKET << 3 | WIRE_BYTES,
@@ -35,14 +36,11 @@ enum evidence {
 };
 
 static enum evidence weigh_field(uint64_t number, enum wire_type type) {
-    if (number == PACKET_TIMESTAMP || number == PACKET_SEQUENCE_ID ||
-        number == PACKET_TRUSTED_UID || number == PACKET_SEQUENCE_FLAGS)
-        return type == WIRE_VARINT ? EVIDENCE_FOR : EVIDENCE_AGAINST;
-    if (number >= PACKET_FIELD_LIMIT)
+    const struct descriptor_member *known =
+        descriptor_member(descriptor_find(BYTES(PACKET_FULL_NAME)), (uint32_t)number);
+    if (!known)
         return EVIDENCE_NONE;
-    if (number == PACKET_INTERNED_DATA || packet_kind_name((uint32_t)number))
-        return type == WIRE_BYTES ? EVIDENCE_FOR : EVIDENCE_AGAINST;
-    return EVIDENCE_NONE;
+    return type == wire_type_of(known->kind) ? EVIDENCE_FOR : EVIDENCE_AGAINST;
 }
 
 /* `missing` is how many of the packet's bytes lie beyond the head. */

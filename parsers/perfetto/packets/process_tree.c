@@ -2,37 +2,13 @@
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/process_tracker.h"
+#include "protos/perfetto/system/processes.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(namespaced_thread_missing_process, STAT_ERROR,
             "Threads in a pid namespace whose process was not known to be in one.",
             .advice = "Their track events may be put on the wrong thread. The packet about the "
                       "process was lost: give linux.process_stats a buffer of its own.");
-
-enum {
-    PACKET_PROCESS_TREE = 2,
-    TREE_PROCESS = 1,
-    TREE_THREAD = 2,
-};
-
-enum {
-    PROCESS_PID = 1,
-    PROCESS_PARENT_PID = 2,
-    PROCESS_CMDLINE = 3,
-    PROCESS_UID = 5,
-    PROCESS_NAMESPACE_PIDS = 6,
-    PROCESS_START_FROM_BOOT = 7,
-    PROCESS_IS_KERNEL_THREAD = 8,
-    PROCESS_CMDLINE_IS_COMM = 9,
-    PROCESS_FIELDS
-};
-
-enum {
-    THREAD_TID = 1,
-    THREAD_NAME = 2,
-    THREAD_PID = 3,
-    THREAD_NAMESPACE_TIDS = 4,
-    THREAD_FIELDS
-};
 
 /* The parent of every kernel thread. */
 enum {
@@ -71,7 +47,7 @@ static size_t join_cmdline(struct tree *tree, struct bytes process) {
     size_t first_size = 0;
     tree->cmdline.size = 0;
     WIRE_FOR_EACH (field, process) {
-        if (field.number != PROCESS_CMDLINE)
+        if (field.number != TREE_PROCESS_CMDLINE)
             continue;
         if (count++)
             buffer_append_char(&tree->cmdline, ' ');
@@ -94,13 +70,13 @@ static void read_start(struct machine *machine, row_id upid, int64_t since_boot)
 static void parse_process(struct tree *tree, struct bytes process) {
     struct machine *machine = tree->machine;
     struct trace *trace = machine->trace;
-    struct wire_field fields[PROCESS_FIELDS];
-    wire_index(process, fields, PROCESS_FIELDS);
+    struct wire_field fields[TREE_PROCESS_FIELD_LIMIT];
+    wire_index(process, fields, TREE_PROCESS_FIELD_LIMIT);
     /* Without a command line, the process was gone by the time that it was looked up. */
-    if (!fields[PROCESS_CMDLINE].number)
+    if (!fields[TREE_PROCESS_CMDLINE].number)
         return;
-    uint32_t pid = wire_uint32(fields[PROCESS_PID]);
-    uint32_t parent_pid = wire_uint32(fields[PROCESS_PARENT_PID]);
+    uint32_t pid = wire_uint32(fields[TREE_PROCESS_PID]);
+    uint32_t parent_pid = wire_uint32(fields[TREE_PROCESS_PPID]);
     size_t name_size = join_cmdline(tree, process);
     struct bytes cmdline = buffer_bytes(&tree->cmdline);
     if (parent_pid == KTHREADD_PID) {
@@ -114,44 +90,44 @@ static void parse_process(struct tree *tree, struct bytes process) {
     process_set_name(machine, upid, trace_intern(trace, bytes_first(cmdline, name_size)),
                      PROCESS_NAME_SYSTEM);
     column_set_text(&process_table(trace)->cmdline, upid, cmdline);
-    if (fields[PROCESS_CMDLINE_IS_COMM].value)
+    if (fields[TREE_PROCESS_CMDLINE_IS_COMM].value)
         thread_set_name(machine, thread_get(machine, pid), trace_intern(trace, cmdline),
                         THREAD_NAME_PROCESS_TREE);
-    if (fields[PROCESS_UID].number)
-        process_set_uid(machine, upid, wire_uint32(fields[PROCESS_UID]));
-    if (fields[PROCESS_START_FROM_BOOT].number)
-        read_start(machine, upid, wire_int64(fields[PROCESS_START_FROM_BOOT]));
-    if (fields[PROCESS_NAMESPACE_PIDS].number)
-        read_namespace(tree, process, PROCESS_NAMESPACE_PIDS, pid, pid);
+    if (fields[TREE_PROCESS_UID].number)
+        process_set_uid(machine, upid, wire_uint32(fields[TREE_PROCESS_UID]));
+    if (fields[TREE_PROCESS_PROCESS_START_FROM_BOOT].number)
+        read_start(machine, upid, wire_int64(fields[TREE_PROCESS_PROCESS_START_FROM_BOOT]));
+    if (fields[TREE_PROCESS_NSPID].number)
+        read_namespace(tree, process, TREE_PROCESS_NSPID, pid, pid);
     struct args *args =
-        fields[PROCESS_IS_KERNEL_THREAD].number ? process_args(machine, upid) : NULL;
+        fields[TREE_PROCESS_IS_KTHREAD].number ? process_args(machine, upid) : NULL;
     if (args)
         args_add_bool(args, trace_intern_text(trace, "is_kthread"),
-                      fields[PROCESS_IS_KERNEL_THREAD].value);
+                      fields[TREE_PROCESS_IS_KTHREAD].value);
 }
 
 static void parse_thread(const struct tree *tree, struct bytes thread) {
     struct machine *machine = tree->machine;
-    struct wire_field fields[THREAD_FIELDS];
-    wire_index(thread, fields, THREAD_FIELDS);
-    uint32_t tid = wire_uint32(fields[THREAD_TID]);
-    uint32_t pid = wire_uint32(fields[THREAD_PID]);
+    struct wire_field fields[TREE_THREAD_FIELD_LIMIT];
+    wire_index(thread, fields, TREE_THREAD_FIELD_LIMIT);
+    uint32_t tid = wire_uint32(fields[TREE_THREAD_TID]);
+    uint32_t pid = wire_uint32(fields[TREE_THREAD_TGID]);
     row_id utid = thread_get_in_process(machine, tid, pid);
-    struct bytes name = fields[THREAD_NAME].bytes;
+    struct bytes name = fields[TREE_THREAD_NAME].bytes;
     if (tid == pid && map_find(&tree->kernel_threads, pid))
         name = without_current_work(name);
     thread_set_name(machine, utid, trace_intern(machine->trace, name), THREAD_NAME_PROCESS_TREE);
-    if (fields[THREAD_NAMESPACE_TIDS].number)
-        read_namespace(tree, thread, THREAD_NAMESPACE_TIDS, pid, tid);
+    if (fields[TREE_THREAD_NSTID].number)
+        read_namespace(tree, thread, TREE_THREAD_NSTID, pid, tid);
 }
 
 static void parse_process_tree(const struct packet *packet) {
     struct tree tree = {packet->machine, packet->ts};
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == TREE_PROCESS && importer_running(packet->importer))
+        if (field.number == PROCESS_TREE_PROCESSES && importer_running(packet->importer))
             parse_process(&tree, field.bytes);
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == TREE_THREAD && importer_running(packet->importer))
+        if (field.number == PROCESS_TREE_THREADS && importer_running(packet->importer))
             parse_thread(&tree, field.bytes);
     map_free(&tree.kernel_threads);
     buffer_free(&tree.cmdline);

@@ -1,12 +1,8 @@
 #include "parsers/perfetto/packets/sequence.h"
 
 #include "parsers/trackers/process_tracker.h"
-
-enum {
-    INTERNED_IID = 1,
-    INTERNED_TEXT = 2,
-    DEFAULTS_CLOCK_ID = 58,
-};
+#include "protos/perfetto/interned_string.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(interned_data_tokenizer_errors, STAT_INFO, "Interned entries that had no id.");
 
@@ -102,7 +98,7 @@ void sequence_lose_packets(struct sequence *sequence) {
 void sequence_set_defaults(struct sequence *sequence, struct bytes defaults) {
     struct sequence_state state = *sequence->state;
     state.defaults = arena_copy(arena_of(sequence), defaults);
-    state.default_clock_id = wire_uint32(wire_find(defaults, DEFAULTS_CLOCK_ID));
+    state.default_clock_id = wire_uint32(wire_find(defaults, DEFAULTS_TIMESTAMP_CLOCK_ID));
     begin_state(sequence, state);
 }
 
@@ -114,7 +110,7 @@ static uint64_t interned_key(uint32_t field, uint64_t iid) {
 void sequence_intern(struct sequence *sequence, struct bytes interned_data) {
     struct map *interned = &sequence->state->incremental->interned;
     WIRE_FOR_EACH (field, interned_data) {
-        struct wire_field iid = wire_find(field.bytes, INTERNED_IID);
+        struct wire_field iid = wire_find(field.bytes, INTERNED_STRING_IID);
         if (!iid.number) {
             stats_count(sequence->group->machine, &stat_interned_data_tokenizer_errors);
             continue;
@@ -147,7 +143,7 @@ static __attribute__((noinline)) string_id find_string(struct sequence_state *st
         return NULL_STRING;
     if (UNLIKELY(entry->memo == NULL_INT))
         entry->memo = trace_intern(state->machine->trace,
-                                   wire_text(wire_find(entry->message, INTERNED_TEXT)));
+                                   wire_text(wire_find(entry->message, INTERNED_STRING_STR)));
     if (field < FIELDS_WITH_KNOWN_STRINGS && iid <= incremental->interned.count &&
         VEC_EXTEND(&incremental->strings[field], iid + 1))
         incremental->strings[field].items[iid] = (string_id)entry->memo;

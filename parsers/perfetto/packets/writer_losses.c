@@ -2,13 +2,8 @@
  * says which buffer each writer used. */
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
-
-enum {
-    PACKET_TRACE_STATS = 35,
-    STATS_WRITERS = 18,
-    WRITER_SEQUENCE_ID = 1,
-    WRITER_BUFFER = 4,
-};
+#include "protos/perfetto/system/recorder.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 #define DEFINE_LOSS(id, ...) \
     DEFINE_STAT(traced_buf_##id, STAT_DATA_LOSS, __VA_ARGS__, .indexed = true)
@@ -50,13 +45,13 @@ typedef void (*stat_update)(struct machine *machine, const struct stat_def *stat
 static void update_stats(const struct packet *packet, stat_update update, int64_t factor) {
     struct machine *machine = packet->machine;
     WIRE_FOR_EACH (writer, packet->payload) {
-        if (writer.number != STATS_WRITERS)
+        if (writer.number != SERVICE_WRITER_STATS)
             continue;
         const struct sequence_losses *losses =
-            sequence_losses(machine, wire_uint32(wire_find(writer.bytes, WRITER_SEQUENCE_ID)));
+            sequence_losses(machine, wire_uint32(wire_find(writer.bytes, WRITER_STATS_SEQUENCE_ID)));
         if (!losses)
             continue;
-        int64_t buffer = wire_int32(wire_find(writer.bytes, WRITER_BUFFER));
+        int64_t buffer = wire_int32(wire_find(writer.bytes, WRITER_STATS_BUFFER));
         bool all_skipped = losses->skipped && losses->skipped == losses->dependent;
         update(machine, &stat_traced_buf_sequence_packet_loss, buffer, factor * losses->gaps);
         update(machine, &stat_traced_buf_incremental_sequences_dropped, buffer,

@@ -2,18 +2,10 @@
 
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-
-enum inline_frame_field {
-    INLINE_NAME = 1,
-    INLINE_SOURCE_FILE = 2,
-    INLINE_LINE = 3,
-    INLINE_FIELDS
-};
+#include "protos/perfetto/profiles/stacks.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 enum {
-    INTERNED_CALLSTACKS = 7,
-    CALLSTACK_FRAME_IDS = 2,
-    INLINE_CALLSTACK_FRAMES = 1,
     BATCH_SIZE = 64,
     CACHE_LINE = 64,
     PREFETCHED_LINES = 3, /* of an interned stack */
@@ -203,14 +195,14 @@ row_id callstack_inline(struct machine *machine, struct bytes message) {
     row_id mapping = stack_intern_named_mapping(importer, NO_BYTES);
     row_id callsite = NO_ROW;
     WIRE_FOR_EACH (frame, message) {
-        if (frame.number != INLINE_CALLSTACK_FRAMES)
+        if (frame.number != INLINE_STACK_FRAMES)
             continue;
-        struct wire_field fields[INLINE_FIELDS];
-        wire_index(frame.bytes, fields, INLINE_FIELDS);
+        struct wire_field fields[INLINE_FRAME_FIELD_LIMIT];
+        wire_index(frame.bytes, fields, INLINE_FRAME_FIELD_LIMIT);
         struct stack_symbol symbol = {
-            trace_intern(machine->trace, fields[INLINE_NAME].bytes),
-            trace_intern(machine->trace, fields[INLINE_SOURCE_FILE].bytes),
-            wire_optional(fields[INLINE_LINE]),
+            trace_intern(machine->trace, fields[INLINE_FRAME_FUNCTION_NAME].bytes),
+            trace_intern(machine->trace, fields[INLINE_FRAME_SOURCE_FILE].bytes),
+            wire_optional(fields[INLINE_FRAME_LINE_NUMBER]),
         };
         callsite =
             stack_callsite(importer, callsite, stack_source_frame(importer, mapping, &symbol));

@@ -10,23 +10,8 @@
 #include "store/schema/samples.h"
 #include "store/schema/system.h"
 #include "store/schema/tasks.h"
-
-enum {
-    PACKET_DEOBFUSCATION = 64,
-    MAPPING_PACKAGE = 1,
-    MAPPING_CLASSES = 3,
-    CLASS_METHODS = 4,
-};
-
-/* A class begins with the same two fields. */
-enum method_field {
-    SHORT_NAME = 1,
-    REAL_NAME = 2,
-    METHOD_FIRST_LINE = 3, /* these two are lines of the obfuscated code */
-    METHOD_LAST_LINE = 4,
-    METHOD_SOURCE_LINE = 5,
-    METHOD_FIELDS
-};
+#include "protos/perfetto/android/deobfuscation.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 /* JIT code lies in a memfd, which does not tell the app. */
 #define ANY_PACKAGE ((string_id)UINT32_MAX)
@@ -126,21 +111,21 @@ static struct bytes qualified(struct buffer *text, struct bytes class_name, stru
 static void add_method(struct deobfuscator *state, const struct wire_field *class_fields,
                        struct bytes message) {
     struct trace *trace = state->importer->trace;
-    struct wire_field fields[METHOD_FIELDS];
-    wire_index(message, fields, METHOD_FIELDS);
+    struct wire_field fields[MEMBER_RENAME_FIELD_LIMIT];
+    wire_index(message, fields, MEMBER_RENAME_FIELD_LIMIT);
     string_id short_name =
-        string_pool_find(&trace->strings, qualified(&state->text, class_fields[SHORT_NAME].bytes,
-                                                    fields[SHORT_NAME].bytes));
+        string_pool_find(&trace->strings, qualified(&state->text, class_fields[CLASS_RENAME_OBFUSCATED_NAME].bytes,
+                                                    fields[MEMBER_RENAME_OBFUSCATED_NAME].bytes));
     if (!short_name)
         return;
     /* A method that was moved in from another class names that class. */
-    struct bytes name = wire_text(fields[REAL_NAME]);
+    struct bytes name = wire_text(fields[MEMBER_RENAME_DEOBFUSCATED_NAME]);
     if (bytes_find_char(name, '.') == NOT_FOUND)
-        name = qualified(&state->text, class_fields[REAL_NAME].bytes, name);
-    struct method method = {trace_intern(trace, name), wire_uint32(fields[METHOD_FIRST_LINE]),
-                            fields[METHOD_LAST_LINE].number ? wire_uint32(fields[METHOD_LAST_LINE])
+        name = qualified(&state->text, class_fields[CLASS_RENAME_DEOBFUSCATED_NAME].bytes, name);
+    struct method method = {trace_intern(trace, name), wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_START]),
+                            fields[MEMBER_RENAME_OBFUSCATED_LINE_END].number ? wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_END])
                                                             : INT64_MAX,
-                            wire_optional(fields[METHOD_SOURCE_LINE]), NO_ROW};
+                            wire_optional(fields[MEMBER_RENAME_SOURCE_LINE_START]), NO_ROW};
     row_id place = (row_id)state->methods.count;
     if (!VEC_PUSH(&state->methods, method))
         return;
@@ -198,13 +183,13 @@ static void rename_frame(struct deobfuscator *state, row_id frame, row_id first)
 static void apply_mapping(struct deobfuscator *state, struct bytes mapping) {
     struct trace *trace = state->importer->trace;
     WIRE_FOR_EACH (class, mapping) {
-        struct wire_field fields[REAL_NAME + 1];
+        struct wire_field fields[CLASS_RENAME_FIELD_LIMIT];
         wire_index(class.bytes, fields, ARRAY_COUNT(fields));
-        WIRE_FOR_EACH (method, class.number == MAPPING_CLASSES ? class.bytes : NO_BYTES)
-            if (method.number == CLASS_METHODS && importer_running(state->importer))
+        WIRE_FOR_EACH (method, class.number == RENAMES_OBFUSCATED_CLASSES ? class.bytes : NO_BYTES)
+            if (method.number == CLASS_RENAME_OBFUSCATED_METHODS && importer_running(state->importer))
                 add_method(state, fields, method.bytes);
     }
-    string_id package = trace_intern(trace, wire_find(mapping, MAPPING_PACKAGE).bytes);
+    string_id package = trace_intern(trace, wire_find(mapping, RENAMES_PACKAGE_NAME).bytes);
     const struct stack_profile_frame_table *frames = stack_profile_frame_table(trace);
     for (row_id frame = 0; state->methods.count && frame < frames->base.row_count &&
                            importer_running(state->importer);
@@ -237,9 +222,9 @@ static void destroy(void *context) {
 
 /* It runs while the file is read, so it finishes after the components that add frames. */
 static void read_mapping(const struct packet *packet) {
-    static const struct component component = {sizeof(struct deobfuscator),
-                                               .at[PHASE_NAMES] = finish, .destroy = destroy};
-    if (!wire_find(packet->payload, MAPPING_PACKAGE).bytes.size)
+    static const struct component component = {sizeof(struct deobfuscator), .at[PHASE_NAMES] = finish,
+                                               .destroy = destroy};
+    if (!wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes.size)
         return;
     struct deobfuscator *state = machine_component(packet->importer->host, &component);
     if (!state)
@@ -248,4 +233,4 @@ static void read_mapping(const struct packet *packet) {
     VEC_PUSH(&state->mappings, arena_copy(&packet->importer->arena, packet->payload));
 }
 
-DEFINE_PACKET_HANDLER(frame_deobfuscation, .field = PACKET_DEOBFUSCATION, .read = read_mapping);
+DEFINE_PACKET_HANDLER(frame_deobfuscation, .field = PACKET_DEOBFUSCATION_MAPPING, .read = read_mapping);

@@ -1,38 +1,10 @@
 #include "parsers/perfetto/stacks/interned_frames.h"
 
-enum interned_data_field {
-    INTERNED_FUNCTION_NAMES = 5,
-    INTERNED_FRAMES = 6,
-    INTERNED_BUILD_IDS = 16,
-    INTERNED_MAPPING_PATHS = 17,
-    INTERNED_SOURCE_PATHS = 18,
-    INTERNED_MAPPINGS = 19,
-};
-
-enum mapping_field {
-    MAPPING_BUILD_ID = 2,
-    MAPPING_START_OFFSET = 3,
-    MAPPING_START = 4,
-    MAPPING_END = 5,
-    MAPPING_LOAD_BIAS = 6,
-    MAPPING_PATH_IDS = 7,
-    MAPPING_EXACT_OFFSET = 8,
-    MAPPING_FIELDS
-};
-
-enum frame_field {
-    FRAME_NAME_ID = 2,
-    FRAME_MAPPING_ID = 3,
-    FRAME_REL_PC = 4,
-    FRAME_SOURCE_PATH_ID = 5,
-    FRAME_LINE = 6,
-    FRAME_KIND = 7,
-    FRAME_KIND_TEXT = 8,
-    FRAME_FIELDS
-};
+#include "protos/perfetto/interned_string.pb.h"
+#include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/stacks.pb.h"
 
 enum {
-    INTERNED_STRING_TEXT = 2,
     MAX_PATH_SIZE = 4096, /* of a mapping's name, which is put together from interned parts */
 };
 
@@ -86,7 +58,7 @@ static string_id mapping_name(struct machine *machine, struct bytes message,
                               struct mapping_strings strings) {
     struct buffer path = {0};
     uint64_t iid;
-    for (struct wire_numbers parts = {message, MAPPING_PATH_IDS};
+    for (struct wire_numbers parts = {message, MAPPING_PATH_STRING_IDS};
          path.size < MAX_PATH_SIZE && wire_next_number(&parts, &iid);) {
         struct bytes part = strings.find(strings.context, INTERNED_MAPPING_PATHS, iid);
         if (!part.data) {
@@ -105,8 +77,8 @@ static string_id mapping_name(struct machine *machine, struct bytes message,
 
 bool mapping_decode(struct machine *machine, struct bytes message, struct mapping_strings strings,
                     struct stack_mapping *mapping) {
-    struct wire_field fields[MAPPING_FIELDS];
-    wire_index(message, fields, MAPPING_FIELDS);
+    struct wire_field fields[MAPPING_FIELD_LIMIT];
+    wire_index(message, fields, MAPPING_FIELD_LIMIT);
     uint64_t build_iid = fields[MAPPING_BUILD_ID].value;
     struct bytes build_id =
         build_iid ? strings.find(strings.context, INTERNED_BUILD_IDS, build_iid) : BYTES("");
@@ -128,7 +100,7 @@ bool mapping_decode(struct machine *machine, struct bytes message, struct mappin
 
 static struct bytes find_interned_bytes(void *state, uint32_t field, uint64_t iid) {
     const struct interned *entry = sequence_interned(state, field, iid);
-    return entry ? wire_text(wire_find(entry->message, INTERNED_STRING_TEXT)) : NO_BYTES;
+    return entry ? wire_text(wire_find(entry->message, INTERNED_STRING_STR)) : NO_BYTES;
 }
 
 row_id interned_mapping(const struct frame_scope *scope, uint64_t iid) {
@@ -170,14 +142,14 @@ row_id interned_frame(const struct frame_scope *scope, uint64_t iid) {
     const struct interned *entry = sequence_interned(scope->state, INTERNED_FRAMES, iid);
     if (!entry)
         return count_missing(scope->machine, &stat_stackprofile_invalid_frame_id);
-    struct wire_field fields[FRAME_FIELDS];
-    wire_index(entry->message, fields, FRAME_FIELDS);
-    uint64_t name = fields[FRAME_NAME_ID].value;
-    uint64_t file = fields[FRAME_SOURCE_PATH_ID].value;
+    struct wire_field fields[FRAME_FIELD_LIMIT];
+    wire_index(entry->message, fields, FRAME_FIELD_LIMIT);
+    uint64_t name = fields[FRAME_FUNCTION_NAME_ID].value;
+    uint64_t file = fields[FRAME_SOURCE_PATH_IID].value;
     struct stack_symbol symbol = {
         name ? sequence_string(scope->state, INTERNED_FUNCTION_NAMES, name) : NULL_STRING,
         file ? sequence_string(scope->state, INTERNED_SOURCE_PATHS, file) : NULL_STRING,
-        wire_optional(fields[FRAME_LINE]),
+        wire_optional(fields[FRAME_LINE_NUMBER]),
     };
     if ((name && !symbol.name) || (file && !symbol.source_file))
         return count_missing(scope->machine, &stat_stackprofile_invalid_string_id);
@@ -185,7 +157,7 @@ row_id interned_frame(const struct frame_scope *scope, uint64_t iid) {
     row_id frame = add_frame(scope, fields, &symbol);
     uint64_t kind = fields[FRAME_KIND].value;
     struct bytes type = kind && kind < ARRAY_COUNT(frame_kinds) ? bytes_of(frame_kinds[kind])
-                                                                : fields[FRAME_KIND_TEXT].bytes;
+                                                                : fields[FRAME_KIND_STR].bytes;
     if (type.data)
         column_set_text(&stack_profile_frame_table(scope->machine->trace)->type, frame, type);
     return row_map_remember(&scope->rows->frames, iid, frame);

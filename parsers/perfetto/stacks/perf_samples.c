@@ -5,63 +5,19 @@
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/trackers/stacks/sample_events.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
+#include "protos/perfetto/profiles/perf.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 enum {
-    PACKET_PERF_SAMPLE = 66,
-    DEFAULTS_OF_PERF_SAMPLES = 12,
-    PRODUCER_EVENT_STOP_REASON = 1,
-    STOPPED_BY_GUARDRAIL = 1,
-    TRACEPOINT_NAME = 1,
     MAX_FOLLOWERS = 64,
-};
-
-enum sample_field {
-    SAMPLE_CPU = 1,
-    SAMPLE_PID = 2,
-    SAMPLE_TID = 3,
-    SAMPLE_CALLSTACK = 4,
-    SAMPLE_CPU_MODE = 5,
-    SAMPLE_TIMEBASE_COUNT = 6,
-    SAMPLE_FOLLOWER_COUNTS = 7,
-    SAMPLE_UNWIND_ERROR = 16,
-    SAMPLE_RECORDS_LOST = 17,
-    SAMPLE_SKIP_REASON = 18,
-    SAMPLE_PRODUCER_EVENT = 19,
-    SAMPLE_FIELDS
-};
-
-enum skip_reason {
-    SKIPPED_READING = 1,
-    SKIPPED_UNWINDING = 2,
-    SKIPPED_QUEUE_FULL = 3,
-};
-
-enum defaults_field {
-    DEFAULTS_TIMEBASE = 1,
-    DEFAULTS_SHARD_COUNT = 2,
-    DEFAULTS_CHOSEN_SHARD = 3,
-    DEFAULTS_FOLLOWERS = 4,
-};
-
-enum timebase_field {
-    TIMEBASE_PERIOD = 1,
-    TIMEBASE_FREQUENCY = 2,
-};
-
-enum raw_event_field {
-    RAW_TYPE = 1,
-    RAW_CONFIG = 2,
-    RAW_CONFIG1 = 3,
-    RAW_CONFIG2 = 4,
-    RAW_FIELDS
 };
 
 /* A timebase and a follower describe their event alike, under different field numbers. */
 struct event_fields {
     uint32_t counter, tracepoint, raw, name, modifiers;
 };
-static const struct event_fields timebase_fields = {4, 3, 5, 10, 12};
-static const struct event_fields follower_fields = {1, 2, 3, 4, 5};
+static const struct event_fields timebase_fields = {SAMPLED_EVENT_COUNTER, SAMPLED_EVENT_TRACEPOINT, SAMPLED_EVENT_RAW_EVENT, SAMPLED_EVENT_NAME, SAMPLED_EVENT_MODIFIERS};
+static const struct event_fields follower_fields = {FOLLOWER_COUNTER, FOLLOWER_TRACEPOINT, FOLLOWER_RAW_EVENT, FOLLOWER_NAME, FOLLOWER_MODIFIERS};
 
 /* The first stands for any number beyond the last. */
 static const char *const unwind_errors[] = {
@@ -114,10 +70,10 @@ static string_id event_name(struct trace *trace, struct bytes event,
     } else if (tracepoint.data) {
         buffer_append(&name, wire_find(tracepoint, TRACEPOINT_NAME).bytes);
     } else if (raw.data) {
-        struct wire_field fields[RAW_FIELDS];
-        wire_index(raw, fields, RAW_FIELDS);
+        struct wire_field fields[RAW_EVENT_FIELD_LIMIT];
+        wire_index(raw, fields, RAW_EVENT_FIELD_LIMIT);
         buffer_append_text(&name, "raw");
-        for (int i = RAW_TYPE; i < RAW_FIELDS; i++)
+        for (int i = RAW_EVENT_TYPE; i < RAW_EVENT_FIELD_LIMIT; i++)
             buffer_printf(&name, ".0x%" PRIx64, fields[i].value);
     } else {
         uint64_t counter = wire_find(event, numbers->counter).value;
@@ -145,34 +101,34 @@ static void read_timebase(struct importer *importer, struct session *session,
     struct bytes unit = perf_event_unit(perf_counter_name(counter.value));
     sample_set_unit(importer, session->id, unit);
     if (bytes_is(unit, PERF_UNIT_TIME))
-        session->cpu_dur = perf_sample_dur(wire_find(timebase, TIMEBASE_PERIOD).value,
-                                           wire_find(timebase, TIMEBASE_FREQUENCY).value);
+        session->cpu_dur = perf_sample_dur(wire_find(timebase, SAMPLED_EVENT_PERIOD).value,
+                                           wire_find(timebase, SAMPLED_EVENT_FREQUENCY).value);
 }
 
 static void describe_session(const struct packet *packet, struct session *session) {
     struct bytes defaults =
-        wire_find(sequence_defaults(packet->state), DEFAULTS_OF_PERF_SAMPLES).bytes;
+        wire_find(sequence_defaults(packet->state), DEFAULTS_PERF_SAMPLE_DEFAULTS).bytes;
     session->id = sample_add_perf_session(packet->importer);
     session->event_count = 1;
     if (!defaults.data) { /* the first traced_perf could only sample by time */
         session->names[0] = trace_intern_text(packet->trace, "cpu-clock");
         sample_set_unit(packet->importer, session->id, BYTES(PERF_UNIT_TIME));
         /* But other writers leave the defaults out too. Those that sample by time count it. */
-        bool counts = wire_find(packet->payload, SAMPLE_TIMEBASE_COUNT).number;
+        bool counts = wire_find(packet->payload, PERF_SAMPLE_TIMEBASE_COUNT).number;
         session->cpu_dur = counts ? SAMPLE_USUAL_GAP : NULL_INT;
         return;
     }
-    read_timebase(packet->importer, session, wire_find(defaults, DEFAULTS_TIMEBASE).bytes);
+    read_timebase(packet->importer, session, wire_find(defaults, PERF_DEFAULTS_TIMEBASE).bytes);
     WIRE_FOR_EACH (field, defaults)
-        if (field.number == DEFAULTS_FOLLOWERS &&
+        if (field.number == PERF_DEFAULTS_FOLLOWERS &&
             session->event_count < ARRAY_COUNT(session->names))
             session->names[session->event_count++] =
                 event_name(packet->trace, field.bytes, &follower_fields);
-    uint32_t shards = wire_uint32(wire_find(defaults, DEFAULTS_SHARD_COUNT));
+    uint32_t shards = wire_uint32(wire_find(defaults, PERF_DEFAULTS_PROCESS_SHARD_COUNT));
     if (shards) {
         stats_set(packet->machine, &stat_perf_process_shard_count, session->id, shards);
         stats_set(packet->machine, &stat_perf_chosen_process_shard, session->id,
-                  wire_uint32(wire_find(defaults, DEFAULTS_CHOSEN_SHARD)));
+                  wire_uint32(wire_find(defaults, PERF_DEFAULTS_CHOSEN_PROCESS_SHARD)));
     }
 }
 
@@ -201,32 +157,32 @@ static const row_id *tracks_of(const struct packet *packet, struct session *sess
 }
 
 struct sample_fields {
-    uint64_t values[SAMPLE_FIELDS];
+    uint64_t values[PERF_SAMPLE_FIELD_LIMIT];
     uint32_t present;
 };
 
-static bool has_field(const struct sample_fields *fields, enum sample_field field) {
+static bool has_field(const struct sample_fields *fields, uint32_t field) {
     return fields->present >> field & 1;
 }
 
 /* Counts what the packet says was lost. False if that is all it says. */
 static bool count_losses(const struct packet *packet, const struct session *session,
                          const struct sample_fields *fields) {
-    if (fields->values[SAMPLE_RECORDS_LOST]) {
+    if (fields->values[PERF_SAMPLE_KERNEL_RECORDS_LOST]) {
         stats_add(packet->machine, &stat_perf_cpu_lost_records,
-                  (uint32_t)fields->values[SAMPLE_CPU],
-                  (int64_t)fields->values[SAMPLE_RECORDS_LOST]);
+                  (uint32_t)fields->values[PERF_SAMPLE_CPU],
+                  (int64_t)fields->values[PERF_SAMPLE_KERNEL_RECORDS_LOST]);
         return false;
     }
-    struct bytes event = has_field(fields, SAMPLE_PRODUCER_EVENT)
-                             ? wire_find(packet->payload, SAMPLE_PRODUCER_EVENT).bytes
+    struct bytes event = has_field(fields, PERF_SAMPLE_PRODUCER_EVENT)
+                             ? wire_find(packet->payload, PERF_SAMPLE_PRODUCER_EVENT).bytes
                              : NO_BYTES;
     if (event.data) {
-        if (wire_find(event, PRODUCER_EVENT_STOP_REASON).value == STOPPED_BY_GUARDRAIL)
+        if (wire_find(event, PROFILER_EVENT_SOURCE_STOP_REASON).value == STOPPED_BY_GUARDRAIL)
             stats_set(packet->machine, &stat_perf_guardrail_stop_ts, session->id, packet->ts);
         return false;
     }
-    uint64_t reason = fields->values[SAMPLE_SKIP_REASON];
+    uint64_t reason = fields->values[PERF_SAMPLE_SAMPLE_SKIPPED_REASON];
     if (reason == SKIPPED_READING || reason == SKIPPED_UNWINDING)
         stats_count(packet->machine, &stat_perf_samples_skipped);
     else if (reason == SKIPPED_QUEUE_FULL)
@@ -236,9 +192,9 @@ static bool count_losses(const struct packet *packet, const struct session *sess
 
 static void parse_perf_sample(const struct packet *packet) {
     struct sample_fields fields;
-    fields.present = wire_index_values(packet->payload, fields.values, SAMPLE_FIELDS);
+    fields.present = wire_index_values(packet->payload, fields.values, PERF_SAMPLE_FIELD_LIMIT);
     struct session *session = session_of(packet);
-    uint32_t cpu = (uint32_t)fields.values[SAMPLE_CPU];
+    uint32_t cpu = (uint32_t)fields.values[PERF_SAMPLE_CPU];
     const row_id *tracks = session ? tracks_of(packet, session, cpu) : NULL;
     if (!tracks || !count_losses(packet, session, &fields))
         return;
@@ -247,26 +203,26 @@ static void parse_perf_sample(const struct packet *packet) {
     sample.session = session->id;
     sample.timebase = session->names[0];
     sample.cpu_dur = session->cpu_dur;
-    if (has_field(&fields, SAMPLE_CPU))
+    if (has_field(&fields, PERF_SAMPLE_CPU))
         sample.cpu = cpu;
-    if (fields.values[SAMPLE_CPU_MODE] < CPU_MODE_COUNT)
-        sample.mode = (enum cpu_mode)fields.values[SAMPLE_CPU_MODE];
-    uint64_t error = fields.values[SAMPLE_UNWIND_ERROR];
-    if (has_field(&fields, SAMPLE_UNWIND_ERROR))
+    if (fields.values[PERF_SAMPLE_CPU_MODE] < CPU_MODE_COUNT)
+        sample.mode = (enum cpu_mode)fields.values[PERF_SAMPLE_CPU_MODE];
+    uint64_t error = fields.values[PERF_SAMPLE_UNWIND_ERROR];
+    if (has_field(&fields, PERF_SAMPLE_UNWIND_ERROR))
         sample.unwind_error = trace_intern_text(
             packet->trace, unwind_errors[error < ARRAY_COUNT(unwind_errors) ? error : 0]);
-    if (has_field(&fields, SAMPLE_TIMEBASE_COUNT))
+    if (has_field(&fields, PERF_SAMPLE_TIMEBASE_COUNT))
         sample_add_counter(packet->importer, &sample, tracks[0],
-                           (double)fields.values[SAMPLE_TIMEBASE_COUNT]);
-    struct wire_numbers followers = {packet->payload, SAMPLE_FOLLOWER_COUNTS};
+                           (double)fields.values[PERF_SAMPLE_TIMEBASE_COUNT]);
+    struct wire_numbers followers = {packet->payload, PERF_SAMPLE_FOLLOWER_COUNTS};
     uint64_t count;
     for (size_t i = 1; i < session->event_count && wire_next_number(&followers, &count); i++)
         sample_add_counter(packet->importer, &sample, tracks[i], (double)count);
-    sample_set_thread(packet->machine, &sample, (uint32_t)fields.values[SAMPLE_TID],
-                      (uint32_t)fields.values[SAMPLE_PID]);
-    if (has_field(&fields, SAMPLE_CALLSTACK))
+    sample_set_thread(packet->machine, &sample, (uint32_t)fields.values[PERF_SAMPLE_TID],
+                      (uint32_t)fields.values[PERF_SAMPLE_PID]);
+    if (has_field(&fields, PERF_SAMPLE_CALLSTACK_IID))
         callstack_add_sample(packet->machine, packet->state, &sample,
-                             fields.values[SAMPLE_CALLSTACK]);
+                             fields.values[PERF_SAMPLE_CALLSTACK_IID]);
     else
         sample_add(packet->machine, &sample);
 }

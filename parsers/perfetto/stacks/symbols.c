@@ -2,28 +2,8 @@
 
 #include "base/hash.h"
 #include "parsers/perfetto/stacks/callstacks.h"
-
-enum {
-    PACKET_MODULE_SYMBOLS = 61
-};
-
-enum module_field {
-    MODULE_PATH = 1,
-    MODULE_BUILD_ID = 2,
-    MODULE_ADDRESSES = 3,
-};
-
-enum address_field {
-    ADDRESS_VALUE = 1,
-    ADDRESS_LINES = 2,
-};
-
-enum line_field {
-    LINE_FUNCTION = 1,
-    LINE_FILE = 2,
-    LINE_NUMBER = 3,
-    LINE_FIELDS
-};
+#include "protos/perfetto/profiles/stacks.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 struct symbols {
     struct importer *importer;
@@ -72,13 +52,13 @@ static row_id add_lines(const struct packet *packet, struct bytes address) {
     WIRE_FOR_EACH (line, address) {
         if (line.number != ADDRESS_LINES)
             continue;
-        struct wire_field fields[LINE_FIELDS];
-        wire_index(line.bytes, fields, LINE_FIELDS);
-        struct stack_symbol symbol = {trace_intern(packet->trace, fields[LINE_FUNCTION].bytes),
+        struct wire_field fields[LINE_FIELD_LIMIT];
+        wire_index(line.bytes, fields, LINE_FIELD_LIMIT);
+        struct stack_symbol symbol = {trace_intern(packet->trace, fields[LINE_FUNCTION_NAME].bytes),
                                       NULL_STRING, NULL_INT};
-        if (fields[LINE_FILE].bytes.size) {
-            symbol.source_file = trace_intern(packet->trace, fields[LINE_FILE].bytes);
-            symbol.line = wire_optional(fields[LINE_NUMBER]);
+        if (fields[LINE_SOURCE_FILE_NAME].bytes.size) {
+            symbol.source_file = trace_intern(packet->trace, fields[LINE_SOURCE_FILE_NAME].bytes);
+            symbol.line = wire_optional(fields[LINE_LINE_NUMBER]);
         }
         set = stack_add_symbol(packet->importer, set, &symbol);
     }
@@ -94,10 +74,10 @@ static void parse_module_symbols(const struct packet *packet) {
     string_id build_id =
         stack_build_id(packet->trace, wire_find(packet->payload, MODULE_BUILD_ID).bytes);
     WIRE_FOR_EACH (address, packet->payload) {
-        row_id set = address.number == MODULE_ADDRESSES ? add_lines(packet, address.bytes) : NO_ROW;
+        row_id set = address.number == MODULE_ADDRESS_SYMBOLS ? add_lines(packet, address.bytes) : NO_ROW;
         if (set != NO_ROW)
             map_put(&symbols->sets,
-                    address_key(path, build_id, wire_find(address.bytes, ADDRESS_VALUE).value),
+                    address_key(path, build_id, wire_find(address.bytes, ADDRESS_ADDRESS).value),
                     set);
     }
 }

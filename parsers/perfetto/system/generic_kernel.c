@@ -4,58 +4,14 @@
  * switch is two events, in either order.
  */
 #include "parsers/load/machines.h"
-#include "parsers/perfetto/system/fields.h"
+#include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/ftrace/cpu_power.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/sched_tracker.h"
 #include "parsers/trackers/system_tracks.h"
+#include "protos/perfetto/system/generic_kernel.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
-enum {
-    PACKET_TASK_STATE = 117,
-    PACKET_CPU_FREQUENCY = 118,
-    PACKET_TASK_RENAME = 120,
-    PACKET_TASK_TREE = 122
-};
-enum {
-    CHANGE_CPU = 1,
-    CHANGE_NAME,
-    CHANGE_TID,
-    CHANGE_STATE,
-    CHANGE_PRIORITY,
-    CHANGE_FIELD_LIMIT
-};
-enum {
-    FREQUENCY_CPU = 1,
-    FREQUENCY_HZ = 2
-};
-enum {
-    RENAME_TID = 1,
-    RENAME_NAME = 2
-};
-enum {
-    TREE_PROCESS = 1,
-    TREE_THREAD = 2
-};
-enum {
-    PROCESS_PID = 1,
-    PROCESS_PARENT,
-    PROCESS_COMMAND,
-    PROCESS_FIELD_LIMIT
-};
-enum {
-    THREAD_TID = 1,
-    THREAD_PID,
-    THREAD_NAME,
-    THREAD_IS_MAIN,
-    THREAD_IS_IDLE,
-    THREAD_FIELD_LIMIT
-};
-enum {
-    TASK_CREATED = 1,
-    TASK_RUNNING = 3,
-    TASK_DEAD = 7,
-    TASK_DESTROYED = 8
-};
 enum {
     HZ_PER_KHZ = 1000
 };
@@ -131,16 +87,16 @@ static void enter_other_state(const struct state_change *change) {
 
 static void parse_state_change(const struct packet *packet) {
     struct machine *machine = packet->machine;
-    struct wire_field fields[CHANGE_FIELD_LIMIT];
-    wire_index(packet->payload, fields, CHANGE_FIELD_LIMIT);
-    uint64_t state = fields[CHANGE_STATE].value;
-    int64_t tid = wire_int64(fields[CHANGE_TID]);
+    struct wire_field fields[TASK_CHANGE_FIELD_LIMIT];
+    wire_index(packet->payload, fields, TASK_CHANGE_FIELD_LIMIT);
+    uint64_t state = fields[TASK_CHANGE_STATE].value;
+    int64_t tid = wire_int64(fields[TASK_CHANGE_TID]);
     struct state_change change = {
         .kernel = machine_component(machine, &component),
         .sched = sched_tracker_of(machine),
         .rows = sched_table(packet->trace),
         .ts = packet->ts,
-        .ucpu = machine_ucpu(machine, wire_int32(fields[CHANGE_CPU])),
+        .ucpu = machine_ucpu(machine, wire_int32(fields[TASK_CHANGE_CPU])),
         .utid = thread_find(machine, tid),
         .state = trace_intern_text(packet->trace, NAME_OR(state_names, state, NULL)),
     };
@@ -158,31 +114,31 @@ static void parse_state_change(const struct packet *packet) {
                                             : thread_get(machine, tid);
     if (is_new || state != TASK_DESTROYED)
         thread_set_name(machine, change.utid,
-                        trace_intern(packet->trace, fields[CHANGE_NAME].bytes),
+                        trace_intern(packet->trace, fields[TASK_CHANGE_COMM].bytes),
                         THREAD_NAME_KERNEL_EVENT);
     if (state == TASK_DESTROYED)
         thread_end(machine, packet->ts, tid);
     if (state == TASK_RUNNING)
-        start_running(&change, wire_int32(fields[CHANGE_PRIORITY]));
+        start_running(&change, wire_int32(fields[TASK_CHANGE_PRIO]));
     else
         enter_other_state(&change);
 }
 
 static void parse_rename(const struct packet *packet) {
-    row_id utid = thread_get(packet->machine, wire_int64(wire_find(packet->payload, RENAME_TID)));
+    row_id utid = thread_get(packet->machine, wire_int64(wire_find(packet->payload, TASK_RENAME_TID)));
     thread_rename(packet->machine, utid,
-                  trace_intern(packet->trace, wire_find(packet->payload, RENAME_NAME).bytes),
+                  trace_intern(packet->trace, wire_find(packet->payload, TASK_RENAME_COMM).bytes),
                   THREAD_NAME_KERNEL_EVENT);
 }
 
 static void parse_process(struct machine *machine, struct bytes process) {
-    struct wire_field fields[PROCESS_FIELD_LIMIT];
-    wire_index(process, fields, PROCESS_FIELD_LIMIT);
-    struct bytes command = fields[PROCESS_COMMAND].bytes;
+    struct wire_field fields[TASK_PROCESS_FIELD_LIMIT];
+    wire_index(process, fields, TASK_PROCESS_FIELD_LIMIT);
+    struct bytes command = fields[TASK_PROCESS_CMDLINE].bytes;
     if (!command.data)
         return;
-    row_id parent = process_get_without_thread(machine, wire_int64(fields[PROCESS_PARENT]));
-    row_id upid = process_get_without_thread(machine, wire_int64(fields[PROCESS_PID]));
+    row_id parent = process_get_without_thread(machine, wire_int64(fields[TASK_PROCESS_PPID]));
+    row_id upid = process_get_without_thread(machine, wire_int64(fields[TASK_PROCESS_PID]));
     process_set_parent(machine, upid, parent);
     column_set_text(&process_table(machine->trace)->cmdline, upid, command);
     process_set_name(machine, upid, trace_intern(machine->trace, bytes_take_until(&command, ' ')),
@@ -190,35 +146,35 @@ static void parse_process(struct machine *machine, struct bytes process) {
 }
 
 static void parse_thread(struct machine *machine, struct bytes thread) {
-    struct wire_field fields[THREAD_FIELD_LIMIT];
-    wire_index(thread, fields, THREAD_FIELD_LIMIT);
+    struct wire_field fields[TASK_THREAD_FIELD_LIMIT];
+    wire_index(thread, fields, TASK_THREAD_FIELD_LIMIT);
     struct thread_table *threads = thread_table(machine->trace);
-    row_id upid = process_get_without_thread(machine, wire_int64(fields[THREAD_PID]));
-    row_id utid = thread_get_in_upid(machine, wire_int64(fields[THREAD_TID]), upid);
-    column_set_int(&threads->is_main_thread, utid, fields[THREAD_IS_MAIN].value != 0);
-    column_set_int(&threads->is_idle, utid, fields[THREAD_IS_IDLE].value != 0);
-    thread_set_name(machine, utid, trace_intern(machine->trace, fields[THREAD_NAME].bytes),
+    row_id upid = process_get_without_thread(machine, wire_int64(fields[TASK_THREAD_PID]));
+    row_id utid = thread_get_in_upid(machine, wire_int64(fields[TASK_THREAD_TID]), upid);
+    column_set_int(&threads->is_main_thread, utid, fields[TASK_THREAD_IS_MAIN_THREAD].value != 0);
+    column_set_int(&threads->is_idle, utid, fields[TASK_THREAD_IS_IDLE].value != 0);
+    thread_set_name(machine, utid, trace_intern(machine->trace, fields[TASK_THREAD_COMM].bytes),
                     THREAD_NAME_PROCESS_TREE);
 }
 
 static void parse_tree(const struct packet *packet) {
     WIRE_FOR_EACH (process, packet->payload)
-        if (process.number == TREE_PROCESS)
+        if (process.number == TASK_TREE_PROCESSES)
             parse_process(packet->machine, process.bytes);
     WIRE_FOR_EACH (thread, packet->payload)
-        if (thread.number == TREE_THREAD)
+        if (thread.number == TASK_TREE_THREADS)
             parse_thread(packet->machine, thread.bytes);
 }
 
 static void parse_frequency(const struct packet *packet) {
     struct track_spec spec = {&cpu_frequency_kind,
-                              {wire_uint32(wire_find(packet->payload, FREQUENCY_CPU))}};
+                              {wire_uint32(wire_find(packet->payload, CPU_SPEED_CPU))}};
     counter_record(packet->machine, packet->ts, &spec,
-                   (double)wire_int64(wire_find(packet->payload, FREQUENCY_HZ)) / HZ_PER_KHZ);
+                   (double)wire_int64(wire_find(packet->payload, CPU_SPEED_FREQ_HZ)) / HZ_PER_KHZ);
 }
 
-DEFINE_PACKET_HANDLER(generic_task_state, .field = PACKET_TASK_STATE, .parse = parse_state_change);
-DEFINE_PACKET_HANDLER(generic_task_rename, .field = PACKET_TASK_RENAME, .parse = parse_rename);
-DEFINE_PACKET_HANDLER(generic_task_tree, .field = PACKET_TASK_TREE, .parse = parse_tree);
-DEFINE_PACKET_HANDLER(generic_cpu_frequency, .field = PACKET_CPU_FREQUENCY,
+DEFINE_PACKET_HANDLER(generic_task_state, .field = PACKET_GENERIC_KERNEL_TASK_STATE_EVENT, .parse = parse_state_change);
+DEFINE_PACKET_HANDLER(generic_task_rename, .field = PACKET_GENERIC_KERNEL_TASK_RENAME_EVENT, .parse = parse_rename);
+DEFINE_PACKET_HANDLER(generic_task_tree, .field = PACKET_GENERIC_KERNEL_PROCESS_TREE, .parse = parse_tree);
+DEFINE_PACKET_HANDLER(generic_cpu_frequency, .field = PACKET_GENERIC_KERNEL_CPU_FREQ_EVENT,
                       .parse = parse_frequency);

@@ -1,50 +1,12 @@
 /* Messages from Android's logcat and from the systemd journal. */
 #include <inttypes.h>
 
-#include "parsers/perfetto/system/fields.h"
+#include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/system.h"
+#include "protos/perfetto/system/logs.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
-enum {
-    PACKET_LOGCAT = 39,
-    PACKET_JOURNAL = 132
-};
-enum {
-    LOGCAT_EVENT = 1,
-    LOGCAT_COUNTS = 2
-};
-enum {
-    COUNT_TOTAL = 1,
-    COUNT_FAILED = 2,
-    COUNT_SKIPPED = 3
-};
-enum {
-    EVENT_PID = 2,
-    EVENT_TID = 3,
-    EVENT_WALL_TIME = 5,
-    EVENT_TAG = 6,
-    EVENT_PRIORITY = 7,
-    EVENT_TEXT = 8,
-    EVENT_ARG = 9,
-    EVENT_FIELD_LIMIT
-};
-enum {
-    EVENT_ARG_NAME = 1,
-    EVENT_ARG_INT = 2,
-    EVENT_ARG_FLOAT = 3,
-    EVENT_ARG_TEXT = 4,
-    EVENT_ARG_FIELD_LIMIT
-};
-enum {
-    JOURNAL_PID = 1,
-    JOURNAL_TID = 2,
-    JOURNAL_PRIORITY = 5,
-    JOURNAL_TAG = 6,
-    JOURNAL_TEXT = 7,
-    JOURNAL_TOTAL = 20,
-    JOURNAL_FAILED = 21,
-    JOURNAL_FIELD_LIMIT
-};
 enum {
     LOGCAT_PRIORITY_INFO = 4
 };
@@ -89,13 +51,13 @@ static void set_count(const struct packet *packet, const struct stat_def *stat,
 static void read_logcat(const struct packet *packet) {
     WIRE_FOR_EACH (field, packet->payload) {
         int64_t ts;
-        if (field.number == LOGCAT_COUNTS) {
-            set_count(packet, &stat_android_log_num_total, wire_find(field.bytes, COUNT_TOTAL));
-            set_count(packet, &stat_android_log_num_failed, wire_find(field.bytes, COUNT_FAILED));
-            set_count(packet, &stat_android_log_num_skipped, wire_find(field.bytes, COUNT_SKIPPED));
-        } else if (field.number == LOGCAT_EVENT &&
+        if (field.number == LOGCAT_STATS) {
+            set_count(packet, &stat_android_log_num_total, wire_find(field.bytes, LOG_COUNTS_NUM_TOTAL));
+            set_count(packet, &stat_android_log_num_failed, wire_find(field.bytes, LOG_COUNTS_NUM_FAILED));
+            set_count(packet, &stat_android_log_num_skipped, wire_find(field.bytes, LOG_COUNTS_NUM_SKIPPED));
+        } else if (field.number == LOGCAT_EVENTS &&
                    clock_to_trace_time(packet->machine, (struct clock){CLOCK_ID_REALTIME},
-                                       wire_int64(wire_find(field.bytes, EVENT_WALL_TIME)), &ts)) {
+                                       wire_int64(wire_find(field.bytes, LOG_LINE_TIMESTAMP)), &ts)) {
             packet_enqueue(packet, ts, field.bytes);
         }
     }
@@ -103,34 +65,34 @@ static void read_logcat(const struct packet *packet) {
 
 /* Messages of the binary event log have named values, which are shown as name=value. */
 static void append_log_arg(struct buffer *text, struct bytes arg) {
-    struct wire_field fields[EVENT_ARG_FIELD_LIMIT];
-    wire_index(arg, fields, EVENT_ARG_FIELD_LIMIT);
-    buffer_printf(text, " %.*s=", BYTES_FORMAT(fields[EVENT_ARG_NAME].bytes));
-    if (fields[EVENT_ARG_INT].number)
-        buffer_printf(text, "%" PRId64, wire_int64(fields[EVENT_ARG_INT]));
-    else if (fields[EVENT_ARG_FLOAT].number)
-        buffer_printf(text, "%f", wire_real(fields[EVENT_ARG_FLOAT]));
-    else if (fields[EVENT_ARG_TEXT].number)
-        buffer_printf(text, "\"%.*s\"", BYTES_FORMAT(fields[EVENT_ARG_TEXT].bytes));
+    struct wire_field fields[LOG_ARG_FIELD_LIMIT];
+    wire_index(arg, fields, LOG_ARG_FIELD_LIMIT);
+    buffer_printf(text, " %.*s=", BYTES_FORMAT(fields[LOG_ARG_NAME].bytes));
+    if (fields[LOG_ARG_INT_VALUE].number)
+        buffer_printf(text, "%" PRId64, wire_int64(fields[LOG_ARG_INT_VALUE]));
+    else if (fields[LOG_ARG_FLOAT_VALUE].number)
+        buffer_printf(text, "%f", wire_real(fields[LOG_ARG_FLOAT_VALUE]));
+    else if (fields[LOG_ARG_STRING_VALUE].number)
+        buffer_printf(text, "\"%.*s\"", BYTES_FORMAT(fields[LOG_ARG_STRING_VALUE].bytes));
 }
 
 static void parse_logcat(const struct packet *packet) {
-    struct wire_field fields[EVENT_FIELD_LIMIT];
-    wire_index(packet->payload, fields, EVENT_FIELD_LIMIT);
-    uint8_t priority = (uint8_t)fields[EVENT_PRIORITY].value;
+    struct wire_field fields[LOG_LINE_FIELD_LIMIT];
+    wire_index(packet->payload, fields, LOG_LINE_FIELD_LIMIT);
+    uint8_t priority = (uint8_t)fields[LOG_LINE_PRIO].value;
     struct log_message message = {
         .source = "android_logcat",
-        .utid = thread_get_in_process(packet->machine, wire_uint32(fields[EVENT_TID]),
-                                      wire_uint32(fields[EVENT_PID])),
+        .utid = thread_get_in_process(packet->machine, wire_uint32(fields[LOG_LINE_TID]),
+                                      wire_uint32(fields[LOG_LINE_PID])),
         .priority = priority ? priority : LOGCAT_PRIORITY_INFO,
-        .tag = wire_text(fields[EVENT_TAG]),
-        .text = wire_text(fields[EVENT_TEXT]),
+        .tag = wire_text(fields[LOG_LINE_TAG]),
+        .text = wire_text(fields[LOG_LINE_MESSAGE]),
     };
     struct buffer text = {0};
-    if (fields[EVENT_ARG].number) {
+    if (fields[LOG_LINE_ARGS].number) {
         buffer_append(&text, message.text);
         WIRE_FOR_EACH (arg, packet->payload)
-            if (arg.number == EVENT_ARG)
+            if (arg.number == LOG_LINE_ARGS)
                 append_log_arg(&text, arg.bytes);
         message.text = buffer_bytes(&text);
     }
@@ -138,23 +100,23 @@ static void parse_logcat(const struct packet *packet) {
     buffer_free(&text);
 }
 
-DEFINE_PACKET_HANDLER(android_log, .field = PACKET_LOGCAT, .read = read_logcat,
+DEFINE_PACKET_HANDLER(android_log, .field = PACKET_ANDROID_LOG, .read = read_logcat,
                       .parse = parse_logcat);
 
 static void parse_journal(const struct packet *packet) {
     static const struct field_arg journal_args[] = {
-        {3, "uid", ARG_INT, .optional = true},
-        {8, "comm", ARG_STRING, .optional = true},
-        {10, "systemd_unit", ARG_STRING, .optional = true},
-        {11, "hostname", ARG_STRING, .optional = true},
-        {12, "transport", ARG_STRING, .optional = true},
+        {JOURNAL_UID, "uid", ARG_INT, .optional = true},
+        {JOURNAL_COMM, "comm", ARG_STRING, .optional = true},
+        {JOURNAL_SYSTEMD_UNIT, "systemd_unit", ARG_STRING, .optional = true},
+        {JOURNAL_HOSTNAME, "hostname", ARG_STRING, .optional = true},
+        {JOURNAL_TRANSPORT, "transport", ARG_STRING, .optional = true},
         {0},
     };
     struct wire_field fields[JOURNAL_FIELD_LIMIT];
     wire_index(packet->payload, fields, JOURNAL_FIELD_LIMIT);
-    if (fields[JOURNAL_TOTAL].number || fields[JOURNAL_FAILED].number) {
-        set_count(packet, &stat_systemd_journal_num_total, fields[JOURNAL_TOTAL]);
-        set_count(packet, &stat_systemd_journal_num_failed, fields[JOURNAL_FAILED]);
+    if (fields[JOURNAL_NUM_TOTAL].number || fields[JOURNAL_NUM_FAILED].number) {
+        set_count(packet, &stat_systemd_journal_num_total, fields[JOURNAL_NUM_TOTAL]);
+        set_count(packet, &stat_systemd_journal_num_failed, fields[JOURNAL_NUM_FAILED]);
         return;
     }
     uint32_t pid = wire_uint32(fields[JOURNAL_PID]);
@@ -162,9 +124,9 @@ static void parse_journal(const struct packet *packet) {
     struct log_message message = {
         .source = "systemd_journald",
         .utid = pid ? thread_get_in_process(packet->machine, tid, pid) : NO_ROW,
-        .priority = wire_uint32(fields[JOURNAL_PRIORITY]),
+        .priority = wire_uint32(fields[JOURNAL_PRIO]),
         .tag = fields[JOURNAL_TAG].bytes,
-        .text = fields[JOURNAL_TEXT].bytes,
+        .text = fields[JOURNAL_MESSAGE].bytes,
     };
     struct args args = {0};
     field_args_add(packet->trace, &args, journal_args, packet->payload);
@@ -173,4 +135,4 @@ static void parse_journal(const struct packet *packet) {
     args_free(&args);
 }
 
-DEFINE_PACKET_HANDLER(journald_event, .field = PACKET_JOURNAL, .parse = parse_journal);
+DEFINE_PACKET_HANDLER(journald_event, .field = PACKET_JOURNALD_EVENT, .parse = parse_journal);

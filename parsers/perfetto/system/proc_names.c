@@ -1,7 +1,7 @@
 /* The names of the lines of /proc/meminfo and /proc/vmstat, by their numbers in a trace. */
 #include "parsers/perfetto/system/proc_names.h"
 
-#include "parsers/perfetto/system/fields.h"
+#include "parsers/perfetto/packets/field_args.h"
 
 /* clang-format off */
 static const char *const meminfo_names[] = {

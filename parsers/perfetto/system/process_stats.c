@@ -4,26 +4,9 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/system_tracks.h"
 #include "store/schema/system.h"
+#include "protos/perfetto/system/processes.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
-enum {
-    PACKET_PROCESS_STATS = 9
-};
-enum {
-    STATS_PROCESS = 1
-};
-enum {
-    PROCESS_PID = 1,
-    PROCESS_THREAD = 11,
-    PROCESS_PEAK_RESETS = 12,
-    PROCESS_FILE = 15
-};
-enum {
-    THREAD_TID = 1
-};
-enum {
-    FILE_NUMBER = 1,
-    FILE_PATH = 2
-};
 enum {
     KB = 1024
 };
@@ -46,26 +29,26 @@ static const struct process_counter {
     const char *key;
     int scale;
 } counters[] = {
-    [2] = {&process_memory_kind, "virt", KB},
-    [3] = {&process_memory_kind, "rss", KB},
-    [4] = {&process_memory_kind, "rss.anon", KB},
-    [5] = {&process_memory_kind, "rss.file", KB},
-    [6] = {&process_memory_kind, "rss.shmem", KB},
-    [7] = {&process_memory_kind, "swap", KB},
-    [8] = {&process_memory_kind, "locked", KB},
-    [9] = {&process_memory_kind, "rss.watermark", KB},
-    [10] = {&oom_score_kind, NULL, 1},
-    [13] = {&chrome_kind, "private_footprint_kb", KB},
-    [14] = {&chrome_kind, "peak_resident_set_kb", KB},
-    [16] = {&smaps_kind, "rss", KB},
-    [17] = {&smaps_kind, "pss", KB},
-    [18] = {&smaps_kind, "pss.anon", KB},
-    [19] = {&smaps_kind, "pss.file", KB},
-    [20] = {&smaps_kind, "pss.smem", KB},
-    [21] = {&runtime_kind, "user_ns", 1},
-    [22] = {&runtime_kind, "kernel_ns", 1},
-    [23] = {&smaps_kind, "swap.pss", KB},
-    [24] = {&process_memory_kind, "dmabuf_rss", KB},
+    [POLLED_VM_SIZE_KB] = {&process_memory_kind, "virt", KB},
+    [POLLED_VM_RSS_KB] = {&process_memory_kind, "rss", KB},
+    [POLLED_RSS_ANON_KB] = {&process_memory_kind, "rss.anon", KB},
+    [POLLED_RSS_FILE_KB] = {&process_memory_kind, "rss.file", KB},
+    [POLLED_RSS_SHMEM_KB] = {&process_memory_kind, "rss.shmem", KB},
+    [POLLED_VM_SWAP_KB] = {&process_memory_kind, "swap", KB},
+    [POLLED_VM_LOCKED_KB] = {&process_memory_kind, "locked", KB},
+    [POLLED_VM_HWM_KB] = {&process_memory_kind, "rss.watermark", KB},
+    [POLLED_OOM_SCORE_ADJ] = {&oom_score_kind, NULL, 1},
+    [POLLED_CHROME_PRIVATE_FOOTPRINT_KB] = {&chrome_kind, "private_footprint_kb", KB},
+    [POLLED_CHROME_PEAK_RESIDENT_SET_KB] = {&chrome_kind, "peak_resident_set_kb", KB},
+    [POLLED_SMR_RSS_KB] = {&smaps_kind, "rss", KB},
+    [POLLED_SMR_PSS_KB] = {&smaps_kind, "pss", KB},
+    [POLLED_SMR_PSS_ANON_KB] = {&smaps_kind, "pss.anon", KB},
+    [POLLED_SMR_PSS_FILE_KB] = {&smaps_kind, "pss.file", KB},
+    [POLLED_SMR_PSS_SHMEM_KB] = {&smaps_kind, "pss.smem", KB},
+    [POLLED_RUNTIME_USER_MODE] = {&runtime_kind, "user_ns", 1},
+    [POLLED_RUNTIME_KERNEL_MODE] = {&runtime_kind, "kernel_ns", 1},
+    [POLLED_SMR_SWAP_PSS_KB] = {&smaps_kind, "swap.pss", KB},
+    [POLLED_DMABUF_RSS_KB] = {&process_memory_kind, "dmabuf_rss", KB},
 };
 
 struct process_stats {
@@ -84,22 +67,22 @@ static void add_file(const struct packet *packet, row_id upid, struct bytes file
     struct filedescriptor_table *files = filedescriptor_table(packet->trace);
     row_id row = table_add_row(&files->base);
     column_set_int(&files->ufd, row, 0);
-    column_set_int(&files->fd, row, wire_int64(wire_find(file, FILE_NUMBER)));
+    column_set_int(&files->fd, row, wire_int64(wire_find(file, POLLED_FILE_FD)));
     column_set_int(&files->ts, row, packet->ts);
     column_set_row(&files->upid, row, upid);
-    column_set_text(&files->path, row, wire_find(file, FILE_PATH).bytes);
+    column_set_text(&files->path, row, wire_find(file, POLLED_FILE_PATH).bytes);
 }
 
 static void parse_process(const struct packet *packet, const struct process_stats *stats,
                           struct bytes process) {
     struct machine *machine = packet->machine;
-    uint32_t pid = wire_uint32(wire_find(process, PROCESS_PID));
+    uint32_t pid = wire_uint32(wire_find(process, POLLED_PID));
     row_id upid = NO_ROW;
     WIRE_FOR_EACH (field, process) {
-        if (field.number == PROCESS_PID)
+        if (field.number == POLLED_PID)
             continue;
-        if (field.number == PROCESS_THREAD) {
-            thread_get_in_process(machine, wire_uint32(wire_find(field.bytes, THREAD_TID)), pid);
+        if (field.number == POLLED_THREADS) {
+            thread_get_in_process(machine, wire_uint32(wire_find(field.bytes, POLLED_THREAD_TID)), pid);
             continue;
         }
         if (upid == NO_ROW)
@@ -108,9 +91,9 @@ static void parse_process(const struct packet *packet, const struct process_stat
             const struct process_counter *counter = &counters[field.number];
             struct track_spec spec = {counter->kind, {upid, stats->keys[field.number]}};
             counter_record(machine, packet->ts, &spec, (double)wire_int64(field) * counter->scale);
-        } else if (field.number == PROCESS_FILE) {
+        } else if (field.number == POLLED_FDS) {
             add_file(packet, upid, field.bytes);
-        } else if (field.number == PROCESS_PEAK_RESETS) {
+        } else if (field.number == POLLED_IS_PEAK_RSS_RESETTABLE) {
             struct args *args = process_args(machine, upid);
             if (args)
                 args_add_bool(args, trace_intern_text(packet->trace, "is_peak_rss_resettable"),
@@ -124,7 +107,7 @@ static void parse_process(const struct packet *packet, const struct process_stat
 static void parse(const struct packet *packet) {
     const struct process_stats *stats = machine_component(packet->machine, &component);
     WIRE_FOR_EACH (process, packet->payload)
-        if (stats && process.number == STATS_PROCESS)
+        if (stats && process.number == PROCESS_STATS_PROCESSES)
             parse_process(packet, stats, process.bytes);
 }
 

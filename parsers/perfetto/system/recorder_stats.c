@@ -1,41 +1,9 @@
 /* The counts that the recorder keeps of its own buffers and of the kernel's, as stats. They are
  * where a trace tells of the data that it lost. */
 #include "base/units.h"
-#include "parsers/perfetto/system/fields.h"
-
-enum {
-    PACKET_FTRACE_STATS = 34,
-    PACKET_SERVICE_STATS = 35
-};
-enum {
-    SERVICE_BUFFER = 1,
-    SERVICE_FILTER = 11,
-    SERVICE_FINAL_FLUSH = 15,
-    FILTER_BYTES_BY_BUFFER = 20
-};
-enum {
-    FLUSH_SUCCEEDED = 1,
-    FLUSH_FAILED = 2
-};
-enum {
-    FTRACE_PHASE = 1,
-    FTRACE_CPU = 2,
-    FTRACE_PARSE_STATUS = 9,
-    FTRACE_KPROBES = 10
-};
-enum {
-    PHASE_START = 1,
-    PHASE_END = 2
-};
-enum {
-    CPU_NUMBER = 1
-};
-enum {
-    STATUS_EMPTY_RECORD = 12
-};
-enum {
-    STATS_FIELD_LIMIT = 21,
-};
+#include "parsers/perfetto/packets/field_args.h"
+#include "protos/perfetto/system/recorder.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 #define ENLARGE_BUFFER \
     "Raise the buffer's size_kb, record fewer events, or stream with write_into_file."
@@ -47,74 +15,105 @@ enum {
 /* Each list is of STAT(field, name, severity, description, options...). */
 /* clang-format off */
 #define SERVICE_STATS(STAT)                                                                        \
-    STAT(2, traced_producers_connected, INFO, "Processes that were connected to the recorder.")    \
-    STAT(3, traced_producers_seen, INFO, "Processes that had ever connected to it.")               \
-    STAT(4, traced_data_sources_registered, INFO, "Data sources that were on offer.")              \
-    STAT(5, traced_data_sources_seen, INFO, "Data sources that had ever been on offer.")           \
-    STAT(6, traced_tracing_sessions, INFO, "Recordings that were under way.")                      \
-    STAT(7, traced_total_buffers, INFO, "The buffers of all those recordings.")                    \
-    STAT(8, traced_chunks_discarded, INFO, "Chunks that were sent to no buffer that exists.")      \
-    STAT(9, traced_patches_discarded, INFO, "Corrections that were sent to no such buffer.")       \
-    STAT(12, traced_flushes_requested, INFO, "Times that writers were asked for their data.")      \
-    STAT(13, traced_flushes_succeeded, INFO, "Times that all of them answered.")                   \
-    STAT(14, traced_flushes_failed, DATA_LOSS,                                                     \
+    STAT(SERVICE_PRODUCERS_CONNECTED, traced_producers_connected, INFO,                            \
+         "Processes that were connected to the recorder.")                                         \
+    STAT(SERVICE_PRODUCERS_SEEN, traced_producers_seen, INFO,                                      \
+         "Processes that had ever connected to it.")                                               \
+    STAT(SERVICE_DATA_SOURCES_REGISTERED, traced_data_sources_registered, INFO,                    \
+         "Data sources that were on offer.")                                                       \
+    STAT(SERVICE_DATA_SOURCES_SEEN, traced_data_sources_seen, INFO,                                \
+         "Data sources that had ever been on offer.")                                              \
+    STAT(SERVICE_TRACING_SESSIONS, traced_tracing_sessions, INFO,                                  \
+         "Recordings that were under way.")                                                        \
+    STAT(SERVICE_TOTAL_BUFFERS, traced_total_buffers, INFO,                                        \
+         "The buffers of all those recordings.")                                                   \
+    STAT(SERVICE_CHUNKS_DISCARDED, traced_chunks_discarded, INFO,                                  \
+         "Chunks that were sent to no buffer that exists.")                                        \
+    STAT(SERVICE_PATCHES_DISCARDED, traced_patches_discarded, INFO,                                \
+         "Corrections that were sent to no such buffer.")                                          \
+    STAT(SERVICE_FLUSHES_REQUESTED, traced_flushes_requested, INFO,                                \
+         "Times that writers were asked for their data.")                                          \
+    STAT(SERVICE_FLUSHES_SUCCEEDED, traced_flushes_succeeded, INFO,                                \
+         "Times that all of them answered.")                                                       \
+    STAT(SERVICE_FLUSHES_FAILED, traced_flushes_failed, DATA_LOSS,                                 \
          "Times that a writer did not hand over its latest events.", .advice = ALLOW_FLUSH)
 
 #define FILTER_STATS(STAT)                                                                         \
-    STAT(1, filter_input_packets, INFO, "Packets that the recorder's field filter was given.")     \
-    STAT(2, filter_input_bytes, INFO, "Bytes that the field filter was given.")                    \
-    STAT(3, filter_output_bytes, INFO, "Bytes that the field filter let through.")                 \
-    STAT(4, filter_errors, ERROR, "Packets that the field filter could not decode, and dropped.",  \
+    STAT(FIELD_FILTER_INPUT_PACKETS, filter_input_packets, INFO,                                   \
+         "Packets that the recorder's field filter was given.")                                    \
+    STAT(FIELD_FILTER_INPUT_BYTES, filter_input_bytes, INFO,                                       \
+         "Bytes that the field filter was given.")                                                 \
+    STAT(FIELD_FILTER_OUTPUT_BYTES, filter_output_bytes, INFO,                                     \
+         "Bytes that the field filter let through.")                                               \
+    STAT(FIELD_FILTER_ERRORS, filter_errors, ERROR,                                                \
+         "Packets that the field filter could not decode, and dropped.",                           \
          .advice = "Record without trace_filter.")                                                 \
-    STAT(5, filter_time_taken_ns, INFO, "The time that the field filter took.")
+    STAT(FIELD_FILTER_TIME_TAKEN_NS, filter_time_taken_ns, INFO,                                   \
+         "The time that the field filter took.")
 
 #define BUFFER_STATS(STAT)                                                                         \
-    STAT(1, traced_buf_bytes_written, INFO, "Bytes written to the buffer.")                        \
-    STAT(2, traced_buf_chunks_written, INFO, "Chunks written to the buffer.")                      \
-    STAT(3, traced_buf_chunks_overwritten, INFO, "Chunks overwritten before they were saved.")     \
-    STAT(4, traced_buf_write_wrap_count, INFO, "Times that the buffer wrapped around.")            \
-    STAT(5, traced_buf_patches_succeeded, INFO, "Corrections made to chunks in the buffer.")       \
-    STAT(6, traced_buf_patches_failed, DATA_LOSS,                                                  \
+    STAT(TRACE_BUFFER_BYTES_WRITTEN, traced_buf_bytes_written, INFO,                               \
+         "Bytes written to the buffer.")                                                           \
+    STAT(TRACE_BUFFER_CHUNKS_WRITTEN, traced_buf_chunks_written, INFO,                             \
+         "Chunks written to the buffer.")                                                          \
+    STAT(TRACE_BUFFER_CHUNKS_OVERWRITTEN, traced_buf_chunks_overwritten, INFO,                     \
+         "Chunks overwritten before they were saved.")                                             \
+    STAT(TRACE_BUFFER_WRITE_WRAP_COUNT, traced_buf_write_wrap_count, INFO,                         \
+         "Times that the buffer wrapped around.")                                                  \
+    STAT(TRACE_BUFFER_PATCHES_SUCCEEDED, traced_buf_patches_succeeded, INFO,                       \
+         "Corrections made to chunks in the buffer.")                                              \
+    STAT(TRACE_BUFFER_PATCHES_FAILED, traced_buf_patches_failed, DATA_LOSS,                        \
          "Packets lost because their start was overwritten while they were being written.",        \
          .advice = ENLARGE_BUFFER)                                                                 \
-    STAT(7, traced_buf_readaheads_succeeded, INFO, "Packets joined from several chunks.")          \
-    STAT(8, traced_buf_readaheads_failed, INFO, "Times that a packet's next chunk was not there.") \
-    STAT(9, traced_buf_abi_violations, DATA_LOSS, "Malformed chunks that the recorder dropped.",   \
+    STAT(TRACE_BUFFER_READAHEADS_SUCCEEDED, traced_buf_readaheads_succeeded, INFO,                 \
+         "Packets joined from several chunks.")                                                    \
+    STAT(TRACE_BUFFER_READAHEADS_FAILED, traced_buf_readaheads_failed, INFO,                       \
+         "Times that a packet's next chunk was not there.")                                        \
+    STAT(TRACE_BUFFER_ABI_VIOLATIONS, traced_buf_abi_violations, DATA_LOSS,                        \
+         "Malformed chunks that the recorder dropped.",                                            \
          .advice = "A traced process corrupted its shared memory: update its Perfetto SDK.")       \
-    STAT(10, traced_buf_chunks_rewritten, INFO, "Chunks that were written a second time.")         \
-    STAT(11, traced_buf_chunks_committed_out_of_order, INFO, "Chunks that arrived out of order.")  \
-    STAT(12, traced_buf_buffer_size, INFO, "The buffer's size in bytes.")                          \
-    STAT(13, traced_buf_bytes_overwritten, INFO,                                                   \
+    STAT(TRACE_BUFFER_CHUNKS_REWRITTEN, traced_buf_chunks_rewritten, INFO,                         \
+         "Chunks that were written a second time.")                                                \
+    STAT(TRACE_BUFFER_CHUNKS_COMMITTED_OUT_OF_ORDER, traced_buf_chunks_committed_out_of_order,     \
+         INFO, "Chunks that arrived out of order.")                                                \
+    STAT(TRACE_BUFFER_BUFFER_SIZE, traced_buf_buffer_size, INFO, "The buffer's size in bytes.")    \
+    STAT(TRACE_BUFFER_BYTES_OVERWRITTEN, traced_buf_bytes_overwritten, INFO,                       \
          "Bytes of the oldest events, overwritten because the buffer was full.",                   \
          .advice = ENLARGE_BUFFER)                                                                 \
-    STAT(14, traced_buf_bytes_read, INFO, "Bytes read from the buffer.")                           \
-    STAT(15, traced_buf_padding_bytes_written, INFO, "Bytes of padding put in the buffer.")        \
-    STAT(16, traced_buf_padding_bytes_cleared, INFO, "Bytes of padding that were reused.")         \
-    STAT(17, traced_buf_chunks_read, INFO, "Chunks read from the buffer.")                         \
-    STAT(18, traced_buf_chunks_discarded, INFO,                                                    \
+    STAT(TRACE_BUFFER_BYTES_READ, traced_buf_bytes_read, INFO, "Bytes read from the buffer.")      \
+    STAT(TRACE_BUFFER_PADDING_BYTES_WRITTEN, traced_buf_padding_bytes_written, INFO,               \
+         "Bytes of padding put in the buffer.")                                                    \
+    STAT(TRACE_BUFFER_PADDING_BYTES_CLEARED, traced_buf_padding_bytes_cleared, INFO,               \
+         "Bytes of padding that were reused.")                                                     \
+    STAT(TRACE_BUFFER_CHUNKS_READ, traced_buf_chunks_read, INFO, "Chunks read from the buffer.")   \
+    STAT(TRACE_BUFFER_CHUNKS_DISCARDED, traced_buf_chunks_discarded, INFO,                         \
          "Chunks of the newest events, dropped because the buffer was full.",                      \
          .advice = ENLARGE_BUFFER)                                                                 \
-    STAT(19, traced_buf_trace_writer_packet_loss, DATA_LOSS,                                       \
+    STAT(TRACE_BUFFER_TRACE_WRITER_PACKET_LOSS, traced_buf_trace_writer_packet_loss, DATA_LOSS,    \
          "Times that a process wrote events faster than the recorder took them, and lost some.",   \
          .advice = "Raise shm_size_kb for that producer, or record fewer events.")                 \
-    STAT(20, traced_buf_chunks_relocated, INFO, "Chunks that were moved within the buffer.")
+    STAT(TRACE_BUFFER_CHUNKS_RELOCATED, traced_buf_chunks_relocated, INFO,                         \
+         "Chunks that were moved within the buffer.")
 
 /* The kernel's counts are read when recording starts and when it ends. Each list is of
  * STAT(field, name, what is counted, the severity of its change, advice). */
 #define KERNEL_BUFFER_STATS(STAT)                                                                  \
-    STAT(2, ftrace_cpu_entries, "Events waiting in the CPU's kernel buffer", INFO, NULL)           \
-    STAT(3, ftrace_cpu_overrun, "Kernel events overwritten before they were read", INFO,           \
-         ENLARGE_KERNEL_BUFFER)                                                                    \
-    STAT(4, ftrace_cpu_commit_overrun, "Kernel events lost to a storm of interrupts", ERROR,       \
-         ENLARGE_KERNEL_BUFFER)                                                                    \
-    STAT(5, ftrace_cpu_bytes, "Bytes in the CPU's kernel buffer", INFO, NULL)                      \
-    STAT(8, ftrace_cpu_dropped_events, "Kernel events dropped by a full buffer", ERROR,            \
-         ENLARGE_KERNEL_BUFFER)                                                                    \
-    STAT(9, ftrace_cpu_read_events, "Events read from the CPU's kernel buffer", INFO, NULL)
+    STAT(KERNEL_BUFFER_ENTRIES, ftrace_cpu_entries, "Events waiting in the CPU's kernel buffer",   \
+         INFO, NULL)                                                                               \
+    STAT(KERNEL_BUFFER_OVERRUN, ftrace_cpu_overrun,                                                \
+         "Kernel events overwritten before they were read", INFO, ENLARGE_KERNEL_BUFFER)           \
+    STAT(KERNEL_BUFFER_COMMIT_OVERRUN, ftrace_cpu_commit_overrun,                                  \
+         "Kernel events lost to a storm of interrupts", ERROR, ENLARGE_KERNEL_BUFFER)              \
+    STAT(KERNEL_BUFFER_BYTES_READ, ftrace_cpu_bytes, "Bytes in the CPU's kernel buffer", INFO,     \
+         NULL)                                                                                     \
+    STAT(KERNEL_BUFFER_DROPPED_EVENTS, ftrace_cpu_dropped_events,                                  \
+         "Kernel events dropped by a full buffer", ERROR, ENLARGE_KERNEL_BUFFER)                   \
+    STAT(KERNEL_BUFFER_READ_EVENTS, ftrace_cpu_read_events,                                        \
+         "Events read from the CPU's kernel buffer", INFO, NULL)
 
 #define KPROBE_STATS(STAT)                                                                         \
-    STAT(1, ftrace_kprobe_hits, "Kprobes that fired", INFO, NULL)                                  \
-    STAT(2, ftrace_kprobe_misses, "Kprobes that the kernel missed", DATA_LOSS,                     \
+    STAT(KPROBES_HITS, ftrace_kprobe_hits, "Kprobes that fired", INFO, NULL)                       \
+    STAT(KPROBES_MISSES, ftrace_kprobe_misses, "Kprobes that the kernel missed", DATA_LOSS,        \
          "Probe fewer functions, or ones that are called less often.")
 /* clang-format on */
 
@@ -175,17 +174,15 @@ static const struct field_stat filter_stats[] = {FILTER_STATS(LIST_PLAIN){0}};
 static const struct field_stat buffer_stats[] = {BUFFER_STATS(LIST_PLAIN){0}};
 static const struct field_stat kprobe_stats[] = {KPROBE_STATS(LIST_PHASED){0}};
 static const struct field_stat kernel_buffer_stats[] = {
-    {6, &stat_ftrace_cpu_oldest_event_ts_begin, &stat_ftrace_cpu_oldest_event_ts_end},
-    {7, &stat_ftrace_cpu_now_ts_begin, &stat_ftrace_cpu_now_ts_end},
+    {KERNEL_BUFFER_OLDEST_EVENT_TS, &stat_ftrace_cpu_oldest_event_ts_begin, &stat_ftrace_cpu_oldest_event_ts_end},
+    {KERNEL_BUFFER_NOW_TS, &stat_ftrace_cpu_now_ts_begin, &stat_ftrace_cpu_now_ts_end},
     KERNEL_BUFFER_STATS(LIST_PHASED){0},
 };
 
 static void set_stats(struct machine *machine, const struct field_stat *list, struct bytes message,
                       int64_t index, bool at_end) {
-    struct wire_field fields[STATS_FIELD_LIMIT];
-    wire_index(message, fields, STATS_FIELD_LIMIT);
     for (const struct field_stat *entry = list; entry->stat; entry++) {
-        struct wire_field field = fields[entry->number];
+        struct wire_field field = wire_find(message, entry->number);
         /* The only reals are times in seconds. */
         int64_t value = field.type == WIRE_FIXED64
                             ? saturating_from_real(wire_real(field) * NS_PER_SECOND)
@@ -202,23 +199,23 @@ static void read_service_stats(const struct packet *packet) {
     set_stats(machine, service_stats, packet->payload, NULL_INT, false);
     int64_t buffer = 0;
     WIRE_FOR_EACH (field, packet->payload) {
-        if (field.number == SERVICE_BUFFER && importer_running(packet->importer)) {
+        if (field.number == SERVICE_BUFFER_STATS && importer_running(packet->importer)) {
             set_stats(machine, buffer_stats, field.bytes, buffer++, false);
-        } else if (field.number == SERVICE_FILTER) {
+        } else if (field.number == SERVICE_FILTER_STATS) {
             set_stats(machine, filter_stats, field.bytes, NULL_INT, false);
-            struct wire_numbers removed = {field.bytes, FILTER_BYTES_BY_BUFFER};
+            struct wire_numbers removed = {field.bytes, FIELD_FILTER_BYTES_DISCARDED_PER_BUFFER};
             uint64_t bytes;
             for (int64_t index = 0; wire_next_number(&removed, &bytes); index++)
                 stats_set(machine, &stat_traced_buf_bytes_filtered_out, index, (int64_t)bytes);
-        } else if (field.number == SERVICE_FINAL_FLUSH && field.value == FLUSH_SUCCEEDED) {
+        } else if (field.number == SERVICE_FINAL_FLUSH_OUTCOME && field.value == FLUSH_SUCCEEDED) {
             stats_count(machine, &stat_traced_final_flush_succeeded);
-        } else if (field.number == SERVICE_FINAL_FLUSH && field.value == FLUSH_FAILED) {
+        } else if (field.number == SERVICE_FINAL_FLUSH_OUTCOME && field.value == FLUSH_FAILED) {
             stats_count(machine, &stat_traced_final_flush_failed);
         }
     }
 }
 
-DEFINE_PACKET_HANDLER(trace_stats, .field = PACKET_SERVICE_STATS, .read = read_service_stats);
+DEFINE_PACKET_HANDLER(trace_stats, .field = PACKET_TRACE_STATS, .read = read_service_stats);
 
 /* The recorder repeats its complaints in every flush. */
 static void destroy_complaints(void *complaints) {
@@ -229,10 +226,10 @@ static const struct component complaints_component = {sizeof(struct map),
                                                       .destroy = destroy_complaints};
 
 static void log_setup_errors(const struct packet *packet) {
-    static const char *const faults[] = {[5] = "Atrace failures",
-                                         [6] = "Ftrace event unknown",
-                                         [7] = "Ftrace event failed",
-                                         [13] = "Ftrace exclusive feature error"};
+    static const char *const faults[] = {[KERNEL_STATS_ATRACE_ERRORS] = "Atrace failures",
+                                         [KERNEL_STATS_UNKNOWN_FTRACE_EVENTS] = "Ftrace event unknown",
+                                         [KERNEL_STATS_FAILED_FTRACE_EVENTS] = "Ftrace event failed",
+                                         [KERNEL_STATS_EXCLUSIVE_FEATURE_ERROR] = "Ftrace exclusive feature error"};
     struct map *seen = machine_component(packet->machine, &complaints_component);
     struct args args = {0};
     WIRE_FOR_EACH (field, packet->payload) {
@@ -252,19 +249,19 @@ static void log_setup_errors(const struct packet *packet) {
 
 static void read_ftrace_stats(const struct packet *packet) {
     struct machine *machine = packet->machine;
-    uint64_t phase = wire_find(packet->payload, FTRACE_PHASE).value;
+    uint64_t phase = wire_find(packet->payload, KERNEL_STATS_PHASE).value;
     if (phase != PHASE_START && phase != PHASE_END)
         return;
     WIRE_FOR_EACH (cpu, packet->payload)
-        if (cpu.number == FTRACE_CPU && importer_running(packet->importer))
+        if (cpu.number == KERNEL_STATS_CPU_STATS && importer_running(packet->importer))
             set_stats(machine, kernel_buffer_stats, cpu.bytes,
-                      wire_uint32(wire_find(cpu.bytes, CPU_NUMBER)), phase == PHASE_END);
-    set_stats(machine, kprobe_stats, wire_find(packet->payload, FTRACE_KPROBES).bytes, NULL_INT,
+                      wire_uint32(wire_find(cpu.bytes, KERNEL_BUFFER_CPU)), phase == PHASE_END);
+    set_stats(machine, kprobe_stats, wire_find(packet->payload, KERNEL_STATS_KPROBE_STATS).bytes, NULL_INT,
               phase == PHASE_END);
     if (phase == PHASE_START)
         log_setup_errors(packet);
     uint64_t status;
-    for (struct wire_numbers faults = {packet->payload, FTRACE_PARSE_STATUS};
+    for (struct wire_numbers faults = {packet->payload, KERNEL_STATS_FTRACE_PARSE_ERRORS};
          wire_next_number(&faults, &status);)
         stats_count(machine, status == STATUS_EMPTY_RECORD
                                  ? &stat_ftrace_abi_errors_skipped_zero_data_length

@@ -6,58 +6,16 @@
 #include "parsers/load/file_facts.h"
 #include "parsers/load/metadata.h"
 #include "parsers/perfetto/packets/message.h"
-#include "parsers/perfetto/system/fields.h"
-#include "parsers/perfetto/system/session.pb-c.h"
-#include "parsers/perfetto/system/trace_config.pb-c.h"
-#include "parsers/perfetto/track_event/translations.h"
+#include "parsers/perfetto/packets/field_args.h"
+#include "protos/perfetto/unpacked/session.pb-c.h"
+#include "parsers/perfetto/chrome/translations.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/state_tracker.h"
 #include "parsers/trackers/track_tracker.h"
-
-enum {
-    PACKET_CONFIG = 33,
-    PACKET_TRIGGER = 46,
-    PACKET_SERVICE_EVENT = 69,
-    PACKET_UI_STATE = 78,
-    PACKET_UUID = 89,
-    PACKET_CHROME_TRIGGER = 109,
-    PACKET_CLONE_TRIGGER = 113,
-    PACKET_ATTRIBUTES = 126,
-    PACKET_OTHER_SESSION = 134
-};
-enum {
-    CONFIG_BUFFER = 1,
-    CONFIG_STATSD = 7,
-    CONFIG_STREAMS_TO_FILE = 8,
-    CONFIG_FLUSH_PERIOD = 13,
-    CONFIG_NAME = 22,
-    CONFIG_UUID_HIGH = 27,
-    CONFIG_UUID_LOW = 28,
-    CONFIG_ATTRIBUTES = 48,
-    CONFIG_FIELD_LIMIT
-};
-enum {
-    BUFFER_FILL_POLICY = 4,
-    STATSD_SUBSCRIPTION = 4
-};
-enum {
-    SERVICE_SOURCES_STARTED = 1,
-    SERVICE_STARTED = 2,
-    SERVICE_SOURCES_FLUSHED = 3,
-    SERVICE_DISABLED = 5,
-    SERVICE_SLOW_SOURCES = 7,
-    SERVICE_CLONE_STARTED = 10,
-    SERVICE_BUFFER_CLONED = 11
-};
-enum {
-    SOURCE_PRODUCER = 1,
-    SOURCE_NAME = 2
-};
-enum {
-    TRIGGER_NAME = 1,
-    CHROME_TRIGGER_HASH = 2,
-    CHROME_TRIGGER_FLOW = 3
-};
+#include "parsers/perfetto/system/text_format.h"
+#include "protos/perfetto/system/config.pb.h"
+#include "protos/perfetto/system/recorder.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(config_write_into_file_discard, STAT_DATA_LOSS,
             "Buffers that stop taking data once full, in a recording that streams to a file.",
@@ -94,7 +52,7 @@ static void read_uuid(const struct packet *packet, const Probe__TraceUuid *uuid)
     file_facts_set_uuid(packet->machine, uuid->high, uuid->low);
 }
 
-DEFINE_MESSAGE_HANDLER(trace_uuid, PACKET_UUID, read, probe__trace_uuid, read_uuid);
+DEFINE_MESSAGE_HANDLER(trace_uuid, PACKET_TRACE_UUID, read, probe__trace_uuid, read_uuid);
 
 static void set_attributes(struct machine *machine, struct bytes message) {
     Probe__AttributeList *list =
@@ -126,15 +84,15 @@ static void read_attributes(const struct packet *packet) {
     set_attributes(packet->machine, packet->payload);
 }
 
-DEFINE_PACKET_HANDLER(trace_attributes, .field = PACKET_ATTRIBUTES, .read = read_attributes);
+DEFINE_PACKET_HANDLER(trace_attributes, .field = PACKET_TRACE_ATTRIBUTES, .read = read_attributes);
 
 static void count_discarding_buffers(const struct packet *packet) {
     int64_t index = 0;
     WIRE_FOR_EACH (buffer, packet->payload) {
-        if (buffer.number == CONFIG_BUFFER &&
-            wire_find(buffer.bytes, BUFFER_FILL_POLICY).value == CONFIG__FILL_POLICY__DISCARD)
+        if (buffer.number == CONFIG_BUFFERS &&
+            wire_find(buffer.bytes, BUFFER_FILL_POLICY).value == BUFFER_DISCARD)
             stats_set(packet->machine, &stat_config_write_into_file_discard, index, 1);
-        index += buffer.number == CONFIG_BUFFER;
+        index += buffer.number == CONFIG_BUFFERS;
     }
 }
 
@@ -164,34 +122,34 @@ static void read_config(const struct packet *packet) {
     wire_index(packet->payload, fields, CONFIG_FIELD_LIMIT);
     /* The service may change the id that was asked for, and then says so in a packet of its own. */
     if (metadata_get(machine, METADATA_OF_TRACE, BYTES("trace_uuid")).type == VALUE_NULL)
-        file_facts_set_uuid(machine, fields[CONFIG_UUID_HIGH].value, fields[CONFIG_UUID_LOW].value);
-    if (fields[CONFIG_NAME].number)
+        file_facts_set_uuid(machine, fields[CONFIG_TRACE_UUID_MSB].value, fields[CONFIG_TRACE_UUID_LSB].value);
+    if (fields[CONFIG_UNIQUE_SESSION_NAME].number)
         metadata_set(machine, METADATA_OF_TRACE, BYTES("unique_session_name"),
-                     value_text(fields[CONFIG_NAME].bytes));
-    struct wire_field subscription = wire_find(fields[CONFIG_STATSD].bytes, STATSD_SUBSCRIPTION);
+                     value_text(fields[CONFIG_UNIQUE_SESSION_NAME].bytes));
+    struct wire_field subscription = wire_find(fields[CONFIG_STATSD_METADATA].bytes, STATSD_TRIGGERING_SUBSCRIPTION_ID);
     if (subscription.number)
         metadata_set(machine, METADATA_OF_TRACE, BYTES("statsd_triggering_subscription_id"),
                      value_int(wire_int64(subscription)));
-    if (fields[CONFIG_STREAMS_TO_FILE].value)
+    if (fields[CONFIG_WRITE_INTO_FILE].value)
         count_discarding_buffers(packet);
-    if (fields[CONFIG_STREAMS_TO_FILE].value && !fields[CONFIG_FLUSH_PERIOD].value)
+    if (fields[CONFIG_WRITE_INTO_FILE].value && !fields[CONFIG_FLUSH_PERIOD_MS].value)
         packet_enqueue(packet, packet->ts, BYTES(""));
-    set_attributes(machine, fields[CONFIG_ATTRIBUTES].bytes);
+    set_attributes(machine, fields[CONFIG_TRACE_ATTRIBUTES].bytes);
 
     struct buffer text = {0};
-    message_print(&text, &config__trace_config__descriptor, packet->payload);
+    text_format_append(&text, descriptor_find(BYTES(CONFIG_FULL_NAME)), packet->payload);
     metadata_set(machine, METADATA_OF_TRACE, BYTES("trace_config_pbtxt"),
                  value_text(buffer_bytes(&text)));
     buffer_free(&text);
 }
 
-DEFINE_PACKET_HANDLER(trace_config, .field = PACKET_CONFIG, .read = read_config,
+DEFINE_PACKET_HANDLER(trace_config, .field = PACKET_TRACE_CONFIG, .read = read_config,
                       .parse = parse_unflushed_config);
 
 static void list_slow_sources(struct machine *machine, struct bytes sources) {
     WIRE_FOR_EACH (source, sources) {
-        struct bytes producer = wire_find(source.bytes, SOURCE_PRODUCER).bytes;
-        struct bytes name = wire_find(source.bytes, SOURCE_NAME).bytes;
+        struct bytes producer = wire_find(source.bytes, SLOW_SOURCE_PRODUCER_NAME).bytes;
+        struct bytes name = wire_find(source.bytes, SLOW_SOURCE_DATA_SOURCE_NAME).bytes;
         string_id text = trace_intern_printf(machine->trace, "%.*s %.*s", BYTES_FORMAT(producer),
                                              BYTES_FORMAT(name));
         metadata_append(machine, METADATA_OF_BOTH, BYTES("slow_start_data_source"),
@@ -203,19 +161,19 @@ static void read_service_event(const struct packet *packet) {
     struct machine *machine = packet->machine;
     struct value now = value_int(packet->ts);
     WIRE_FOR_EACH (event, packet->payload) {
-        if (event.number == SERVICE_STARTED && event.value)
+        if (event.number == MILESTONE_TRACING_STARTED && event.value)
             metadata_set(machine, METADATA_OF_BOTH, BYTES("tracing_started_ns"), now);
-        else if (event.number == SERVICE_DISABLED && event.value)
+        else if (event.number == MILESTONE_TRACING_DISABLED && event.value)
             metadata_set(machine, METADATA_OF_BOTH, BYTES("tracing_disabled_ns"), now);
-        else if (event.number == SERVICE_SOURCES_STARTED && event.value)
+        else if (event.number == MILESTONE_ALL_DATA_SOURCES_STARTED && event.value)
             metadata_set(machine, METADATA_OF_BOTH, BYTES("all_data_source_started_ns"), now);
-        else if (event.number == SERVICE_SOURCES_FLUSHED && event.value)
+        else if (event.number == MILESTONE_ALL_DATA_SOURCES_FLUSHED && event.value)
             metadata_append(machine, METADATA_OF_BOTH, BYTES("all_data_source_flushed_ns"), now);
-        else if (event.number == SERVICE_SLOW_SOURCES)
+        else if (event.number == MILESTONE_SLOW_STARTING_DATA_SOURCES)
             list_slow_sources(machine, event.bytes);
-        else if (event.number == SERVICE_CLONE_STARTED)
+        else if (event.number == MILESTONE_CLONE_STARTED)
             stats_set(machine, &stat_traced_clone_started_timestamp_ns, NULL_INT, packet->ts);
-        else if (event.number == SERVICE_BUFFER_CLONED)
+        else if (event.number == MILESTONE_BUFFER_CLONED)
             stats_set(machine, &stat_traced_buf_clone_done_timestamp_ns, wire_uint32(event),
                       packet->ts);
     }
@@ -239,10 +197,10 @@ static row_id add_trigger(const struct packet *packet, struct bytes name,
 
 static void parse_ranked_trigger(const struct packet *packet, enum trigger_rank rank) {
     static const struct field_arg trigger_args[] = {
-        {2, "producer_name", ARG_STRING, .optional = true},
-        {3, "trusted_producer_uid", .optional = true},
+        {TRIGGER_PRODUCER_NAME, "producer_name", ARG_STRING, .optional = true},
+        {TRIGGER_TRUSTED_PRODUCER_UID, "trusted_producer_uid", .optional = true},
         {0}};
-    struct bytes name = wire_find(packet->payload, TRIGGER_NAME).bytes;
+    struct bytes name = wire_find(packet->payload, TRIGGER_TRIGGER_NAME).bytes;
     add_trigger(packet, name, trigger_args, NULL_STRING);
     enum trigger_rank *highest = machine_component(packet->machine, &trigger_rank_component);
     if (!highest || rank <= *highest)
@@ -263,14 +221,14 @@ static void parse_clone_trigger(const struct packet *packet) {
 
 static void parse_chrome_trigger(const struct packet *packet) {
     static const struct field_arg trigger_args[] = {
-        {CHROME_TRIGGER_HASH, "chrome_trigger.name_hash", ARG_UINT},
-        {TRIGGER_NAME, "chrome_trigger.name", ARG_STRING, .optional = true},
+        {CHROME_TRIGGER_TRIGGER_NAME_HASH, "chrome_trigger.name_hash", ARG_UINT},
+        {CHROME_TRIGGER_TRIGGER_NAME, "chrome_trigger.name", ARG_STRING, .optional = true},
         {0}};
-    struct bytes name = wire_find(packet->payload, TRIGGER_NAME).bytes;
-    uint32_t hash = wire_uint32(wire_find(packet->payload, CHROME_TRIGGER_HASH));
+    struct bytes name = wire_find(packet->payload, CHROME_TRIGGER_TRIGGER_NAME).bytes;
+    uint32_t hash = wire_uint32(wire_find(packet->payload, CHROME_TRIGGER_TRIGGER_NAME_HASH));
     row_id slice = add_trigger(packet, name.data ? name : BYTES("chrome_trigger"), trigger_args,
                                translation_of(packet->importer, TRANSLATE_TRIGGER, hash));
-    struct wire_field flow = wire_find(packet->payload, CHROME_TRIGGER_FLOW);
+    struct wire_field flow = wire_find(packet->payload, CHROME_TRIGGER_FLOW_ID);
     if (slice != NO_ROW && flow.number && flow_is_active(packet->importer, flow.value))
         flow_end(packet->importer, slice, flow.value, true);
     metadata_append(packet->machine, METADATA_OF_TRACE, BYTES("cr-triggered_rule_name_hash"),
@@ -278,15 +236,11 @@ static void parse_chrome_trigger(const struct packet *packet) {
 }
 
 DEFINE_PACKET_HANDLER(trigger, .field = PACKET_TRIGGER, .parse = parse_trigger);
-DEFINE_PACKET_HANDLER(clone_trigger, .field = PACKET_CLONE_TRIGGER, .parse = parse_clone_trigger);
+DEFINE_PACKET_HANDLER(clone_trigger, .field = PACKET_CLONE_SNAPSHOT_TRIGGER, .parse = parse_clone_trigger);
 DEFINE_PACKET_HANDLER(chrome_trigger, .field = PACKET_CHROME_TRIGGER,
                       .parse = parse_chrome_trigger);
 
 static void parse_other_session(const struct packet *packet, const Probe__OtherSession *session) {
-    enum {
-        STAGE_DISABLED = 1,
-        STAGE_CLONED = 5
-    };
     static const char *const stages[] = {NULL,
                                          "DISABLED",
                                          "CONFIGURED",
@@ -299,7 +253,7 @@ static void parse_other_session(const struct packet *packet, const Probe__OtherS
         stats_count(packet->machine, &stat_concurrent_session_event_unknown_state);
         return;
     }
-    const char *suffix = session->stage == STAGE_CLONED ? " (clone)" : "";
+    const char *suffix = session->stage == PROBE__SESSION_STAGE__CLONED ? " (clone)" : "";
     string_id name = session->label && *session->label
                          ? trace_intern_printf(trace, "%s%s", session->label, suffix)
                          : trace_intern_printf(trace, "Session %" PRId64 "%s", session->id, suffix);
@@ -311,10 +265,10 @@ static void parse_other_session(const struct packet *packet, const Probe__OtherS
     state_enter(packet->importer,
                 &(struct slice_event){packet->ts, track, .name = trace_intern_text(trace, stage),
                                       .args = &args});
-    if (session->stage == STAGE_DISABLED)
+    if (session->stage == PROBE__SESSION_STAGE__DISABLED)
         state_enter(packet->importer, &(struct slice_event){packet->ts, track});
     args_free(&args);
 }
 
-DEFINE_MESSAGE_HANDLER(other_session, PACKET_OTHER_SESSION, parse, probe__other_session,
+DEFINE_MESSAGE_HANDLER(other_session, PACKET_CONCURRENT_SESSION_EVENT, parse, probe__other_session,
                        parse_other_session);

@@ -7,10 +7,11 @@
 #ifndef PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
 #define PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
 
-#include "parsers/perfetto/track_event/arg_writer.h"
-#include "parsers/perfetto/track_event/fields.h"
+#include "parsers/perfetto/args/arg_writer.h"
+#include "parsers/perfetto/track_event/event_fields.h"
 #include "parsers/perfetto/track_event/tracks.h"
 #include "parsers/trackers/slice_tracker.h"
+#include "protos/perfetto/track_event/event.pb.h"
 
 enum {
     MAX_EXTRA_COUNTERS = 8
@@ -38,7 +39,7 @@ struct event_importer {
 /* The last field of each number. Only those whose bit is in `present` are set. */
 struct event_fields {
     uint64_t present, repeated;
-    struct wire_field by_number[EVENT_FIELD_LIMIT + 1];
+    struct wire_field by_number[TRACK_EVENT_FIELD_LIMIT + 1];
 };
 
 struct counter_reading {
@@ -64,7 +65,7 @@ struct event {
     row_id callsite;
     int64_t async_id;
     char async_phase; /* of a legacy async event that keeps it as an arg; else 0 */
-    struct wire_field legacy[LEGACY_FIELD_COUNT]; /* set only if it has a legacy part */
+    struct wire_field legacy[LEGACY_FIELD_LIMIT]; /* set only if it has a legacy part */
 };
 
 static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) {
@@ -72,7 +73,7 @@ static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) 
     uint64_t repeated = 0;
     event->whole = whole;
     WIRE_FOR_EACH (field, whole) {
-        uint32_t number = field.number < EVENT_FIELD_LIMIT ? field.number : EVENT_FIELD_LIMIT;
+        uint32_t number = field.number < TRACK_EVENT_FIELD_LIMIT ? field.number : TRACK_EVENT_FIELD_LIMIT;
         repeated |= present & EVENT_BIT(number);
         present |= EVENT_BIT(number);
         event->fields.by_number[number] = field;
@@ -81,25 +82,25 @@ static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) 
     event->fields.repeated = repeated;
 }
 
-static ALWAYS_INLINE bool event_has(const struct event *event, enum event_field number) {
+static ALWAYS_INLINE bool event_has(const struct event *event, uint32_t number) {
     return event->fields.present & EVENT_BIT(number);
 }
 
 /* Zeroed if it is absent. */
 static ALWAYS_INLINE struct wire_field event_get(const struct event *event,
-                                                 enum event_field number) {
+                                                 uint32_t number) {
     return event_has(event, number) ? event->fields.by_number[number] : (struct wire_field){0};
 }
 
 static ALWAYS_INLINE struct wire_field event_track_uuid(const struct event *event) {
-    return event_has(event, EVENT_TRACK_UUID) ? event->fields.by_number[EVENT_TRACK_UUID]
+    return event_has(event, TRACK_EVENT_TRACK_UUID) ? event->fields.by_number[TRACK_EVENT_TRACK_UUID]
                                               : event->context->default_track;
 }
 
 /* Only in the parser. */
 static ALWAYS_INLINE struct wire_field event_legacy(const struct event *event,
-                                                    enum legacy_field number) {
-    return event_has(event, EVENT_LEGACY) ? event->legacy[number] : (struct wire_field){0};
+                                                    uint32_t number) {
+    return event_has(event, TRACK_EVENT_LEGACY_EVENT) ? event->legacy[number] : (struct wire_field){0};
 }
 
 /* Puts an event in the tables, given what the reader settled. */

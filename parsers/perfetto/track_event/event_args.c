@@ -4,14 +4,8 @@
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/track_event/event.h"
 #include "store/schema/system.h"
-
-enum {
-    TASK_POSTED_FROM_IID = 1,
-    LOG_LOCATION_IID = 1,
-    LOG_BODY_IID = 2,
-    LOG_PRIORITY = 3,
-    LOG_FIELD_COUNT
-};
+#include "protos/perfetto/track_event/sdk_args.pb.h"
+#include "protos/perfetto/packet.pb.h"
 
 /* The same as logcat's. */
 enum {
@@ -30,27 +24,27 @@ static string_id log_tag(struct arg_writer *writer, uint64_t iid) {
         sequence_interned(writer->state, INTERNED_SOURCE_LOCATIONS, iid);
     if (!location)
         return NULL_STRING;
-    struct bytes file = wire_find(location->message, LOCATION_FILE).bytes;
+    struct bytes file = wire_find(location->message, SOURCE_LOCATION_FILE_NAME).bytes;
     return trace_intern_printf(writer->trace, "%.*s:%" PRIu32, BYTES_FORMAT(file),
-                               wire_uint32(wire_find(location->message, LOCATION_LINE)));
+                               wire_uint32(wire_find(location->message, SOURCE_LOCATION_LINE_NUMBER)));
 }
 
 static bool write_log(struct arg_writer *writer, const struct event *event) {
-    struct wire_field fields[LOG_FIELD_COUNT];
-    wire_index(event_get(event, EVENT_LOG_MESSAGE).bytes, fields, LOG_FIELD_COUNT);
+    struct wire_field fields[LOG_MESSAGE_FIELD_LIMIT];
+    wire_index(event_get(event, TRACK_EVENT_LOG_MESSAGE).bytes, fields, LOG_MESSAGE_FIELD_LIMIT);
     string_id body =
-        sequence_string(writer->state, INTERNED_LOG_BODIES, fields[LOG_BODY_IID].value);
+        sequence_string(writer->state, INTERNED_LOG_MESSAGE_BODY, fields[LOG_MESSAGE_BODY_IID].value);
     if (event->utid == NO_ROW || !body)
         return false;
     args_add_string(&writer->args, key_of(writer, "track_event.log_message.message"), body);
-    struct wire_field location = fields[LOG_LOCATION_IID];
+    struct wire_field location = fields[LOG_MESSAGE_SOURCE_LOCATION_IID];
     if (location.number &&
         !arg_writer_location(writer, "track_event.log_message", location.value, LOCATION_OF_LOG))
         return false;
     int64_t priority = PRIORITY_INFO;
-    if (fields[LOG_PRIORITY].number) {
+    if (fields[LOG_MESSAGE_PRIO].number) {
         priority =
-            fields[LOG_PRIORITY].value > PRIORITY_FATAL ? 0 : wire_int64(fields[LOG_PRIORITY]);
+            fields[LOG_MESSAGE_PRIO].value > PRIORITY_FATAL ? 0 : wire_int64(fields[LOG_MESSAGE_PRIO]);
         args_add_int(&writer->args, key_of(writer, "track_event.priority"), priority);
     }
     struct logs_table *logs = logs_table(writer->trace);
@@ -65,40 +59,40 @@ static bool write_log(struct arg_writer *writer, const struct event *event) {
 }
 
 static string_id correlation_id(struct arg_writer *writer, const struct event *event) {
-    if (event_has(event, EVENT_CORRELATION_IID))
-        return sequence_string(writer->state, INTERNED_CORRELATION_IDS,
-                               event_get(event, EVENT_CORRELATION_IID).value);
-    if (event_has(event, EVENT_CORRELATION_TEXT))
-        return trace_intern(writer->trace, event_get(event, EVENT_CORRELATION_TEXT).bytes);
-    return event_has(event, EVENT_CORRELATION_ID)
+    if (event_has(event, TRACK_EVENT_CORRELATION_ID_STR_IID))
+        return sequence_string(writer->state, INTERNED_CORRELATION_ID_STR,
+                               event_get(event, TRACK_EVENT_CORRELATION_ID_STR_IID).value);
+    if (event_has(event, TRACK_EVENT_CORRELATION_ID_STR))
+        return trace_intern(writer->trace, event_get(event, TRACK_EVENT_CORRELATION_ID_STR).bytes);
+    return event_has(event, TRACK_EVENT_CORRELATION_ID)
                ? trace_intern_printf(writer->trace, "tp:#%" PRIu64,
-                                     event_get(event, EVENT_CORRELATION_ID).value)
+                                     event_get(event, TRACK_EVENT_CORRELATION_ID).value)
                : NULL_STRING;
 }
 
 /* Returns the number of faults. */
 static int write_standard_fields(struct arg_writer *writer, struct event *event) {
     int faults = 0;
-    if (event_has(event, EVENT_SOURCE_LOCATION_IID))
+    if (event_has(event, TRACK_EVENT_SOURCE_LOCATION_IID))
         faults += !arg_writer_location(
-            writer, "source", event_get(event, EVENT_SOURCE_LOCATION_IID).value, LOCATION_OF_EVENT);
-    if (event_has(event, EVENT_TASK))
+            writer, "source", event_get(event, TRACK_EVENT_SOURCE_LOCATION_IID).value, LOCATION_OF_EVENT);
+    if (event_has(event, TRACK_EVENT_TASK_EXECUTION))
         faults += !arg_writer_location(
             writer, "task.posted_from",
-            wire_find(event_get(event, EVENT_TASK).bytes, TASK_POSTED_FROM_IID).value,
+            wire_find(event_get(event, TRACK_EVENT_TASK_EXECUTION).bytes, TASK_EXECUTION_POSTED_FROM_IID).value,
             LOCATION_OF_EVENT);
-    if (event_has(event, EVENT_LOG_MESSAGE))
+    if (event_has(event, TRACK_EVENT_LOG_MESSAGE))
         faults += !write_log(writer, event);
     string_id correlation = correlation_id(writer, event);
     if (correlation)
         args_add_string(&writer->args, key_of(writer, "correlation_id"), correlation);
-    if (event_has(event, EVENT_CALLSTACK_IID)) {
+    if (event_has(event, TRACK_EVENT_CALLSTACK_IID)) {
         event->callsite = callstack_of_iid(writer->machine, writer->state, event->upid,
-                                           event_get(event, EVENT_CALLSTACK_IID).value);
+                                           event_get(event, TRACK_EVENT_CALLSTACK_IID).value);
         faults += event->callsite == NO_ROW;
-    } else if (event_has(event, EVENT_CALLSTACK)) {
+    } else if (event_has(event, TRACK_EVENT_CALLSTACK)) {
         event->callsite =
-            callstack_inline(writer->machine, event_get(event, EVENT_CALLSTACK).bytes);
+            callstack_inline(writer->machine, event_get(event, TRACK_EVENT_CALLSTACK).bytes);
     }
     return faults;
 }
@@ -118,6 +112,10 @@ static void write_writer(struct arg_writer *writer, row_id utid, const struct ar
         args_add_uint(&writer->args, key_of(writer, WRITER_KEY), utid);
 }
 
+static bool is_typed(uint32_t number) {
+    return event_field_bit(number) & EVENT_TYPED_FIELDS;
+}
+
 void event_write_args(struct event *event, const struct args *earlier) {
     struct arg_writer *writer = &event->context->importer->writer;
     arg_writer_start(writer, event->context->state, event->ts, earlier);
@@ -126,10 +124,10 @@ void event_write_args(struct event *event, const struct args *earlier) {
     if (event->async_id != NULL_INT)
         args_add_int(&writer->args, key_of(writer, "legacy_trace_source_id"), event->async_id);
     if (event->fields.present & EVENT_TYPED_FIELDS)
-        faults += !write_typed_fields(writer, event->whole);
+        faults += !write_typed_fields(writer, event->whole, is_typed);
     struct arg_key debug = {writer->debug_key, writer->debug_key};
-    WIRE_FOR_EACH (field, event_has(event, EVENT_ANNOTATIONS) ? event->whole : NO_BYTES)
-        if (field.number == EVENT_ANNOTATIONS)
+    WIRE_FOR_EACH (field, event_has(event, TRACK_EVENT_DEBUG_ANNOTATIONS) ? event->whole : NO_BYTES)
+        if (field.number == TRACK_EVENT_DEBUG_ANNOTATIONS)
             faults += !write_annotation(writer, debug, field.bytes);
     if (event->writer_utid != NO_ROW)
         write_writer(writer, event->writer_utid, earlier);

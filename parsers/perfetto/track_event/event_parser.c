@@ -4,18 +4,19 @@
 
 #include "parsers/perfetto/track_event/event.h"
 #include "parsers/perfetto/track_event/extension.h"
-#include "parsers/perfetto/track_event/writer.h"
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/state_tracker.h"
 #include "store/schema/track_events.h"
+#include "protos/perfetto/packet.pb.h"
 
 #define LINK_FIELDS                                                                          \
-    (EVENT_BIT(EVENT_FLOW_IDS) | EVENT_BIT(EVENT_OLD_FLOW_IDS) |                             \
-     EVENT_BIT(EVENT_ENDING_FLOW_IDS) | EVENT_BIT(EVENT_OLD_ENDING_FLOW_IDS) |               \
-     EVENT_BIT(EVENT_LEGACY) | EVENT_BIT(EVENT_CALLSTACK) | EVENT_BIT(EVENT_CALLSTACK_IID) | \
-     EVENT_BIT(EVENT_FIELD_LIMIT))
+    (EVENT_BIT(TRACK_EVENT_FLOW_IDS) | EVENT_BIT(TRACK_EVENT_FLOW_IDS_OLD) |                             \
+     EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS) | EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS_OLD) |               \
+     EVENT_BIT(TRACK_EVENT_LEGACY_EVENT) | EVENT_BIT(TRACK_EVENT_CALLSTACK) | EVENT_BIT(TRACK_EVENT_CALLSTACK_IID) | \
+     EVENT_BIT(TRACK_EVENT_FIELD_LIMIT))
 
 static ALWAYS_INLINE struct machine *machine_of(const struct event *event) {
     return event->context->state->machine;
@@ -27,43 +28,43 @@ static string_id join_categories(const struct event *event) {
     struct buffer *text = &event->context->importer->writer.text;
     text->size = 0;
     uint64_t iid;
-    for (struct wire_numbers iids = {event->whole, EVENT_CATEGORY_IIDS};
+    for (struct wire_numbers iids = {event->whole, TRACK_EVENT_CATEGORY_IIDS};
          wire_next_number(&iids, &iid);) {
-        string_id category = sequence_string(state, INTERNED_CATEGORIES, iid);
+        string_id category = sequence_string(state, INTERNED_EVENT_CATEGORIES, iid);
         if (category)
             append_category(text, trace_text(trace, category));
     }
     WIRE_FOR_EACH (field, event->whole)
-        if (field.number == EVENT_CATEGORIES)
+        if (field.number == TRACK_EVENT_CATEGORIES)
             append_category(text, field.bytes);
     return text->size ? trace_intern(trace, buffer_bytes(text)) : NULL_STRING;
 }
 
 static ALWAYS_INLINE string_id category_of(const struct event *event) {
-    const uint64_t both = EVENT_BIT(EVENT_CATEGORY_IIDS) | EVENT_BIT(EVENT_CATEGORIES);
+    const uint64_t both = EVENT_BIT(TRACK_EVENT_CATEGORY_IIDS) | EVENT_BIT(TRACK_EVENT_CATEGORIES);
     uint64_t present = event->fields.present & both;
     if (!present)
         return NULL_STRING;
     struct sequence_state *state = event->context->state;
-    struct wire_field iid = event_get(event, EVENT_CATEGORY_IIDS);
+    struct wire_field iid = event_get(event, TRACK_EVENT_CATEGORY_IIDS);
     if (UNLIKELY(present == both || (event->fields.repeated & both) || iid.bytes.data))
         return join_categories(event);
     if (!iid.number)
-        return trace_intern(state->machine->trace, event_get(event, EVENT_CATEGORIES).bytes);
-    string_id category = sequence_string(state, INTERNED_CATEGORIES, iid.value);
+        return trace_intern(state->machine->trace, event_get(event, TRACK_EVENT_CATEGORIES).bytes);
+    string_id category = sequence_string(state, INTERNED_EVENT_CATEGORIES, iid.value);
     return LIKELY(category)
                ? category
                : trace_intern_printf(state->machine->trace, "unknown(%" PRIu64 ")", iid.value);
 }
 
 static ALWAYS_INLINE string_id name_of(const struct event *event) {
-    uint64_t iid = event_get(event, EVENT_NAME_IID).value;
+    uint64_t iid = event_get(event, TRACK_EVENT_NAME_IID).value;
     if (!iid)
         iid = event_legacy(event, LEGACY_NAME_IID).value;
     if (iid)
         return sequence_string(event->context->state, INTERNED_EVENT_NAMES, iid);
-    return event_has(event, EVENT_NAME)
-               ? trace_intern(machine_of(event)->trace, event_get(event, EVENT_NAME).bytes)
+    return event_has(event, TRACK_EVENT_NAME)
+               ? trace_intern(machine_of(event)->trace, event_get(event, TRACK_EVENT_NAME).bytes)
                : NULL_STRING;
 }
 
@@ -75,8 +76,8 @@ static ALWAYS_INLINE row_id process_of(const struct event *event, row_id utid) {
 static bool find_implied_owner(struct event *event) {
     struct writer_thread thread = writer_thread(event->context->state);
     bool overridden =
-        event_has(event, EVENT_LEGACY) && legacy_override_thread(event, &thread.pid, &thread.tid);
-    bool asks_for_track = event_has(event, EVENT_TRACK_UUID) && event_has(event, EVENT_TYPE);
+        event_has(event, TRACK_EVENT_LEGACY_EVENT) && legacy_override_thread(event, &thread.pid, &thread.tid);
+    bool asks_for_track = event_has(event, TRACK_EVENT_TRACK_UUID) && event_has(event, TRACK_EVENT_TYPE);
     if (!overridden && (!thread.known || asks_for_track)) {
         event->track = tracks_resolve(event->context->importer->tracks, 0);
         return event->track;
@@ -151,8 +152,8 @@ bool event_find_row(struct event *event, enum track_use use) {
 }
 
 /* Each kind of id has an old field, which counts only without the new one. */
-static struct wire_numbers flow_ids(const struct event *event, enum event_field field,
-                                    enum event_field old_field) {
+static struct wire_numbers flow_ids(const struct event *event, uint32_t field,
+                                    uint32_t old_field) {
     if (event_has(event, field))
         return (struct wire_numbers){event->whole, field, .type = WIRE_FIXED64};
     return (struct wire_numbers){event_has(event, old_field) ? event->whole : NO_BYTES, old_field};
@@ -161,7 +162,7 @@ static struct wire_numbers flow_ids(const struct event *event, enum event_field 
 static void link_flows(const struct event *event, row_id slice) {
     struct importer *importer = machine_of(event)->importer;
     uint64_t flow;
-    for (struct wire_numbers ids = flow_ids(event, EVENT_FLOW_IDS, EVENT_OLD_FLOW_IDS);
+    for (struct wire_numbers ids = flow_ids(event, TRACK_EVENT_FLOW_IDS, TRACK_EVENT_FLOW_IDS_OLD);
          wire_next_number(&ids, &flow);) {
         if (flow_is_active(importer, flow))
             flow_step(importer, slice, flow);
@@ -169,7 +170,7 @@ static void link_flows(const struct event *event, row_id slice) {
             flow_begin(importer, slice, flow);
     }
     for (struct wire_numbers ids =
-             flow_ids(event, EVENT_ENDING_FLOW_IDS, EVENT_OLD_ENDING_FLOW_IDS);
+             flow_ids(event, TRACK_EVENT_TERMINATING_FLOW_IDS, TRACK_EVENT_TERMINATING_FLOW_IDS_OLD);
          wire_next_number(&ids, &flow);)
         if (flow_is_active(importer, flow))
             flow_end(importer, slice, flow, true);
@@ -179,21 +180,21 @@ static void link_callstack(const struct event *event, row_id slice) {
     struct _track_event_callstacks_table *table =
         _track_event_callstacks_table(machine_of(event)->trace);
     row_id row = table_add_row(&table->base);
-    bool is_end = event_get(event, EVENT_TYPE).value == EVENT_TYPE_END;
+    bool is_end = event_get(event, TRACK_EVENT_TYPE).value == EVENT_TYPE_END;
     column_set_row(&table->slice_id, row, slice);
     column_set_row(&table->track_id, row, event->slice.track);
     column_set_row(is_end ? &table->end_callsite_id : &table->callsite_id, row, event->callsite);
-    if (event_has(event, EVENT_CALLSTACK_WEIGHT))
-        column_set_real(&table->weight, row, wire_real(event_get(event, EVENT_CALLSTACK_WEIGHT)));
+    if (event_has(event, TRACK_EVENT_CALLSTACK_WEIGHT))
+        column_set_real(&table->weight, row, wire_real(event_get(event, TRACK_EVENT_CALLSTACK_WEIGHT)));
 }
 
 static void link_slice(const struct event *event, row_id slice) {
-    if (event_has(event, EVENT_LEGACY))
+    if (event_has(event, TRACK_EVENT_LEGACY_EVENT))
         legacy_link_flows(event, slice);
     link_flows(event, slice);
     if (event->callsite != NO_ROW)
         link_callstack(event, slice);
-    if (!(event->fields.present & EVENT_BIT(EVENT_FIELD_LIMIT)))
+    if (!(event->fields.present & EVENT_BIT(TRACK_EVENT_FIELD_LIMIT)))
         return;
     WIRE_FOR_EACH (field, event->whole)
         REGISTRY_FOR_EACH (event_extensions, extension)
@@ -234,7 +235,7 @@ row_id event_complete_slice(struct event *event, int64_t dur) {
                            wire_us_as_ns(event_legacy(event, LEGACY_THREAD_DURATION_US)));
         if (event->instructions != NULL_INT)
             column_set_int(&table->thread_instruction_delta, slice,
-                           wire_int64(event_legacy(event, LEGACY_INSTRUCTION_DELTA)));
+                           wire_int64(event_legacy(event, LEGACY_THREAD_INSTRUCTION_DELTA)));
     }
     return slice;
 }
@@ -289,7 +290,7 @@ static bool parse_state(struct event *event) {
 }
 
 static ALWAYS_INLINE bool parse(struct event *event) {
-    uint64_t type = event_get(event, EVENT_TYPE).value;
+    uint64_t type = event_get(event, TRACK_EVENT_TYPE).value;
     bool has_phase = event_legacy(event, LEGACY_PHASE).number;
     if ((!type && !has_phase) || !find_owner(event))
         return false;
@@ -313,8 +314,8 @@ static ALWAYS_INLINE bool parse(struct event *event) {
 }
 
 void event_parse(struct event *event) {
-    if (event_has(event, EVENT_LEGACY))
-        wire_index(event_get(event, EVENT_LEGACY).bytes, event->legacy, LEGACY_FIELD_COUNT);
+    if (event_has(event, TRACK_EVENT_LEGACY_EVENT))
+        wire_index(event_get(event, TRACK_EVENT_LEGACY_EVENT).bytes, event->legacy, LEGACY_FIELD_LIMIT);
     event->slice = (struct slice_event){event->ts, NO_ROW, category_of(event), name_of(event)};
     event->track = NULL;
     event->utid = event->upid = event->writer_utid = event->callsite = NO_ROW;

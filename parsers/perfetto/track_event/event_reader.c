@@ -5,8 +5,9 @@
  * where the context's index and the integers are varints, and `parts` is a byte.
  */
 #include "parsers/perfetto/track_event/event.h"
-#include "parsers/perfetto/track_event/writer.h"
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/stacks/v8_profile.h"
+#include "protos/perfetto/packet.pb.h"
 
 enum {
     PART_THREAD_TS = 1,
@@ -17,14 +18,13 @@ enum {
 };
 
 enum {
-    DEFAULTS_TRACK_EVENT = 11,
     PHASE_SAMPLES = 'P',
 };
 
-#define OLD_TIME_FIELDS (EVENT_BIT(EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(EVENT_TIMESTAMP_US))
+#define OLD_TIME_FIELDS (EVENT_BIT(TRACK_EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(TRACK_EVENT_TIMESTAMP_ABSOLUTE_US))
 #define RUNNING_FIELDS                                                         \
-    (EVENT_BIT(EVENT_THREAD_TIME_DELTA_US) | EVENT_BIT(EVENT_THREAD_TIME_US) | \
-     EVENT_BIT(EVENT_INSTRUCTIONS_DELTA) | EVENT_BIT(EVENT_INSTRUCTIONS))
+    (EVENT_BIT(TRACK_EVENT_THREAD_TIME_DELTA_US) | EVENT_BIT(TRACK_EVENT_THREAD_TIME_ABSOLUTE_US) | \
+     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA) | EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE))
 
 #define DEFINE_DROP(id, what, ...) \
     DEFINE_STAT(track_event_##id, STAT_ERROR, "Track events dropped because " what, __VA_ARGS__)
@@ -134,9 +134,9 @@ static struct event_context *add_context(const struct packet *packet) {
     struct event_context *context = arena_alloc(&packet->importer->arena, sizeof *context);
     if (!importer || !importer->tracks || !context || !VEC_PUSH(&importer->contexts, context))
         return NULL;
-    struct bytes defaults = wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT).bytes;
+    struct bytes defaults = wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT_DEFAULTS).bytes;
     *context = (struct event_context){packet->state, importer, defaults,
-                                      wire_find(defaults, EVENT_TRACK_UUID),
+                                      wire_find(defaults, EVENT_DEFAULTS_TRACK_UUID),
                                       (uint32_t)importer->contexts.count - 1};
     return packet->state->event_context = context;
 }
@@ -154,13 +154,13 @@ static struct writer_totals *based_totals(const struct packet *packet) {
 
 /* Old writers give microseconds of the monotonic clock in the event itself. */
 static bool read_old_time(const struct packet *packet, struct event *event) {
-    int64_t ns = wire_us_as_ns(event_get(event, EVENT_TIMESTAMP_US));
-    if (event_has(event, EVENT_TIMESTAMP_DELTA_US)) {
+    int64_t ns = wire_us_as_ns(event_get(event, TRACK_EVENT_TIMESTAMP_ABSOLUTE_US));
+    if (event_has(event, TRACK_EVENT_TIMESTAMP_DELTA_US)) {
         struct writer_totals *totals = based_totals(packet);
         if (!totals)
             return drop(packet, &stat_track_event_skipped_timestamp_delta_without_valid_state);
         ns = totals->monotonic_ns = saturating_add(
-            totals->monotonic_ns, wire_us_as_ns(event_get(event, EVENT_TIMESTAMP_DELTA_US)));
+            totals->monotonic_ns, wire_us_as_ns(event_get(event, TRACK_EVENT_TIMESTAMP_DELTA_US)));
     } else if (!ns) {
         return packet->has_ts || drop(packet, &stat_track_event_missing_timestamp);
     }
@@ -172,22 +172,22 @@ static bool read_old_time(const struct packet *packet, struct event *event) {
 
 static bool read_running_totals(const struct packet *packet, struct event *event) {
     struct writer_totals *totals = based_totals(packet);
-    if (event_has(event, EVENT_THREAD_TIME_DELTA_US)) {
+    if (event_has(event, TRACK_EVENT_THREAD_TIME_DELTA_US)) {
         if (!totals)
             return drop(packet, &stat_track_event_skipped_thread_time_delta_without_valid_state);
         event->thread_ts = totals->thread_ns = saturating_add(
-            totals->thread_ns, wire_us_as_ns(event_get(event, EVENT_THREAD_TIME_DELTA_US)));
-    } else if (event_has(event, EVENT_THREAD_TIME_US)) {
-        event->thread_ts = wire_us_as_ns(event_get(event, EVENT_THREAD_TIME_US));
+            totals->thread_ns, wire_us_as_ns(event_get(event, TRACK_EVENT_THREAD_TIME_DELTA_US)));
+    } else if (event_has(event, TRACK_EVENT_THREAD_TIME_ABSOLUTE_US)) {
+        event->thread_ts = wire_us_as_ns(event_get(event, TRACK_EVENT_THREAD_TIME_ABSOLUTE_US));
     }
-    if (!event_has(event, EVENT_INSTRUCTIONS_DELTA)) {
-        event->instructions = wire_optional(event_get(event, EVENT_INSTRUCTIONS));
+    if (!event_has(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA)) {
+        event->instructions = wire_optional(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE));
         return true;
     }
     if (!totals)
         return drop(packet, &stat_track_event_skipped_thread_instruction_delta_without_valid_state);
     event->instructions = totals->instructions = saturating_add(
-        totals->instructions, wire_int64(event_get(event, EVENT_INSTRUCTIONS_DELTA)));
+        totals->instructions, wire_int64(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA)));
     return true;
 }
 
@@ -217,10 +217,10 @@ static bool read_value(const struct packet *packet, struct event *event) {
     if (!uuid.number)
         return drop(packet, &stat_track_event_counter_missing_track_uuid);
     struct counter_reading reading = {uuid.value};
-    if (event_has(event, EVENT_COUNTER_VALUE)) {
-        reading.value = (double)wire_int64(event_get(event, EVENT_COUNTER_VALUE));
-    } else if (event_has(event, EVENT_REAL_COUNTER_VALUE)) {
-        reading.value = wire_real(event_get(event, EVENT_REAL_COUNTER_VALUE));
+    if (event_has(event, TRACK_EVENT_COUNTER_VALUE)) {
+        reading.value = (double)wire_int64(event_get(event, TRACK_EVENT_COUNTER_VALUE));
+    } else if (event_has(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE)) {
+        reading.value = wire_real(event_get(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE));
     } else {
         log_track_fault(packet->machine, &stat_track_event_counter_missing_value, uuid.value);
         return false;
@@ -231,8 +231,9 @@ static bool read_value(const struct packet *packet, struct event *event) {
     return known;
 }
 
-static bool read_extras(const struct packet *packet, struct event *event, enum event_field values,
-                        enum event_field tracks, enum wire_type type) {
+/* The defaults list tracks under the same numbers as an event does. */
+static bool read_extras(const struct packet *packet, struct event *event, uint32_t values,
+                        uint32_t tracks, enum wire_type type) {
     struct bytes listing = event_has(event, tracks) ? event->whole : event->context->defaults;
     struct wire_numbers uuids = {listing, tracks};
     struct wire_numbers numbers = {event->whole, values, .type = type};
@@ -254,19 +255,19 @@ static bool read_extras(const struct packet *packet, struct event *event, enum e
 
 /* V8's samples come as JSON in an annotation, with times of their own. */
 static void read_samples(const struct packet *packet, const struct event *event) {
-    struct bytes legacy = event_get(event, EVENT_LEGACY).bytes;
+    struct bytes legacy = event_get(event, TRACK_EVENT_LEGACY_EVENT).bytes;
     if (wire_find(legacy, LEGACY_PHASE).value != PHASE_SAMPLES)
         return;
     struct writer_thread thread = writer_thread(packet->state);
     WIRE_FOR_EACH (field, event->whole) {
-        if (field.number != EVENT_ANNOTATIONS)
+        if (field.number != TRACK_EVENT_DEBUG_ANNOTATIONS)
             continue;
-        struct bytes json = wire_find(field.bytes, ANNOTATION_JSON).bytes;
-        struct bytes name = wire_find(field.bytes, ANNOTATION_NAME).bytes;
+        struct bytes json = wire_find(field.bytes, DEBUG_ANNOTATION_LEGACY_JSON_VALUE).bytes;
+        struct bytes name = wire_find(field.bytes, DEBUG_ANNOTATION_NAME).bytes;
         if (!name.data)
             name = trace_text(packet->trace,
-                              sequence_string(packet->state, INTERNED_ANNOTATION_NAMES,
-                                              wire_find(field.bytes, ANNOTATION_NAME_IID).value));
+                              sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_NAMES,
+                                              wire_find(field.bytes, DEBUG_ANNOTATION_NAME_IID).value));
         if (json.data && bytes_is(name, "data"))
             v8_profile_data(packet->machine,
                             &(struct v8_event){thread.pid, (uint32_t)thread.tid,
@@ -284,7 +285,7 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
         return false;
     if (UNLIKELY(event->ts < 0))
         return drop(packet, &stat_track_event_invalid_timestamp);
-    if (event_has(event, EVENT_LEGACY) && event_has(event, EVENT_ANNOTATIONS))
+    if (event_has(event, TRACK_EVENT_LEGACY_EVENT) && event_has(event, TRACK_EVENT_DEBUG_ANNOTATIONS))
         read_samples(packet, event);
     if ((present & RUNNING_FIELDS) && !read_running_totals(packet, event))
         return false;
@@ -292,10 +293,10 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
         return false;
     if (type == EVENT_TYPE_STATE && !event_track_uuid(event).number)
         return drop(packet, &stat_track_event_state_missing_track_uuid);
-    return (!event_has(event, EVENT_EXTRA_VALUES) ||
-            read_extras(packet, event, EVENT_EXTRA_VALUES, EVENT_EXTRA_TRACKS, WIRE_VARINT)) &&
-           (!event_has(event, EVENT_EXTRA_REAL_VALUES) ||
-            read_extras(packet, event, EVENT_EXTRA_REAL_VALUES, EVENT_EXTRA_REAL_TRACKS,
+    return (!event_has(event, TRACK_EVENT_EXTRA_COUNTER_VALUES) ||
+            read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES, TRACK_EVENT_EXTRA_COUNTER_TRACK_UUIDS, WIRE_VARINT)) &&
+           (!event_has(event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES) ||
+            read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS,
                         WIRE_FIXED64));
 }
 
@@ -310,7 +311,7 @@ static void read_event(const struct packet *packet) {
     event.thread_ts = event.instructions = NULL_INT;
     event.extra_count = 0;
     event_decode(&event, packet->payload);
-    uint64_t type = event_get(&event, EVENT_TYPE).value;
+    uint64_t type = event_get(&event, TRACK_EVENT_TYPE).value;
     if (settle(packet, &event, type))
         enqueue(&event, type == EVENT_TYPE_COUNTER);
 }

@@ -1,26 +1,15 @@
 /* Track events that have a phase, as in Chrome's JSON format, in place of a type. */
-#include "parsers/perfetto/track_event/chrome.h"
+#include "parsers/perfetto/chrome/chrome.h"
 #include "parsers/perfetto/track_event/event.h"
-#include "parsers/perfetto/track_event/writer.h"
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/instant_tracks.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/track_lanes.h"
 
-enum instant_scope {
-    INSTANT_GLOBAL = 1,
-    INSTANT_PROCESS = 2,
-};
-
-enum flow_direction {
-    FLOW_IN = 1,
-    FLOW_OUT = 2,
-    FLOW_IN_AND_OUT = 3,
-};
-
 bool legacy_override_thread(const struct event *event, int64_t *pid, int64_t *tid) {
-    struct wire_field new_pid = event->legacy[LEGACY_PID];
-    struct wire_field new_tid = event->legacy[LEGACY_TID];
+    struct wire_field new_pid = event->legacy[LEGACY_PID_OVERRIDE];
+    struct wire_field new_tid = event->legacy[LEGACY_TID_OVERRIDE];
     bool sandboxed = *tid >> 32;
     if (new_pid.number) {
         *pid = wire_uint32(new_pid);
@@ -69,7 +58,7 @@ static void detach_from_thread(struct event *event) {
 }
 
 /* Of the three kinds of id, the one that the event has; or 0. */
-static enum legacy_field id_field(const struct event *event) {
+static uint32_t id_field(const struct event *event) {
     if (event->legacy[LEGACY_UNSCOPED_ID].number)
         return LEGACY_UNSCOPED_ID;
     return event->legacy[LEGACY_GLOBAL_ID].number ? LEGACY_GLOBAL_ID
@@ -88,7 +77,7 @@ static string_id id_scope(const struct event *event, bool nests) {
 }
 
 static bool parse_async(struct event *event, char phase, enum track_use use) {
-    enum legacy_field id = id_field(event);
+    uint32_t id = id_field(event);
     if (event->track)
         event_find_row(event, use);
     if (!id || (id == LEGACY_LOCAL_ID && event->upid == NO_ROW))
@@ -118,7 +107,7 @@ static bool parse_async(struct event *event, char phase, enum track_use use) {
 
 static bool parse_instant(struct event *event) {
     struct machine *machine = event->context->importer->machine;
-    uint64_t scope = event->legacy[LEGACY_INSTANT_SCOPE].value;
+    uint64_t scope = event->legacy[LEGACY_INSTANT_EVENT_SCOPE].value;
     bool on_thread = scope != INSTANT_GLOBAL && scope != INSTANT_PROCESS;
     if ((on_thread && event->utid == NO_ROW) || (scope == INSTANT_PROCESS && event->upid == NO_ROW))
         return false;
@@ -171,9 +160,9 @@ static void add_raw_clocks(struct event *event) {
     }
     if (event->instructions != NULL_INT) {
         add(event, "legacy_event.thread_instruction_count", ARG_INT, (uint64_t)event->instructions);
-        if (legacy[LEGACY_INSTRUCTION_DELTA].number)
+        if (legacy[LEGACY_THREAD_INSTRUCTION_DELTA].number)
             add(event, "legacy_event.thread_instruction_delta", ARG_INT,
-                legacy[LEGACY_INSTRUCTION_DELTA].value);
+                legacy[LEGACY_THREAD_INSTRUCTION_DELTA].value);
     }
     if (legacy[LEGACY_USE_ASYNC_TTS].value)
         add(event, "legacy_event.use_async_tts", ARG_BOOL, true);
@@ -188,7 +177,7 @@ static bool keep_raw(struct event *event, char phase) {
     add(event, "legacy_event.name", ARG_STRING, event->slice.name);
     add_phase(event, phase);
     add_raw_clocks(event);
-    enum legacy_field id = id_field(event);
+    uint32_t id = id_field(event);
     if (id)
         add(event,
             id == LEGACY_UNSCOPED_ID ? "legacy_event.unscoped_id"
@@ -213,10 +202,10 @@ static bool parse_metadata(struct event *event) {
         return kind.data;
     }
     struct wire_field first = {0};
-    for (struct bytes rest = event->whole; first.number != EVENT_ANNOTATIONS;)
+    for (struct bytes rest = event->whole; first.number != TRACK_EVENT_DEBUG_ANNOTATIONS;)
         if (!wire_next(&rest, &first))
             return false;
-    struct bytes text = wire_find(first.bytes, ANNOTATION_STRING).bytes;
+    struct bytes text = wire_find(first.bytes, DEBUG_ANNOTATION_STRING_VALUE).bytes;
     string_id name = trace_intern(machine->trace, text);
     if (text.size && of_thread)
         thread_set_name(machine, event->utid, name, THREAD_NAME_THREAD_TYPE);

@@ -1,6 +1,6 @@
 #include "parsers/perfetto/track_event/tracks.h"
 
-#include "parsers/perfetto/track_event/writer.h"
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/track_lanes.h"
 

@@ -6,20 +6,13 @@
 
 #include "parsers/perfetto/packets/sequence.h"
 #include "parsers/trackers/track_tracker.h"
+#include "protos/perfetto/track_event/descriptors.pb.h"
 
 /* Which siblings share rows of the track table. The values are the merge_key_type dimension's. */
 enum track_merging {
     MERGE_BY_NAME,
     MERGE_NEVER,
     MERGE_BY_KEY
-};
-
-enum child_ordering {
-    ORDER_UNKNOWN,
-    ORDER_BY_NAME,
-    ORDER_BY_TIME,
-    ORDER_BY_RANK,
-    ORDER_COUNT
 };
 
 struct counter_description {
