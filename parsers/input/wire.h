@@ -10,8 +10,8 @@
 #define PARSERS_INPUT_WIRE_H
 
 #include "base/bytes.h"
-#include "base/varint.h"
 #include "base/units.h"
+#include "base/varint.h"
 
 enum wire_type {
     WIRE_VARINT = 0,

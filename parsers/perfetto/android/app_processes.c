@@ -2,8 +2,8 @@
 #include "parsers/input/wire.h"
 #include "parsers/perfetto/track_event/extension.h"
 #include "parsers/trackers/process_tracker.h"
-#include "store/schema/slices.h"
 #include "protos/perfetto/track_event/android_args.pb.h"
+#include "store/schema/slices.h"
 
 static void on_start(struct machine *machine, row_id slice, struct bytes message) {
     (void)slice;
@@ -15,8 +15,10 @@ static void on_start(struct machine *machine, row_id slice, struct bytes message
     if (fields[ANDROID_PROCESS_START_EVENT_UID].number)
         process_set_uid(machine, upid, wire_uint32(fields[ANDROID_PROCESS_START_EVENT_UID]));
     if (fields[ANDROID_PROCESS_START_EVENT_PROCESS_NAME].bytes.data)
-        process_set_name(machine, upid, trace_intern(machine->trace, fields[ANDROID_PROCESS_START_EVENT_PROCESS_NAME].bytes),
-                         PROCESS_NAME_OTHER);
+        process_set_name(
+            machine, upid,
+            trace_intern(machine->trace, fields[ANDROID_PROCESS_START_EVENT_PROCESS_NAME].bytes),
+            PROCESS_NAME_OTHER);
 }
 
 static void on_death(struct machine *machine, row_id slice, struct bytes message) {
@@ -26,5 +28,7 @@ static void on_death(struct machine *machine, row_id slice, struct bytes message
         thread_end(machine, column_int(&slice_table(machine->trace)->ts, slice), wire_uint32(pid));
 }
 
-DEFINE_EVENT_EXTENSION(android_process_start, .field = TRACK_EVENT_PROCESS_START_EVENT, .on_slice = on_start);
-DEFINE_EVENT_EXTENSION(android_binder_died, .field = TRACK_EVENT_BINDER_DIED_EVENT, .on_slice = on_death);
+DEFINE_EVENT_EXTENSION(android_process_start, .field = TRACK_EVENT_PROCESS_START_EVENT,
+                       .on_slice = on_start);
+DEFINE_EVENT_EXTENSION(android_binder_died, .field = TRACK_EVENT_BINDER_DIED_EVENT,
+                       .on_slice = on_death);

@@ -1,11 +1,11 @@
 /* The packets that list what is on an Android device: packages, users, games and feature flags. */
 #include "parsers/perfetto/android/device_lists.h"
 
-#include "parsers/perfetto/packets/message.h"
-#include "protos/perfetto/unpacked/android.pb-c.h"
 #include "parsers/perfetto/packets/field_args.h"
-#include "store/schema/system.h"
+#include "parsers/perfetto/packets/message.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/unpacked/android.pb-c.h"
+#include "store/schema/system.h"
 
 DEFINE_STAT(packages_list_has_parse_errors, STAT_ERROR,
             "1 if the recorder could not make sense of the list of packages.", .from_trace = true);
@@ -64,7 +64,8 @@ static void read_packages(const struct packet *packet, const Probe__PackageList 
     }
 }
 
-DEFINE_MESSAGE_HANDLER(packages_list, PACKET_PACKAGES_LIST, read, probe__package_list, read_packages);
+DEFINE_MESSAGE_HANDLER(packages_list, PACKET_PACKAGES_LIST, read, probe__package_list,
+                       read_packages);
 
 static void read_users(const struct packet *packet, const Probe__UserList *list) {
     struct android_lists *lists = machine_component(packet->machine, &component);
@@ -122,7 +123,8 @@ static void read_games(const struct packet *packet, const Probe__GameList *list)
         add_game(android_game_intervention_list_table(packet->trace), list->items[i]);
 }
 
-DEFINE_MESSAGE_HANDLER(game_list, PACKET_ANDROID_GAME_INTERVENTION_LIST, read, probe__game_list, read_games);
+DEFINE_MESSAGE_HANDLER(game_list, PACKET_ANDROID_GAME_INTERVENTION_LIST, read, probe__game_list,
+                       read_games);
 
 static void add_flag(struct _android_aflags_table *flags, int64_t ts, const Probe__Flag *flag) {
     static const char *const accesses[] = {NULL, "read-only", "read-write"};

@@ -16,7 +16,8 @@
 #include "protos/perfetto/packet.pb.h"
 
 #define JANK_OF_APP (JANK_APP_DEADLINE | JANK_APP_JITTER | JANK_UNKNOWN)
-#define JANK_OF_DISPLAY (JANK_SF_SCHEDULING | JANK_PREDICTION | JANK_DISPLAY_HAL | JANK_SF_CPU | JANK_SF_GPU)
+#define JANK_OF_DISPLAY \
+    (JANK_SF_SCHEDULING | JANK_PREDICTION | JANK_DISPLAY_HAL | JANK_SF_CPU | JANK_SF_GPU)
 
 /* A frame whose time SurfaceFlinger never learned is stamped near the end of the range. */
 #define LATEST_FRAME_TS (INT64_MAX - 10000000000)
@@ -40,9 +41,13 @@ static const char *const fence_states[] = {"Unknown", "Latched Signaled", "Latch
                                            "Delayed Latch Fence Unsignaled"};
 static const char *const answers[] = {"No", "Yes"};
 
-static const struct field_arg expected_display_args[] = {{EXPECTED_DISPLAY_TOKEN, "Display frame token"}, {0}};
+static const struct field_arg expected_display_args[] = {
+    {EXPECTED_DISPLAY_TOKEN, "Display frame token"}, {0}};
 static const struct field_arg expected_surface_args[] = {
-    {EXPECTED_SURFACE_TOKEN, "Surface frame token"}, {EXPECTED_SURFACE_DISPLAY_FRAME_TOKEN, "Display frame token"}, {EXPECTED_SURFACE_LAYER_NAME, "Layer name", ARG_STRING}, {0}};
+    {EXPECTED_SURFACE_TOKEN, "Surface frame token"},
+    {EXPECTED_SURFACE_DISPLAY_FRAME_TOKEN, "Display frame token"},
+    {EXPECTED_SURFACE_LAYER_NAME, "Layer name", ARG_STRING},
+    {0}};
 static const struct field_arg actual_display_args[] = {
     {ACTUAL_DISPLAY_TOKEN, "Display frame token"},
     {ACTUAL_DISPLAY_PRESENT_TYPE, "Present type", ARG_STRING, FIELD_NAMES(presents)},
@@ -51,10 +56,12 @@ static const struct field_arg actual_display_args[] = {
     {ACTUAL_DISPLAY_PREDICTION_TYPE, "Prediction type", ARG_STRING, FIELD_NAMES(predictions)},
     {ACTUAL_DISPLAY_PRESENT_DELAY_MILLIS, "Present Delay (ms)", ARG_REAL},
     {ACTUAL_DISPLAY_JANK_SEVERITY_SCORE, "Jank Severity Score", ARG_REAL},
-    {ACTUAL_DISPLAY_PRESENT_TYPE_EXPERIMENTAL, "Present type (experimental)", ARG_STRING, FIELD_NAMES(presents)},
+    {ACTUAL_DISPLAY_PRESENT_TYPE_EXPERIMENTAL, "Present type (experimental)", ARG_STRING,
+     FIELD_NAMES(presents)},
     {ACTUAL_DISPLAY_JANK_DEBUG_METADATA, "Jank Metadata (debugging only)", ARG_REAL},
     {ACTUAL_DISPLAY_LATCHED_UNSIGNALED_COUNT, "Latched unsignaled count", .optional = true},
-    {ACTUAL_DISPLAY_ADDRESSABLE_UNSIGNALED_LATCH_COUNT, "Addressable unsignaled latch count", .optional = true},
+    {ACTUAL_DISPLAY_ADDRESSABLE_UNSIGNALED_LATCH_COUNT, "Addressable unsignaled latch count",
+     .optional = true},
     {0},
 };
 static const struct field_arg actual_surface_args[] = {
@@ -68,9 +75,11 @@ static const struct field_arg actual_surface_args[] = {
     {ACTUAL_SURFACE_PRESENT_DELAY_MILLIS, "Present Delay (ms)", ARG_REAL},
     {ACTUAL_SURFACE_VSYNC_RESYNCED_JITTER_MILLIS, "Vsync Resynced Jitter (ms)", ARG_REAL},
     {ACTUAL_SURFACE_JANK_SEVERITY_SCORE, "Jank Severity Score", ARG_REAL},
-    {ACTUAL_SURFACE_PRESENT_TYPE_EXPERIMENTAL, "Present type (experimental)", ARG_STRING, FIELD_NAMES(presents)},
+    {ACTUAL_SURFACE_PRESENT_TYPE_EXPERIMENTAL, "Present type (experimental)", ARG_STRING,
+     FIELD_NAMES(presents)},
     {ACTUAL_SURFACE_JANK_DEBUG_METADATA, "Jank Metadata (debugging only)", ARG_REAL},
-    {ACTUAL_SURFACE_LATCHED_FENCE_STATE, "Latched fence state", ARG_STRING, .optional = true, FIELD_NAMES(fence_states)},
+    {ACTUAL_SURFACE_LATCHED_FENCE_STATE, "Latched fence state", ARG_STRING, .optional = true,
+     FIELD_NAMES(fence_states)},
     {ACTUAL_SURFACE_ANIMATION_TIME_MILLIS, "Animation Time (ms)", ARG_REAL, .optional = true},
     {0},
 };
@@ -83,10 +92,30 @@ static const struct frame_layout {
     uint32_t cookie, token, pid, display_token;
     uint32_t jank, present, severity, trial_jank, trial_present, is_buffer;
 } layouts[TIMELINE_FRAME_END] = {
-    [TIMELINE_EXPECTED_DISPLAY_FRAME_START] = {&expected_kind, expected_display_args, false, .cookie = EXPECTED_DISPLAY_COOKIE, .token = EXPECTED_DISPLAY_TOKEN, .pid = EXPECTED_DISPLAY_PID},
-    [TIMELINE_EXPECTED_SURFACE_FRAME_START] = {&expected_kind, expected_surface_args, true, .cookie = EXPECTED_SURFACE_COOKIE, .token = EXPECTED_SURFACE_TOKEN, .pid = EXPECTED_SURFACE_PID, .display_token = EXPECTED_SURFACE_DISPLAY_FRAME_TOKEN},
-    [TIMELINE_ACTUAL_DISPLAY_FRAME_START] = {&actual_kind, actual_display_args, false, .cookie = ACTUAL_DISPLAY_COOKIE, .token = ACTUAL_DISPLAY_TOKEN, .pid = ACTUAL_DISPLAY_PID, .jank = ACTUAL_DISPLAY_JANK_TYPE, .present = ACTUAL_DISPLAY_PRESENT_TYPE, .severity = ACTUAL_DISPLAY_JANK_SEVERITY_TYPE, .trial_jank = ACTUAL_DISPLAY_JANK_TYPE_EXPERIMENTAL, .trial_present = ACTUAL_DISPLAY_PRESENT_TYPE_EXPERIMENTAL},
-    [TIMELINE_ACTUAL_SURFACE_FRAME_START] = {&actual_kind, actual_surface_args, true, .cookie = ACTUAL_SURFACE_COOKIE, .token = ACTUAL_SURFACE_TOKEN, .pid = ACTUAL_SURFACE_PID, .display_token = ACTUAL_SURFACE_DISPLAY_FRAME_TOKEN, .jank = ACTUAL_SURFACE_JANK_TYPE, .present = ACTUAL_SURFACE_PRESENT_TYPE, .severity = ACTUAL_SURFACE_JANK_SEVERITY_TYPE, .trial_jank = ACTUAL_SURFACE_JANK_TYPE_EXPERIMENTAL, .trial_present = ACTUAL_SURFACE_PRESENT_TYPE_EXPERIMENTAL, .is_buffer = ACTUAL_SURFACE_IS_BUFFER},
+    [TIMELINE_EXPECTED_DISPLAY_FRAME_START] = {&expected_kind, expected_display_args, false,
+                                               .cookie = EXPECTED_DISPLAY_COOKIE,
+                                               .token = EXPECTED_DISPLAY_TOKEN,
+                                               .pid = EXPECTED_DISPLAY_PID},
+    [TIMELINE_EXPECTED_SURFACE_FRAME_START] = {&expected_kind, expected_surface_args, true,
+                                               .cookie = EXPECTED_SURFACE_COOKIE,
+                                               .token = EXPECTED_SURFACE_TOKEN,
+                                               .pid = EXPECTED_SURFACE_PID,
+                                               .display_token =
+                                                   EXPECTED_SURFACE_DISPLAY_FRAME_TOKEN},
+    [TIMELINE_ACTUAL_DISPLAY_FRAME_START] =
+        {&actual_kind, actual_display_args, false, .cookie = ACTUAL_DISPLAY_COOKIE,
+         .token = ACTUAL_DISPLAY_TOKEN, .pid = ACTUAL_DISPLAY_PID, .jank = ACTUAL_DISPLAY_JANK_TYPE,
+         .present = ACTUAL_DISPLAY_PRESENT_TYPE, .severity = ACTUAL_DISPLAY_JANK_SEVERITY_TYPE,
+         .trial_jank = ACTUAL_DISPLAY_JANK_TYPE_EXPERIMENTAL,
+         .trial_present = ACTUAL_DISPLAY_PRESENT_TYPE_EXPERIMENTAL},
+    [TIMELINE_ACTUAL_SURFACE_FRAME_START] =
+        {&actual_kind, actual_surface_args, true, .cookie = ACTUAL_SURFACE_COOKIE,
+         .token = ACTUAL_SURFACE_TOKEN, .pid = ACTUAL_SURFACE_PID,
+         .display_token = ACTUAL_SURFACE_DISPLAY_FRAME_TOKEN, .jank = ACTUAL_SURFACE_JANK_TYPE,
+         .present = ACTUAL_SURFACE_PRESENT_TYPE, .severity = ACTUAL_SURFACE_JANK_SEVERITY_TYPE,
+         .trial_jank = ACTUAL_SURFACE_JANK_TYPE_EXPERIMENTAL,
+         .trial_present = ACTUAL_SURFACE_PRESENT_TYPE_EXPERIMENTAL,
+         .is_buffer = ACTUAL_SURFACE_IS_BUFFER},
 };
 
 /* An app's frame, on a list of those that one display frame composes. */

@@ -166,14 +166,15 @@ static void follow_phases(const struct buffer_event *event) {
 
 static void parse(const struct packet *packet) {
     struct wire_field fields[BUFFER_EVENT_FIELD_LIMIT];
-    wire_index(wire_find(packet->payload, GRAPHICS_FRAME_BUFFER_EVENT).bytes, fields, BUFFER_EVENT_FIELD_LIMIT);
+    wire_index(wire_find(packet->payload, GRAPHICS_FRAME_BUFFER_EVENT).bytes, fields,
+               BUFFER_EVENT_FIELD_LIMIT);
     if (!fields[BUFFER_EVENT_BUFFER_ID].number) {
         stats_count(packet->machine, &stat_graphics_frame_event_parser_errors);
         return;
     }
     struct graphics_frames *frames = machine_component(packet->machine, &component);
-    uint64_t key =
-        hash_pair(hash_bytes(wire_text(fields[BUFFER_EVENT_LAYER_NAME])), fields[BUFFER_EVENT_BUFFER_ID].value);
+    uint64_t key = hash_pair(hash_bytes(wire_text(fields[BUFFER_EVENT_LAYER_NAME])),
+                             fields[BUFFER_EVENT_BUFFER_ID].value);
     struct graphics_buffer *buffer =
         frames ? keyed_state(packet->importer, &frames->buffers, key, sizeof *buffer) : NULL;
     if (!buffer)
@@ -191,7 +192,8 @@ static void parse(const struct packet *packet) {
         buffer->acquire_ts = packet->ts;
     else if (event.type == LATCH)
         buffer->latch_ts = packet->ts;
-    add_event_slice(&event, fields[BUFFER_EVENT_TYPE], wire_int64(fields[BUFFER_EVENT_DURATION_NS]));
+    add_event_slice(&event, fields[BUFFER_EVENT_TYPE],
+                    wire_int64(fields[BUFFER_EVENT_DURATION_NS]));
     follow_phases(&event);
     buffer->last_event = (enum buffer_step)event.type;
 }

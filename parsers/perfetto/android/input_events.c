@@ -2,9 +2,9 @@
  * them to. They travel in the packet that also holds Winscope's other data. */
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/args/arg_writer.h"
-#include "store/schema/android.h"
 #include "protos/perfetto/android/input.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/android.h"
 
 DEFINE_STAT(winscope_packets_skipped, STAT_NOTICE,
             "Winscope packets other than input events, which are not read.");
@@ -25,8 +25,12 @@ struct event_layout {
     uint32_t id, time, down_time, source, action, device, display;
 };
 
-static const struct event_layout motion_layout = {MOTION_FULL_NAME, MOTION_EVENT_ID, MOTION_EVENT_TIME_NANOS, MOTION_DOWN_TIME_NANOS, MOTION_SOURCE, MOTION_ACTION, MOTION_DEVICE_ID, MOTION_DISPLAY_ID};
-static const struct event_layout key_layout = {KEYSTROKE_FULL_NAME, KEYSTROKE_EVENT_ID, KEYSTROKE_EVENT_TIME_NANOS, KEYSTROKE_DOWN_TIME_NANOS, KEYSTROKE_SOURCE, KEYSTROKE_ACTION, KEYSTROKE_DEVICE_ID, KEYSTROKE_DISPLAY_ID};
+static const struct event_layout motion_layout = {
+    MOTION_FULL_NAME, MOTION_EVENT_ID, MOTION_EVENT_TIME_NANOS, MOTION_DOWN_TIME_NANOS,
+    MOTION_SOURCE,    MOTION_ACTION,   MOTION_DEVICE_ID,        MOTION_DISPLAY_ID};
+static const struct event_layout key_layout = {
+    KEYSTROKE_FULL_NAME, KEYSTROKE_EVENT_ID, KEYSTROKE_EVENT_TIME_NANOS, KEYSTROKE_DOWN_TIME_NANOS,
+    KEYSTROKE_SOURCE,    KEYSTROKE_ACTION,   KEYSTROKE_DEVICE_ID,        KEYSTROKE_DISPLAY_ID};
 
 static void add_event(struct arg_writer *writer, struct bytes event, bool is_key) {
     const struct event_layout *layout = is_key ? &key_layout : &motion_layout;

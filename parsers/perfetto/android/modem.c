@@ -1,8 +1,8 @@
 /* The log of a Pixel phone's modem. Each message is an instant, on a track for its domain. */
 #include <inttypes.h>
 
-#include "parsers/perfetto/packets/field_args.h"
 #include "parsers/perfetto/android/tokenized.h"
+#include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_tracker.h"
 #include "protos/perfetto/android/radios.pb.h"
@@ -38,9 +38,9 @@ static const struct component component = {sizeof(struct modem), .destroy = dest
 
 static void read_tokens(const struct packet *packet) {
     struct modem *modem = machine_component(packet->machine, &component);
-    if (modem && !tokenized_read_database(packet->trace,
-                                          wire_text(wire_find(packet->payload, MODEM_TOKENS_DATABASE)),
-                                          &modem->formats))
+    if (modem && !tokenized_read_database(
+                     packet->trace, wire_text(wire_find(packet->payload, MODEM_TOKENS_DATABASE)),
+                     &modem->formats))
         stats_count(packet->machine, &stat_pixel_modem_parse_errors);
 }
 
@@ -107,6 +107,7 @@ static void parse_message(const struct packet *packet) {
     slice_complete(packet->importer, &slice, 0);
 }
 
-DEFINE_PACKET_HANDLER(modem_tokens, .field = PACKET_PIXEL_MODEM_TOKEN_DATABASE, .read = read_tokens);
+DEFINE_PACKET_HANDLER(modem_tokens, .field = PACKET_PIXEL_MODEM_TOKEN_DATABASE,
+                      .read = read_tokens);
 DEFINE_PACKET_HANDLER(modem_messages, .field = PACKET_PIXEL_MODEM_EVENTS, .read = read_messages,
                       .parse = parse_message);

@@ -7,9 +7,9 @@
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_lanes.h"
-#include "store/schema/system.h"
 #include "protos/perfetto/android/radios.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/system.h"
 
 DEFINE_STAT(network_trace_intern_errors, STAT_INFO,
             "Batches of network packets whose socket the trace never describes.");
@@ -59,8 +59,8 @@ static void decode_event(struct trace *trace, struct bytes event, struct traffic
     traffic->uid = wire_uint32(fields[TRAFFIC_UID]);
     traffic->tag = wire_uint32(fields[TRAFFIC_TAG]);
     traffic->interface = trace_intern(trace, fields[TRAFFIC_NETWORK_INTERFACE].bytes);
-    traffic->direction =
-        trace_intern_text(trace, NAME_OR(directions, fields[TRAFFIC_DIRECTION].value, "DIR_UNKNOWN"));
+    traffic->direction = trace_intern_text(
+        trace, NAME_OR(directions, fields[TRAFFIC_DIRECTION].value, "DIR_UNKNOWN"));
     traffic->transport = name_transport(trace, wire_uint32(fields[TRAFFIC_IP_PROTO]));
     traffic->tag_text = trace_intern_printf(trace, "0x%" PRIx32, traffic->tag);
     traffic->tcp_flags_text = name_tcp_flags(trace, fields[TRAFFIC_TCP_FLAGS]);

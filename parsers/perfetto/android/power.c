@@ -3,13 +3,13 @@
 
 #include "base/hash.h"
 #include "base/units.h"
-#include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/packets/field_args.h"
-#include "protos/perfetto/unpacked/power.pb-c.h"
+#include "parsers/perfetto/packets/message.h"
 #include "parsers/trackers/system_tracks.h"
-#include "protos/perfetto/unpacked/power.pb.h"
 #include "protos/perfetto/android/power.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/unpacked/power.pb-c.h"
+#include "protos/perfetto/unpacked/power.pb.h"
 
 enum {
     MICROS = 1000000,
@@ -138,8 +138,9 @@ static string_id name_rail(struct trace *trace, struct bytes rail) {
 
 static void describe_rail(struct power *power, const struct packet *packet, uint64_t session,
                           struct bytes rail) {
-    static const struct field_arg source[] = {
-        {RAIL_RAIL_NAME, "raw_name", ARG_STRING}, {RAIL_SUBSYS_NAME, "subsystem_name", ARG_STRING}, {0}};
+    static const struct field_arg source[] = {{RAIL_RAIL_NAME, "raw_name", ARG_STRING},
+                                              {RAIL_SUBSYS_NAME, "subsystem_name", ARG_STRING},
+                                              {0}};
     struct bytes name = wire_find(rail, RAIL_RAIL_NAME).bytes;
     field_args_add(packet->trace, &power->args, source, rail);
     struct track_spec spec = {&rail_kind,
@@ -257,8 +258,8 @@ static void parse_estimate(const struct packet *packet) {
     message_free(estimate);
 }
 
-DEFINE_PACKET_HANDLER(energy_estimate, .field = PACKET_ANDROID_ENERGY_ESTIMATION_BREAKDOWN, .read = read_estimate,
-                      .parse = parse_estimate);
+DEFINE_PACKET_HANDLER(energy_estimate, .field = PACKET_ANDROID_ENERGY_ESTIMATION_BREAKDOWN,
+                      .read = read_estimate, .parse = parse_estimate);
 
 static void describe_state(struct power *power, const struct packet *packet, struct bytes message) {
     struct wire_field fields[POWER_STATE_FIELD_LIMIT];
@@ -267,13 +268,16 @@ static void describe_state(struct power *power, const struct packet *packet, str
         stats_count(packet->machine, &stat_energy_descriptor_invalid);
         return;
     }
-    struct track_spec *spec =
-        keyed_state(packet->importer, &power->states, hash_pair(fields[POWER_STATE_ENTITY_INDEX].value, fields[POWER_STATE_STATE_INDEX].value), sizeof *spec);
+    struct track_spec *spec = keyed_state(
+        packet->importer, &power->states,
+        hash_pair(fields[POWER_STATE_ENTITY_INDEX].value, fields[POWER_STATE_STATE_INDEX].value),
+        sizeof *spec);
     if (!spec || spec->kind)
         return;
-    *spec = (struct track_spec){&residency_kind,
-                                {trace_intern(packet->trace, fields[POWER_STATE_ENTITY_NAME].bytes),
-                                 trace_intern(packet->trace, fields[POWER_STATE_STATE_NAME].bytes)}};
+    *spec =
+        (struct track_spec){&residency_kind,
+                            {trace_intern(packet->trace, fields[POWER_STATE_ENTITY_NAME].bytes),
+                             trace_intern(packet->trace, fields[POWER_STATE_STATE_NAME].bytes)}};
 }
 
 static void read_residency(const struct packet *packet) {
@@ -293,12 +297,15 @@ static void parse_residency(const struct packet *packet) {
     struct wire_field fields[STATE_TIME_FIELD_LIMIT];
     wire_index(packet->payload, fields, STATE_TIME_FIELD_LIMIT);
     const struct track_spec *spec =
-        power ? map_get_pointer(&power->states, hash_pair(fields[STATE_TIME_ENTITY_INDEX].value, fields[STATE_TIME_STATE_INDEX].value)) : NULL;
+        power ? map_get_pointer(&power->states, hash_pair(fields[STATE_TIME_ENTITY_INDEX].value,
+                                                          fields[STATE_TIME_STATE_INDEX].value))
+              : NULL;
     if (spec)
-        counter_record(packet->machine, packet->ts, spec, (double)fields[STATE_TIME_TOTAL_TIME_IN_STATE_MS].value);
+        counter_record(packet->machine, packet->ts, spec,
+                       (double)fields[STATE_TIME_TOTAL_TIME_IN_STATE_MS].value);
     else
         stats_count(packet->machine, &stat_entity_state_residency_lookup_failed);
 }
 
-DEFINE_PACKET_HANDLER(entity_state_residency, .field = PACKET_ENTITY_STATE_RESIDENCY, .read = read_residency,
-                      .parse = parse_residency);
+DEFINE_PACKET_HANDLER(entity_state_residency, .field = PACKET_ENTITY_STATE_RESIDENCY,
+                      .read = read_residency, .parse = parse_residency);

@@ -2,11 +2,11 @@
  * give first values to counters that atrace markers go on to change. */
 #include "parsers/load/metadata.h"
 #include "parsers/perfetto/packets/message.h"
-#include "protos/perfetto/unpacked/android.pb-c.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/system_tracks.h"
 #include "protos/perfetto/android/frames.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/unpacked/android.pb-c.h"
 
 static const struct track_kind property_kind = {
     "sysprop_counter", TRACK_OF_COUNTERS, {{"sysprop_name", true}}};
@@ -68,8 +68,8 @@ static void parse_properties(const struct packet *packet, const Probe__PropertyL
         parse_property(packet, list->items[i]);
 }
 
-DEFINE_MESSAGE_HANDLER(android_system_property, PACKET_ANDROID_SYSTEM_PROPERTY, parse, probe__property_list,
-                       parse_properties);
+DEFINE_MESSAGE_HANDLER(android_system_property, PACKET_ANDROID_SYSTEM_PROPERTY, parse,
+                       probe__property_list, parse_properties);
 
 static void parse_display_state(const struct packet *packet) {
     counter_record(packet->machine, packet->ts, &(struct track_spec){&screen_state_kind},

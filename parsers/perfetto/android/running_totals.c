@@ -9,9 +9,9 @@
 #include "parsers/perfetto/android/device_lists.h"
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/system_tracks.h"
-#include "store/schema/system.h"
 #include "protos/perfetto/android/power.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/system.h"
 
 /* App ids come in ranges of this size: the system's first, and two that count as one uid each. */
 enum {
@@ -143,8 +143,9 @@ static void parse_value(const struct packet *packet) {
 static void describe_wakelock(struct sent *sent, const struct packet *packet,
                               struct bytes message) {
     static const char *const types[] = {NULL, "kernel", "native"};
-    struct track_spec *spec = keyed_state(packet->importer, &sent->wakelocks,
-                                          wire_find(message, WAKELOCK_WAKELOCK_ID).value, sizeof *spec);
+    struct track_spec *spec =
+        keyed_state(packet->importer, &sent->wakelocks,
+                    wire_find(message, WAKELOCK_WAKELOCK_ID).value, sizeof *spec);
     if (spec && spec->kind)
         stats_count(packet->machine, &stat_kernel_wakelock_reused_id);
     else if (spec)
@@ -169,7 +170,8 @@ static void read_wakelocks(const struct packet *packet) {
     WIRE_FOR_EACH (field, packet->payload) {
         if (field.number == WAKELOCKS_WAKELOCK)
             describe_wakelock(sent, packet, field.bytes);
-        for (size_t bit = 0; field.number == WAKELOCKS_ERROR_FLAGS && bit < ARRAY_COUNT(faults); bit++)
+        for (size_t bit = 0; field.number == WAKELOCKS_ERROR_FLAGS && bit < ARRAY_COUNT(faults);
+             bit++)
             stats_add(packet->machine, faults[bit], NULL_INT, (int64_t)(field.value >> bit & 1));
     }
     struct wire_numbers ids = {packet->payload, WAKELOCKS_WAKELOCK_ID};
@@ -185,8 +187,8 @@ static void read_wakelocks(const struct packet *packet) {
     end_poll(totals, packet);
 }
 
-DEFINE_PACKET_HANDLER(kernel_wakelocks, .field = PACKET_KERNEL_WAKELOCK_DATA, .read = read_wakelocks,
-                      .parse = parse_value);
+DEFINE_PACKET_HANDLER(kernel_wakelocks, .field = PACKET_KERNEL_WAKELOCK_DATA,
+                      .read = read_wakelocks, .parse = parse_value);
 
 static void summarize_uid(struct trace *trace, struct total *total, const struct track_spec *spec,
                           int64_t growth) {

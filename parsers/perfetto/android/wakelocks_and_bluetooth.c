@@ -25,7 +25,8 @@ static void read_wakelocks(const struct packet *packet) {
     struct wire_numbers changes = {packet->payload, APP_WAKELOCKS_ENCODED_TS};
     /* A change is its distance from the packet's time, then one bit that says which way it went. */
     for (uint64_t id, code; wire_next_number(&ids, &id) && wire_next_number(&changes, &code);) {
-        const struct interned *wakelock = sequence_interned(packet->state, INTERNED_APP_WAKELOCK_INFO, id);
+        const struct interned *wakelock =
+            sequence_interned(packet->state, INTERNED_APP_WAKELOCK_INFO, id);
         if (!wakelock) {
             stats_count(packet->machine, &stat_app_wakelock_unknown_id);
             continue;
@@ -37,11 +38,12 @@ static void read_wakelocks(const struct packet *packet) {
 }
 
 static void parse_wakelock_change(const struct packet *packet) {
-    static const struct field_arg wakelock_args[] = {{APP_WAKELOCK_FLAGS, "flags"},
-                                                     {APP_WAKELOCK_OWNER_PID, "owner_pid", .optional = true},
-                                                     {APP_WAKELOCK_OWNER_UID, "owner_uid", .optional = true},
-                                                     {APP_WAKELOCK_WORK_UID, "work_uid", .optional = true},
-                                                     {0}};
+    static const struct field_arg wakelock_args[] = {
+        {APP_WAKELOCK_FLAGS, "flags"},
+        {APP_WAKELOCK_OWNER_PID, "owner_pid", .optional = true},
+        {APP_WAKELOCK_OWNER_UID, "owner_uid", .optional = true},
+        {APP_WAKELOCK_WORK_UID, "work_uid", .optional = true},
+        {0}};
     struct wakelock_change change;
     memcpy(&change, packet->payload.data, sizeof change);
     struct args args = {0};
@@ -69,7 +71,8 @@ static void parse_bluetooth(const struct packet *packet) {
                                         "HCI_ACL_RX", "HCI_ACL_TX", "HCI_SCO_RX",
                                         "HCI_SCO_TX", "HCI_ISO_RX", "HCI_ISO_TX"};
     static const struct field_arg bluetooth_args[] = {
-        {BLUETOOTH_PACKET_TYPE, "TracePacketType", ARG_STRING, .optional = true, FIELD_NAMES(types)},
+        {BLUETOOTH_PACKET_TYPE, "TracePacketType", ARG_STRING, .optional = true,
+         FIELD_NAMES(types)},
         {BLUETOOTH_COUNT, "Count", ARG_UINT, .optional = true},
         {BLUETOOTH_LENGTH, "Length", ARG_UINT, .optional = true},
         {BLUETOOTH_OP_CODE, "Op Code", ARG_UINT, .optional = true},

@@ -1,7 +1,7 @@
 /* Debug annotations: the named values, dictionaries and arrays that need no declared type. */
 #include "parsers/perfetto/args/arg_writer.h"
-#include "protos/perfetto/track_event/event.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/track_event/event.pb.h"
 
 /* An array gives no index to an item that comes to nothing. */
 enum outcome {
@@ -21,10 +21,12 @@ typedef enum outcome (*item_writer)(struct arg_writer *writer, struct arg_key ke
 static ALWAYS_INLINE struct annotation open_annotation(struct bytes whole) {
     /* Of several kinds of value, the highest counts. */
     static const uint8_t ranks[] = {
-        [DEBUG_ANNOTATION_NESTED_VALUE] = 1,  [DEBUG_ANNOTATION_PROTO_VALUE] = 2,    [DEBUG_ANNOTATION_LEGACY_JSON_VALUE] = 3,
-        [DEBUG_ANNOTATION_POINTER_VALUE] = 4, [DEBUG_ANNOTATION_STRING_VALUE_IID] = 5, [DEBUG_ANNOTATION_STRING_VALUE] = 6,
-        [DEBUG_ANNOTATION_DOUBLE_VALUE] = 7,  [DEBUG_ANNOTATION_INT_VALUE] = 8,        [DEBUG_ANNOTATION_UINT_VALUE] = 9,
-        [DEBUG_ANNOTATION_BOOL_VALUE] = 10,   [DEBUG_ANNOTATION_ARRAY_VALUES] = 11,     [DEBUG_ANNOTATION_DICT_ENTRIES] = 12};
+        [DEBUG_ANNOTATION_NESTED_VALUE] = 1,      [DEBUG_ANNOTATION_PROTO_VALUE] = 2,
+        [DEBUG_ANNOTATION_LEGACY_JSON_VALUE] = 3, [DEBUG_ANNOTATION_POINTER_VALUE] = 4,
+        [DEBUG_ANNOTATION_STRING_VALUE_IID] = 5,  [DEBUG_ANNOTATION_STRING_VALUE] = 6,
+        [DEBUG_ANNOTATION_DOUBLE_VALUE] = 7,      [DEBUG_ANNOTATION_INT_VALUE] = 8,
+        [DEBUG_ANNOTATION_UINT_VALUE] = 9,        [DEBUG_ANNOTATION_BOOL_VALUE] = 10,
+        [DEBUG_ANNOTATION_ARRAY_VALUES] = 11,     [DEBUG_ANNOTATION_DICT_ENTRIES] = 12};
     struct annotation annotation = {whole};
     WIRE_FOR_EACH (field, whole) {
         if ((field.number == DEBUG_ANNOTATION_NAME_IID && field.value) ||
@@ -120,9 +122,11 @@ static enum outcome write_typed_value(struct arg_writer *writer, struct arg_key 
                                       const struct annotation *annotation) {
     struct bytes type = wire_find(annotation->whole, DEBUG_ANNOTATION_PROTO_TYPE_NAME).bytes;
     if (!type.data)
-        type = trace_text(writer->trace,
-                          sequence_string(writer->state, INTERNED_DEBUG_ANNOTATION_VALUE_TYPE_NAMES,
-                                          wire_find(annotation->whole, DEBUG_ANNOTATION_PROTO_TYPE_NAME_IID).value));
+        type = trace_text(
+            writer->trace,
+            sequence_string(
+                writer->state, INTERNED_DEBUG_ANNOTATION_VALUE_TYPE_NAMES,
+                wire_find(annotation->whole, DEBUG_ANNOTATION_PROTO_TYPE_NAME_IID).value));
     return write_named_message(writer, key, type, annotation->value.bytes) ? WRITTEN : FAULTY;
 }
 
@@ -132,7 +136,8 @@ static enum outcome write_item(struct arg_writer *writer, struct arg_key key, st
 
 static enum outcome write_dictionary(struct arg_writer *writer, struct arg_key key,
                                      struct bytes annotation) {
-    for (struct wire_field entry; next_with_number(&annotation, DEBUG_ANNOTATION_DICT_ENTRIES, &entry);)
+    for (struct wire_field entry;
+         next_with_number(&annotation, DEBUG_ANNOTATION_DICT_ENTRIES, &entry);)
         if (descend(writer, key, entry.bytes, write_entry) == FAULTY)
             return FAULTY;
     return WRITTEN;
@@ -164,7 +169,8 @@ static enum outcome write_value(struct arg_writer *writer, struct arg_key key,
     case DEBUG_ANNOTATION_DICT_ENTRIES:
         return write_dictionary(writer, key, annotation->whole);
     case DEBUG_ANNOTATION_ARRAY_VALUES:
-        return write_array(writer, key, annotation->whole, DEBUG_ANNOTATION_ARRAY_VALUES, write_item);
+        return write_array(writer, key, annotation->whole, DEBUG_ANNOTATION_ARRAY_VALUES,
+                           write_item);
     case DEBUG_ANNOTATION_NESTED_VALUE:
         return write_nested(writer, key, value.bytes);
     case DEBUG_ANNOTATION_PROTO_VALUE:

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "parsers/trackers/json_args.h"
-#include "protos/perfetto/track_event/sdk_args.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/track_event/sdk_args.pb.h"
 
 enum {
     /* Longer keys are cut, so that a long key over a long array cannot take quadratic space. */
@@ -12,8 +12,9 @@ enum {
 };
 
 /* A deferred record is the key, the flat key and the text. */
-static void decode_json(const void *strings, struct bytes record,
+static void decode_json(const struct string_pool *strings, struct bytes state, struct bytes record,
                         const struct arg_visitor *visitor) {
+    (void)state;
     const char *at = record.data;
     struct bytes key = string_pool_get(strings, (string_id)varint_take(&at));
     struct bytes flat_key = string_pool_get(strings, (string_id)varint_take(&at));
@@ -27,8 +28,7 @@ void arg_writer_init(void *state, struct machine *machine) {
     writer->machine = machine;
     writer->trace = trace;
     writer->debug_key = trace_intern_text(trace, "debug");
-    writer->json_decoder =
-        arg_store_add_decoder(&trace->args, (struct arg_decoder){decode_json, &trace->strings});
+    writer->json_decoder = arg_store_new_decoder(&trace->args, decode_json, NO_BYTES);
 }
 
 void arg_writer_destroy(void *state) {

@@ -3,8 +3,8 @@
 #ifndef PARSERS_PERFETTO_ARGS_ARG_WRITER_H
 #define PARSERS_PERFETTO_ARGS_ARG_WRITER_H
 
-#include "parsers/perfetto/packets/packet.h"
 #include "parsers/perfetto/args/types.h"
+#include "parsers/perfetto/packets/packet.h"
 
 enum {
     MAX_ARG_DEPTH = 256 /* of annotations and messages inside each other */

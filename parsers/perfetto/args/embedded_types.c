@@ -2,8 +2,8 @@
  * in its track events. */
 #include "parsers/input/input.h"
 #include "parsers/load/stats.h"
-#include "parsers/perfetto/packets/packet.h"
 #include "parsers/perfetto/args/types.h"
+#include "parsers/perfetto/packets/packet.h"
 #include "protos/perfetto/packet.pb.h"
 
 enum {
@@ -16,8 +16,10 @@ struct container {
     uint32_t messages, enums, extensions;
 };
 
-static const struct container in_file = {FILE_SCHEMA_MESSAGE_TYPE, FILE_SCHEMA_ENUM_TYPE, FILE_SCHEMA_EXTENSION};
-static const struct container in_message = {MESSAGE_SCHEMA_NESTED_TYPE, MESSAGE_SCHEMA_ENUM_TYPE, MESSAGE_SCHEMA_EXTENSION};
+static const struct container in_file = {FILE_SCHEMA_MESSAGE_TYPE, FILE_SCHEMA_ENUM_TYPE,
+                                         FILE_SCHEMA_EXTENSION};
+static const struct container in_message = {MESSAGE_SCHEMA_NESTED_TYPE, MESSAGE_SCHEMA_ENUM_TYPE,
+                                            MESSAGE_SCHEMA_EXTENSION};
 
 DEFINE_STAT(extension_descriptor_corrupt, STAT_ERROR,
             "Sets of embedded descriptors that could not be decompressed.");
@@ -45,8 +47,8 @@ static void add_field(struct type_pool *pool, const struct proto_type *owner, st
         if (option.number == FIELD_OPTIONS_FLAGS_ENUM && !fields[FIELD_SCHEMA_TYPE_NAME].number) {
             field.meaning = MEANS_FLAGS;
             field.type_name = option.bytes;
-        } else if (option.value &&
-                   (option.number == FIELD_OPTIONS_IS_PID || option.number == FIELD_OPTIONS_IS_TID)) {
+        } else if (option.value && (option.number == FIELD_OPTIONS_IS_PID ||
+                                    option.number == FIELD_OPTIONS_IS_TID)) {
             field.meaning = option.number == FIELD_OPTIONS_IS_PID ? MEANS_PID : MEANS_TID;
         }
     }
@@ -58,9 +60,9 @@ static void add_enum(struct type_pool *pool, struct bytes scope, struct bytes de
         types_declare(pool, scope, wire_find(descriptor, ENUM_SCHEMA_NAME).bytes, true);
     WIRE_FOR_EACH (value, descriptor)
         if (type && value.number == ENUM_SCHEMA_VALUE)
-            types_add_member(
-                pool, type, wire_uint32(wire_find(value.bytes, VALUE_SCHEMA_NUMBER)),
-                &(struct proto_member){.name = wire_text(wire_find(value.bytes, VALUE_SCHEMA_NAME))});
+            types_add_member(pool, type, wire_uint32(wire_find(value.bytes, VALUE_SCHEMA_NUMBER)),
+                             &(struct proto_member){
+                                 .name = wire_text(wire_find(value.bytes, VALUE_SCHEMA_NAME))});
 }
 
 /* `message` is NULL for a file. Recursive: MAX_TYPE_NESTING bounds it. */
@@ -69,8 +71,8 @@ static void add_contents(const struct loader *loader, const struct proto_type *m
     const struct container *numbers = message ? &in_message : &in_file;
     WIRE_FOR_EACH (item, descriptor) {
         if (item.number == numbers->messages && depth < MAX_TYPE_NESTING) {
-            const struct proto_type *inner =
-                types_declare(loader->pool, scope, wire_find(item.bytes, MESSAGE_SCHEMA_NAME).bytes, false);
+            const struct proto_type *inner = types_declare(
+                loader->pool, scope, wire_find(item.bytes, MESSAGE_SCHEMA_NAME).bytes, false);
             if (inner)
                 add_contents(loader, inner, inner->name, item.bytes, depth + 1);
         } else if (loader->adds_extensions) {

@@ -1,13 +1,13 @@
 /* The typed fields that stand for something else: an interned value, a hash or an address. */
 #include "base/hash.h"
-#include "parsers/perfetto/stacks/callstacks.h"
-#include "parsers/perfetto/stacks/symbols.h"
 #include "parsers/perfetto/args/arg_writer.h"
 #include "parsers/perfetto/chrome/chrome.h"
 #include "parsers/perfetto/chrome/translations.h"
+#include "parsers/perfetto/stacks/callstacks.h"
+#include "parsers/perfetto/stacks/symbols.h"
+#include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/profiles/stacks.pb.h"
 #include "protos/perfetto/track_event/sdk_args.pb.h"
-#include "protos/perfetto/packet.pb.h"
 
 #define MOJO "chrome_mojo_event_info."
 
@@ -18,16 +18,9 @@ struct method {
     string_id name, interface;
 };
 
-/* The trace owns it, because its args are decoded from it. */
-struct method_list {
-    const struct trace *trace;
-    VEC(struct method) methods;
-};
-
 struct mojo_methods {
     struct importer *importer;
-    struct method_list *list;
-    uint32_t decoder;
+    uint32_t decoder; /* its state is the methods */
     struct map positions;
 };
 
@@ -39,11 +32,10 @@ static void offer(const struct arg_visitor *visitor, const char *key, struct val
 }
 
 /* A record is twice the method's position, plus one if the event names the interface itself. */
-static void decode_method(const void *state, struct bytes record,
-                          const struct arg_visitor *visitor) {
-    const struct method_list *list = state;
+static void decode_method(const struct string_pool *strings, struct bytes methods,
+                          struct bytes record, const struct arg_visitor *visitor) {
     uint64_t code = varint_take(&record.data);
-    const struct method *method = &list->methods.items[code / 2];
+    const struct method *method = (const struct method *)methods.data + code / 2;
     if (!method->name) {
         offer(visitor, MOJO "mojo_interface_method.native_symbol.mapping_id",
               value_int(method->mapping));
@@ -51,27 +43,16 @@ static void decode_method(const void *state, struct bytes record,
               value_int((int64_t)method->address));
         return;
     }
-    offer(visitor, MOJO "mojo_method_name", value_text(trace_text(list->trace, method->name)));
+    offer(visitor, MOJO "mojo_method_name", value_text(string_pool_get(strings, method->name)));
     if (code % 2 == 0)
         offer(visitor, MOJO "mojo_interface_tag",
-              value_text(trace_text(list->trace, method->interface)));
-}
-
-static void free_list(void *state) {
-    VEC_FREE(&((struct method_list *)state)->methods);
-    mem_free(state);
+              value_text(string_pool_get(strings, method->interface)));
 }
 
 static void init_methods(void *state, struct machine *host) {
     struct mojo_methods *mojo = state;
-    struct method_list *list = mem_zalloc(1, sizeof *list);
     mojo->importer = host->importer;
-    if (!list)
-        return;
-    list->trace = host->trace;
-    mojo->decoder = arg_store_add_decoder(&host->trace->args,
-                                          (struct arg_decoder){decode_method, list, free_list});
-    mojo->list = mojo->decoder == UINT32_MAX ? NULL : list;
+    mojo->decoder = arg_store_new_decoder(&host->trace->args, decode_method, NO_BYTES);
 }
 
 static struct bytes without_suffix(struct bytes text, const char *suffix) {
@@ -101,7 +82,9 @@ static void name_methods(void *state) {
     struct mojo_methods *mojo = state;
     struct trace *trace = mojo->importer->trace;
     const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(trace);
-    VEC_FOR_EACH (&mojo->list->methods, method) {
+    const struct buffer *methods = arg_store_decoder_state(&trace->args, mojo->decoder);
+    for (size_t at = 0; methods && at < methods->size; at += sizeof(struct method)) {
+        struct method *method = (struct method *)(methods->data + at);
         row_id set = symbols_at(mojo->importer, method->mapping, method->address);
         if (set == NO_ROW)
             continue;
@@ -125,21 +108,25 @@ static bool write_method(struct arg_writer *writer, uint64_t iid, struct bytes m
         sequence_interned(writer->state, INTERNED_UNSYMBOLIZED_SOURCE_LOCATIONS, iid);
     struct mojo_methods *mojo =
         machine_component(writer->machine->importer->host, &methods_component);
-    if (!location || !mojo || !mojo->list)
+    if (!location || !mojo || mojo->decoder == NO_DECODER)
         return false;
     struct method method = {
         callstack_mapping_of_iid(writer->machine, writer->state, NO_ROW,
                                  wire_find(location->message, NATIVE_LOCATION_MAPPING_ID).value),
         wire_find(location->message, NATIVE_LOCATION_REL_PC).value};
     uint64_t key = hash_pair(method.mapping, method.address);
-    int64_t position = map_get(&mojo->positions, key, (int64_t)mojo->list->methods.count);
-    if (method.mapping == NO_ROW || !VEC_EXTEND(&mojo->list->methods, (size_t)position + 1))
+    struct buffer *methods = arg_store_decoder_state(&writer->trace->args, mojo->decoder);
+    int64_t position = map_get(&mojo->positions, key, (int64_t)(methods->size / sizeof method));
+    size_t at = (size_t)position * sizeof method;
+    if (method.mapping != NO_ROW && at == methods->size)
+        buffer_append(methods, (struct bytes){(const char *)&method, sizeof method});
+    if (at == methods->size)
         return false;
-    mojo->list->methods.items[position] = method;
     map_put(&mojo->positions, key, position);
     char record[VARINT_MAX_SIZE];
-    char *end = varint_write(record, (uint64_t)position * 2 +
-                                         (wire_find(message, CHROME_MOJO_EVENT_INFO_MOJO_INTERFACE_TAG).number != 0));
+    char *end = varint_write(
+        record, (uint64_t)position * 2 +
+                    (wire_find(message, CHROME_MOJO_EVENT_INFO_MOJO_INTERFACE_TAG).number != 0));
     args_add_deferred(&writer->args, mojo->decoder, (struct bytes){record, (size_t)(end - record)});
     return true;
 }

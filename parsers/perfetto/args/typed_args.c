@@ -18,7 +18,8 @@ static bool load_types(struct arg_writer *writer) {
         if (!writer->types)
             return false;
         writer->event_type = types_find(writer->types, NO_BYTES, BYTES(TRACK_EVENT_FULL_NAME));
-        writer->annotation_type = types_find(writer->types, NO_BYTES, BYTES(DEBUG_ANNOTATION_FULL_NAME));
+        writer->annotation_type =
+            types_find(writer->types, NO_BYTES, BYTES(DEBUG_ANNOTATION_FULL_NAME));
         special_fields_init(writer);
     }
     return writer->event_type && writer->annotation_type;
@@ -192,8 +193,7 @@ bool write_typed_fields(struct arg_writer *writer, struct bytes event, bool (*is
         return false;
     struct level level = {.message = event, .serial = ++writer->message_serial};
     WIRE_FOR_EACH (wire, event)
-        if (is_typed(wire.number) &&
-            !write_field(writer, &level, writer->event_type, wire))
+        if (is_typed(wire.number) && !write_field(writer, &level, writer->event_type, wire))
             return false;
     return true;
 }

@@ -1,6 +1,5 @@
 #include "parsers/perfetto/args/types.h"
 
-
 enum {
     MAX_TYPE_NAME_SIZE = 1024
 };
@@ -8,7 +7,7 @@ enum {
 struct type_pool {
     struct importer *importer;
     struct string_pool names;
-    struct map types; /* by the id of the name */
+    struct map types;   /* by the id of the name */
     struct map members; /* by member_key */
     struct buffer text; /* scratch */
 };
@@ -28,8 +27,8 @@ static struct bytes qualify(struct type_pool *pool, struct bytes scope, struct b
     return buffer_bytes(&pool->text);
 }
 
-static const struct proto_type *add_type(struct type_pool *pool, struct bytes full_name, bool is_enum,
-                                         const struct descriptor *built_in) {
+static const struct proto_type *add_type(struct type_pool *pool, struct bytes full_name,
+                                         bool is_enum, const struct descriptor *built_in) {
     string_id id = string_pool_intern(&pool->names, full_name);
     struct proto_type *type = id ? arena_alloc(&pool->importer->arena, sizeof *type) : NULL;
     if (!type)
@@ -39,7 +38,8 @@ static const struct proto_type *add_type(struct type_pool *pool, struct bytes fu
 }
 
 static const struct proto_type *type_named(struct type_pool *pool, struct bytes full_name) {
-    const struct proto_type *type = map_get_pointer(&pool->types, string_pool_find(&pool->names, full_name));
+    const struct proto_type *type =
+        map_get_pointer(&pool->types, string_pool_find(&pool->names, full_name));
     const struct descriptor *built_in = type ? NULL : descriptor_find(full_name);
     return built_in ? add_type(pool, full_name, built_in->is_enum, built_in) : type;
 }
@@ -49,7 +49,8 @@ const struct proto_type *types_find(struct type_pool *pool, struct bytes scope, 
         scope = NO_BYTES;
     for (size_t size = min_size(scope.size, MAX_TYPE_NAME_SIZE); size != NOT_FOUND;
          size = bytes_find_last_char(bytes_first(scope, size), '.')) {
-        const struct proto_type *type = type_named(pool, qualify(pool, bytes_first(scope, size), name));
+        const struct proto_type *type =
+            type_named(pool, qualify(pool, bytes_first(scope, size), name));
         if (type)
             return type;
     }
@@ -82,10 +83,13 @@ static struct proto_member *find_member(struct type_pool *pool, const struct pro
     if (LIKELY(!built_in))
         return member;
     const struct descriptor *own_type = descriptor_of_field(built_in);
-    return keep_member(pool, type, number,
-                       &(struct proto_member){.name = descriptor_text(built_in->name), .kind = built_in->kind,
-                           .meaning = built_in->meaning, .repeated = built_in->repeated,
-                           .type_name = own_type ? descriptor_text(own_type->name) : NO_BYTES});
+    return keep_member(
+        pool, type, number,
+        &(struct proto_member){.name = descriptor_text(built_in->name),
+                               .kind = built_in->kind,
+                               .meaning = built_in->meaning,
+                               .repeated = built_in->repeated,
+                               .type_name = own_type ? descriptor_text(own_type->name) : NO_BYTES});
 }
 
 void types_add_member(struct type_pool *pool, const struct proto_type *type, uint32_t number,

@@ -3,8 +3,8 @@
 #ifndef PARSERS_PERFETTO_ARGS_TYPES_H
 #define PARSERS_PERFETTO_ARGS_TYPES_H
 
-#include "parsers/load/importer.h"
 #include "parsers/input/descriptors.h"
+#include "parsers/load/importer.h"
 
 struct proto_type {
     struct bytes name; /* in full, with a leading dot */
@@ -16,7 +16,7 @@ struct proto_type {
 /* A field of a message, or a value of an enum. */
 struct proto_member {
     struct bytes name;
-    string_id name_id; /* set by types_member, as is `type` */
+    string_id name_id;    /* set by types_member, as is `type` */
     enum field_kind kind; /* 0 until then for a message or an enum that does not say which */
     enum field_meaning meaning;
     bool repeated;

@@ -4,11 +4,11 @@
 #include "base/base64.h"
 #include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
-#include "parsers/perfetto/packets/packet.h"
 #include "parsers/perfetto/chrome/chrome.h"
-#include "store/schema/track_events.h"
+#include "parsers/perfetto/packets/packet.h"
 #include "protos/perfetto/chrome/metadata.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/track_events.h"
 
 enum {
     TRIALS_PER_LINE = 2,
@@ -37,14 +37,15 @@ static void append(const struct packet *packet, string_id name, struct value val
 }
 
 static void read_benchmark(const struct packet *packet) {
-    static const struct named_field singles[] = {{BENCHMARK_BENCHMARK_NAME, "benchmark_name"},
-                                                 {BENCHMARK_BENCHMARK_DESCRIPTION, "benchmark_description"},
-                                                 {BENCHMARK_LABEL, "benchmark_label"},
-                                                 {BENCHMARK_STORY_NAME, "benchmark_story_name"},
-                                                 {BENCHMARK_BENCHMARK_START_TIME_US, "benchmark_start_time_us"},
-                                                 {BENCHMARK_STORY_RUN_TIME_US, "benchmark_story_run_time_us"},
-                                                 {BENCHMARK_STORY_RUN_INDEX, "benchmark_story_run_index"},
-                                                 {BENCHMARK_HAD_FAILURES, "benchmark_had_failures"}};
+    static const struct named_field singles[] = {
+        {BENCHMARK_BENCHMARK_NAME, "benchmark_name"},
+        {BENCHMARK_BENCHMARK_DESCRIPTION, "benchmark_description"},
+        {BENCHMARK_LABEL, "benchmark_label"},
+        {BENCHMARK_STORY_NAME, "benchmark_story_name"},
+        {BENCHMARK_BENCHMARK_START_TIME_US, "benchmark_start_time_us"},
+        {BENCHMARK_STORY_RUN_TIME_US, "benchmark_story_run_time_us"},
+        {BENCHMARK_STORY_RUN_INDEX, "benchmark_story_run_index"},
+        {BENCHMARK_HAD_FAILURES, "benchmark_had_failures"}};
     for (size_t i = 0; i < ARRAY_COUNT(singles); i++) {
         struct wire_field field = wire_find(packet->payload, singles[i].number);
         if (field.number)
@@ -84,8 +85,12 @@ static void read_background(const struct packet *packet, struct bytes background
 
 static void read_typed(const struct packet *packet) {
     static const struct named_field plain[] = {
-        {BROWSER_CHROME_VERSION_CODE, "playstore_version_code"}, {BROWSER_APP_VERSION, "product-version"}, {BROWSER_OS_NAME, "os-name"},
-        {BROWSER_APP_PACKAGE_NAME, "package-name"},           {BROWSER_CHANNEL, "channel"},         {BROWSER_ENABLED_CATEGORIES, "enabled_categories"}};
+        {BROWSER_CHROME_VERSION_CODE, "playstore_version_code"},
+        {BROWSER_APP_VERSION, "product-version"},
+        {BROWSER_OS_NAME, "os-name"},
+        {BROWSER_APP_PACKAGE_NAME, "package-name"},
+        {BROWSER_CHANNEL, "channel"},
+        {BROWSER_ENABLED_CATEGORIES, "enabled_categories"}};
     struct trace *trace = packet->trace;
     struct packet_counts *counts = machine_component(packet->machine, &counts_component);
     if (!counts)
@@ -155,6 +160,7 @@ static void parse_bundle(const struct packet *packet) {
     args_free(&args);
 }
 
-DEFINE_PACKET_HANDLER(chrome_benchmark, .field = PACKET_CHROME_BENCHMARK_METADATA, .read = read_benchmark);
+DEFINE_PACKET_HANDLER(chrome_benchmark, .field = PACKET_CHROME_BENCHMARK_METADATA,
+                      .read = read_benchmark);
 DEFINE_PACKET_HANDLER(chrome_metadata, .field = PACKET_CHROME_METADATA, .read = read_typed);
 DEFINE_PACKET_HANDLER(chrome_events, .field = PACKET_CHROME_EVENTS, .parse = parse_bundle);

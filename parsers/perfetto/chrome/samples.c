@@ -1,11 +1,11 @@
 /* The samples of Chrome's own profiler. A packet holds a run of one thread's stacks, with times
  * that continue the running total of the thread's track events. */
 #include "base/units.h"
-#include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/packets/writer_state.h"
+#include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-#include "protos/perfetto/profiles/samples.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/samples.pb.h"
 
 DEFINE_STAT(stackprofile_parser_error, STAT_ERROR,
             "Chrome's samples that were dropped for want of a time or a stack.");
@@ -26,8 +26,9 @@ static void read_samples(const struct packet *packet) {
                              totals->monotonic_ns, &ts))
         ts = totals->monotonic_ns;
     struct writer_thread thread = writer_thread(packet->state);
-    struct queued_sample queued = {0, thread.pid, thread.tid,
-                                   wire_int32(wire_find(packet->payload, CHROME_SAMPLES_PROCESS_PRIORITY))};
+    struct queued_sample queued = {
+        0, thread.pid, thread.tid,
+        wire_int32(wire_find(packet->payload, CHROME_SAMPLES_PROCESS_PRIORITY))};
     struct wire_numbers callstacks = {packet->payload, CHROME_SAMPLES_CALLSTACK_IID};
     uint64_t delta_us;
     for (struct wire_numbers deltas = {packet->payload, CHROME_SAMPLES_TIMESTAMP_DELTA_US};

@@ -38,13 +38,15 @@ static void add_rule(const struct packet *packet, uint32_t table, struct wire_fi
     struct wire_field from = wire_find(rule.bytes, TRANSLATION_KEY);
     if (table == TRANSLATIONS_SLICE_NAME || table == TRANSLATIONS_PROCESS_TRACK_NAME) {
         string_id raw = trace_intern(packet->trace, wire_text(from));
-        string_id real = trace_intern(packet->trace, wire_text(wire_find(rule.bytes, TRANSLATION_VALUE)));
+        string_id real =
+            trace_intern(packet->trace, wire_text(wire_find(rule.bytes, TRANSLATION_VALUE)));
         if (table == TRANSLATIONS_SLICE_NAME)
             slice_translate_name(importer, raw, real);
         else
             track_translate_name(packet->machine, raw, real);
     } else if (table == TRANSLATIONS_CHROME_PERFORMANCE_MARK) {
-        add_name(importer, rule.number == MARK_NAMES_SITE_HASH_TO_NAME ? TRANSLATE_MARK_SITE : TRANSLATE_MARK,
+        add_name(importer,
+                 rule.number == MARK_NAMES_SITE_HASH_TO_NAME ? TRANSLATE_MARK_SITE : TRANSLATE_MARK,
                  from.value, rule.bytes);
     } else if (table == TRANSLATIONS_CHROME_HISTOGRAM) {
         add_name(importer, TRANSLATE_HISTOGRAM, from.value, rule.bytes);
@@ -75,5 +77,7 @@ static void read_class_names(const struct packet *packet) {
                      hash_bytes(wire_find(rule.bytes, TRANSLATION_KEY).bytes), rule.bytes);
 }
 
-DEFINE_PACKET_HANDLER(translation_table, .field = PACKET_TRANSLATION_TABLE, .read = read_translations);
-DEFINE_PACKET_HANDLER(view_class_names, .field = PACKET_DEOBFUSCATION_MAPPING, .read = read_class_names);
+DEFINE_PACKET_HANDLER(translation_table, .field = PACKET_TRANSLATION_TABLE,
+                      .read = read_translations);
+DEFINE_PACKET_HANDLER(view_class_names, .field = PACKET_DEOBFUSCATION_MAPPING,
+                      .read = read_class_names);

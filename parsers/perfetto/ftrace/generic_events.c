@@ -176,12 +176,11 @@ static struct ftrace_kind *make_kind(struct machine *machine, struct bytes messa
             (struct ftrace_field){trace_text(trace, name), ftrace_field_type_of(type)};
         count = (uint32_t)max_size(count, number);
     }
-    struct ftrace_kind *kind =
-        ftrace_kind_create(trace, wire_text(wire_find(message, MESSAGE_SCHEMA_NAME)), count);
-    if (kind) {
-        memcpy(kind->fields, fields, count * sizeof fields[0]);
+    struct ftrace_kinds *kinds = ftrace_kinds_of(machine->importer);
+    struct bytes name = wire_text(wire_find(message, MESSAGE_SCHEMA_NAME));
+    struct ftrace_kind *kind = kinds ? ftrace_kind_create(kinds, name, fields, count) : NULL;
+    if (kind)
         bind_track_events(machine->importer, kind);
-    }
     return kind;
 }
 

@@ -6,14 +6,14 @@
 static void add_extra(struct args *args, const struct packet *packet, struct bytes message) {
     struct wire_field fields[COMPUTE_ARG_FIELD_LIMIT];
     wire_index(message, fields, COMPUTE_ARG_FIELD_LIMIT);
-    string_id key =
-        fields[COMPUTE_ARG_NAME_IID].number
-            ? sequence_string(packet->state, INTERNED_COMPUTE_ARG_NAMES, fields[COMPUTE_ARG_NAME_IID].value)
-            : trace_intern(packet->trace, fields[COMPUTE_ARG_NAME].bytes);
-    string_id text =
-        fields[COMPUTE_ARG_STRING_VALUE_IID].number
-            ? sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_STRING_VALUES, fields[COMPUTE_ARG_STRING_VALUE_IID].value)
-            : trace_intern(packet->trace, fields[COMPUTE_ARG_STRING_VALUE].bytes);
+    string_id key = fields[COMPUTE_ARG_NAME_IID].number
+                        ? sequence_string(packet->state, INTERNED_COMPUTE_ARG_NAMES,
+                                          fields[COMPUTE_ARG_NAME_IID].value)
+                        : trace_intern(packet->trace, fields[COMPUTE_ARG_NAME].bytes);
+    string_id text = fields[COMPUTE_ARG_STRING_VALUE_IID].number
+                         ? sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_STRING_VALUES,
+                                           fields[COMPUTE_ARG_STRING_VALUE_IID].value)
+                         : trace_intern(packet->trace, fields[COMPUTE_ARG_STRING_VALUE].bytes);
     if (!key)
         return;
     if (fields[COMPUTE_ARG_INT_VALUE].number)
@@ -31,7 +31,8 @@ void compute_args_add_kernel(struct args *args, const struct packet *packet, uin
                                                   [KERNEL_DEMANGLED_NAME] = "kernel_demangled_name",
                                                   [KERNEL_ARCH] = "arch"};
     struct trace *trace = packet->trace;
-    struct interned *kernel = sequence_interned(packet->state, INTERNED_COMPUTE_KERNELS, kernel_iid);
+    struct interned *kernel =
+        sequence_interned(packet->state, INTERNED_COMPUTE_KERNELS, kernel_iid);
     if (!kernel)
         return;
     /* The memo is a stored set, so that a kernel is decoded once however often it is launched. */
@@ -54,7 +55,7 @@ void compute_args_add_launch(struct args *args, const struct packet *packet, str
     static const char *const keys[LAUNCH_ARGS][SIZE_Z] = {
         [LAUNCH_GRID_SIZE] = {"launch.grid_size.x", "launch.grid_size.y", "launch.grid_size.z"},
         [LAUNCH_WORKGROUP_SIZE] = {"launch.workgroup_size.x", "launch.workgroup_size.y",
-                              "launch.workgroup_size.z"}};
+                                   "launch.workgroup_size.z"}};
     WIRE_FOR_EACH (field, launch) {
         if (field.number == LAUNCH_ARGS)
             add_extra(args, packet, field.bytes);

@@ -76,12 +76,14 @@ static string_id format_unit(struct trace *trace, struct bytes spec) {
     struct buffer text = {0};
     bool given = false;
     uint64_t unit;
-    for (struct wire_numbers units = {spec, COUNTER_SPEC_NUMERATOR_UNITS}; wire_next_number(&units, &unit);) {
+    for (struct wire_numbers units = {spec, COUNTER_SPEC_NUMERATOR_UNITS};
+         wire_next_number(&units, &unit);) {
         buffer_printf(&text, "%s%s", text.size ? ":" : "", unit_name(unit));
         given = true;
     }
     size_t numerator_size = text.size;
-    for (struct wire_numbers units = {spec, COUNTER_SPEC_DENOMINATOR_UNITS}; wire_next_number(&units, &unit);) {
+    for (struct wire_numbers units = {spec, COUNTER_SPEC_DENOMINATOR_UNITS};
+         wire_next_number(&units, &unit);) {
         if (unit)
             buffer_printf(&text, "%c%s", text.size == numerator_size ? '/' : ':', unit_name(unit));
         given = true;
@@ -145,12 +147,14 @@ static void read_spec(struct counter_list *descriptor, struct bytes spec) {
         arena_alloc(&descriptor->machine->importer->arena, sizeof *counter);
     if (!counter)
         return;
-    *counter = (struct gpu_counter){track, fields[COUNTER_SPEC_VALUE_DIRECTION].value == DIRECTION_FORWARDS};
+    *counter = (struct gpu_counter){track, fields[COUNTER_SPEC_VALUE_DIRECTION].value ==
+                                               DIRECTION_FORWARDS};
     map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;
-    for (struct wire_numbers groups = {spec, COUNTER_SPEC_GROUPS}; wire_next_number(&groups, &group);)
+    for (struct wire_numbers groups = {spec, COUNTER_SPEC_GROUPS};
+         wire_next_number(&groups, &group);)
         add_to_group(descriptor, group, track, true);
     if (!fields[COUNTER_SPEC_GROUPS].number)
         add_to_group(descriptor, GROUP_UNCLASSIFIED, track, false);
@@ -193,7 +197,8 @@ static void read_descriptor(struct counter_list descriptor, struct bytes message
 /* Its scope is kept in its memo. */
 static void read_interned_descriptor(struct gpu_counters *state, const struct packet *packet,
                                      uint64_t iid) {
-    struct interned *interned = sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS, iid);
+    struct interned *interned =
+        sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS, iid);
     if (!interned) {
         stats_count(packet->machine, &stat_gpu_counters_invalid_spec);
     } else if (interned->memo == NULL_INT) {
@@ -245,11 +250,13 @@ static void parse_value(struct gpu_counters *state, const struct packet *packet,
     if (!fields[GPU_READING_COUNTER_ID].number ||
         (!fields[GPU_READING_INT_VALUE].number && !fields[GPU_READING_DOUBLE_VALUE].number))
         return;
-    const struct gpu_counter *counter = find_counter(state, scope, fields[GPU_READING_COUNTER_ID].value);
+    const struct gpu_counter *counter =
+        find_counter(state, scope, fields[GPU_READING_COUNTER_ID].value);
     if (counter)
         record_value(state, packet, counter,
-                     fields[GPU_READING_INT_VALUE].number ? (double)wire_int64(fields[GPU_READING_INT_VALUE])
-                                                 : wire_real(fields[GPU_READING_DOUBLE_VALUE]));
+                     fields[GPU_READING_INT_VALUE].number
+                         ? (double)wire_int64(fields[GPU_READING_INT_VALUE])
+                         : wire_real(fields[GPU_READING_DOUBLE_VALUE]));
     else
         stats_count(packet->machine, scope == SHARED_SCOPE ? &stat_gpu_counters_missing_spec
                                                            : &stat_gpu_counters_invalid_spec);
@@ -261,8 +268,9 @@ static void parse_event(const struct packet *packet) {
     wire_index(packet->payload, fields, GPU_READINGS_FIELD_LIMIT);
     int64_t scope = SHARED_SCOPE;
     if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number) {
-        const struct interned *interned = sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS,
-                                                            fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
+        const struct interned *interned =
+            sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS,
+                              fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
         scope = interned ? interned->memo : NULL_INT;
     }
     if (!state || scope == NULL_INT)

@@ -89,6 +89,7 @@ static void parse_log(const struct packet *packet) {
 }
 
 DEFINE_PACKET_HANDLER(gpu_info, .field = PACKET_GPU_INFO, .read = read_info);
-DEFINE_PACKET_HANDLER(gpu_frequency, .field = PACKET_GENERIC_GPU_FREQUENCY_EVENT, .parse = parse_frequency);
+DEFINE_PACKET_HANDLER(gpu_frequency, .field = PACKET_GENERIC_GPU_FREQUENCY_EVENT,
+                      .parse = parse_frequency);
 DEFINE_PACKET_HANDLER(gpu_memory, .field = PACKET_GPU_MEM_TOTAL_EVENT, .parse = parse_memory);
 DEFINE_PACKET_HANDLER(gpu_log, .field = PACKET_GPU_LOG, .parse = parse_log);

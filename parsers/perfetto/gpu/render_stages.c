@@ -144,7 +144,8 @@ static void read_lists(struct stage *stage) {
 static void read_context(struct stage *stage) {
     static const char *const apis[] = {"UNDEFINED", "OPEN_GL", "VULKAN", "OPEN_CL", "CUDA", "HIP"};
     uint64_t id = stage->fields[STAGE_CONTEXT].value;
-    const struct interned *context = sequence_interned(stage->packet->state, INTERNED_GRAPHICS_CONTEXTS, id);
+    const struct interned *context =
+        sequence_interned(stage->packet->state, INTERNED_GRAPHICS_CONTEXTS, id);
     if (!context)
         return;
     struct wire_field pid = wire_find(context->message, GRAPHICS_CONTEXT_PID);
@@ -244,7 +245,8 @@ static string_id slice_name(const struct stage *stage) {
 static void add_stage_args(const struct stage *stage, struct args *args) {
     const string_id *keys = stage->state->keys;
     if (!stage->fields[STAGE_STAGE_IID].number) {
-        const struct label *listed = stage->fields[STAGE_STAGE_ID].number ? listed_stage(stage) : NULL;
+        const struct label *listed =
+            stage->fields[STAGE_STAGE_ID].number ? listed_stage(stage) : NULL;
         if (listed && listed->description)
             args_add_string(args, keys[KEY_DESCRIPTION], listed->description);
         return;
@@ -266,16 +268,16 @@ static void add_driver_args(const struct stage *stage, struct args *args) {
         compute_args_add_kernel(args, stage->packet, fields[STAGE_KERNEL_IID].value);
     compute_args_add_launch(args, stage->packet, fields[STAGE_LAUNCH].bytes);
     if (fields[STAGE_RENDER_PASS_INSTANCE_ID].value)
-        args_add_string(
-            args, stage->state->keys[KEY_CORRELATION_ID],
-            trace_intern_printf(trace, "rp:#%" PRIu64, fields[STAGE_RENDER_PASS_INSTANCE_ID].value));
+        args_add_string(args, stage->state->keys[KEY_CORRELATION_ID],
+                        trace_intern_printf(trace, "rp:#%" PRIu64,
+                                            fields[STAGE_RENDER_PASS_INSTANCE_ID].value));
     if (!fields[STAGE_EXTRA_DATA].number)
         return;
     WIRE_FOR_EACH (field, stage->packet->payload)
         if (field.number == STAGE_EXTRA_DATA)
-            args_add_string(args,
-                            trace_intern(trace, wire_text(wire_find(field.bytes, STAGE_EXTRA_NAME))),
-                            trace_intern(trace, wire_find(field.bytes, STAGE_EXTRA_VALUE).bytes));
+            args_add_string(
+                args, trace_intern(trace, wire_text(wire_find(field.bytes, STAGE_EXTRA_NAME))),
+                trace_intern(trace, wire_find(field.bytes, STAGE_EXTRA_VALUE).bytes));
 }
 
 /* The bits that are set in the masks, as "0,2,65". */
@@ -351,4 +353,5 @@ static void parse_render_stage(const struct packet *packet) {
         add_slice(&stage);
 }
 
-DEFINE_PACKET_HANDLER(gpu_render_stage, .field = PACKET_GPU_RENDER_STAGE_EVENT, .parse = parse_render_stage);
+DEFINE_PACKET_HANDLER(gpu_render_stage, .field = PACKET_GPU_RENDER_STAGE_EVENT,
+                      .parse = parse_render_stage);

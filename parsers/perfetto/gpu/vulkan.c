@@ -37,7 +37,8 @@ string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type ty
 static void parse_object_name(struct vulkan *vulkan, struct trace *trace, struct bytes message) {
     struct wire_field fields[NAMING_FIELD_LIMIT];
     wire_index(message, fields, NAMING_FIELD_LIMIT);
-    map_put(&vulkan->names, hash_pair(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
+    map_put(&vulkan->names,
+            hash_pair(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
             trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME])));
 }
 
@@ -58,7 +59,8 @@ static void parse_queue_submit(struct args *args, const struct packet *packet,
                               trace_intern_text(trace, "command_buffers")};
         args_add(args, key, ARG_UINT, buffer);
     }
-    args_add_int(args, trace_intern_text(trace, "submission_id"), wire_uint32(fields[SUBMIT_SUBMISSION_ID]));
+    args_add_int(args, trace_intern_text(trace, "submission_id"),
+                 wire_uint32(fields[SUBMIT_SUBMISSION_ID]));
     struct slice_event slice = {.ts = packet->ts,
                                 .track = track_get(packet->machine, &(struct track_spec){&kind}),
                                 .name = trace_intern_text(trace, "vkQueueSubmit"),
@@ -154,7 +156,8 @@ static void update_total(struct vulkan *vulkan, const struct packet *packet, row
 static void add_annotation(struct args *args, struct sequence_state *state, struct bytes message) {
     struct wire_field fields[MEMORY_NOTE_FIELD_LIMIT];
     wire_index(message, fields, MEMORY_NOTE_FIELD_LIMIT);
-    string_id key = sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS, fields[MEMORY_NOTE_KEY_IID].value);
+    string_id key =
+        sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS, fields[MEMORY_NOTE_KEY_IID].value);
     if (!key)
         return;
     if (fields[MEMORY_NOTE_INT_VALUE].number)
@@ -162,9 +165,9 @@ static void add_annotation(struct args *args, struct sequence_state *state, stru
     else if (fields[MEMORY_NOTE_DOUBLE_VALUE].number)
         args_add_real(args, key, wire_real(fields[MEMORY_NOTE_DOUBLE_VALUE]));
     else if (fields[MEMORY_NOTE_STRING_IID].number)
-        args_add_string(
-            args, key,
-            sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS, fields[MEMORY_NOTE_STRING_IID].value));
+        args_add_string(args, key,
+                        sequence_string(state, INTERNED_VULKAN_MEMORY_KEYS,
+                                        fields[MEMORY_NOTE_STRING_IID].value));
 }
 
 static void parse_memory_event(const struct packet *packet) {
@@ -196,7 +199,8 @@ static void parse_memory_event(const struct packet *packet) {
                           sequence_string(packet->state, INTERNED_FUNCTION_NAMES,
                                           fields[MEMORY_CALLER_IID].value));
     if (fields[MEMORY_ALLOCATION_SCOPE].number)
-        column_set_string(&table->scope, row, name_of(trace, scope_names, fields[MEMORY_ALLOCATION_SCOPE]));
+        column_set_string(&table->scope, row,
+                          name_of(trace, scope_names, fields[MEMORY_ALLOCATION_SCOPE]));
     WIRE_FOR_EACH (field, packet->payload)
         if (field.number == MEMORY_ANNOTATIONS)
             add_annotation(&vulkan->args, packet->state, field.bytes);
@@ -204,4 +208,5 @@ static void parse_memory_event(const struct packet *packet) {
 }
 
 DEFINE_PACKET_HANDLER(vulkan_api, .field = PACKET_VULKAN_API_EVENT, .parse = parse_api_event);
-DEFINE_PACKET_HANDLER(vulkan_memory, .field = PACKET_VULKAN_MEMORY_EVENT, .parse = parse_memory_event);
+DEFINE_PACKET_HANDLER(vulkan_memory, .field = PACKET_VULKAN_MEMORY_EVENT,
+                      .parse = parse_memory_event);

@@ -6,9 +6,9 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
-#include "store/schema/system.h"
-#include "protos/perfetto/profiles/java_heap.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/java_heap.pb.h"
+#include "store/schema/system.h"
 
 struct metadata_reader {
     bool has_mapping;
@@ -67,7 +67,8 @@ static row_id read_stack(struct metadata_reader *reader, const struct packet *pa
             continue;
         struct stack_symbol symbol = {
             trace_intern(packet->trace, method_name(frame[JAVA_FRAME_METHOD_NAME].bytes)),
-            trace_intern(packet->trace, frame[JAVA_FRAME_SOURCE_FILE].bytes), wire_optional(frame[JAVA_FRAME_LINE_NUMBER])};
+            trace_intern(packet->trace, frame[JAVA_FRAME_SOURCE_FILE].bytes),
+            wire_optional(frame[JAVA_FRAME_LINE_NUMBER])};
         callsite = stack_callsite(packet->importer, callsite,
                                   stack_source_frame(packet->importer, reader->mapping, &symbol));
     }
@@ -80,8 +81,10 @@ static void add_error(struct trace *trace, row_id dump, const struct wire_field 
     struct _heap_graph_oome_table *errors = _heap_graph_oome_table(trace);
     row_id row = table_add_row(&errors->base);
     column_set_row(&errors->heap_graph_id, row, dump);
-    column_set_int(&errors->allocation_size_bytes, row, wire_int64(fields[ART_PROCESS_OOM_ALLOCATION_SIZE]));
-    column_set_int(&errors->total_bytes_free, row, wire_int64(fields[ART_PROCESS_OOM_TOTAL_BYTES_FREE]));
+    column_set_int(&errors->allocation_size_bytes, row,
+                   wire_int64(fields[ART_PROCESS_OOM_ALLOCATION_SIZE]));
+    column_set_int(&errors->total_bytes_free, row,
+                   wire_int64(fields[ART_PROCESS_OOM_TOTAL_BYTES_FREE]));
     column_set_int(&errors->free_bytes_until_oom, row,
                    wire_int64(fields[ART_PROCESS_OOM_FREE_BYTES_UNTIL_OOM]));
     column_set_text(&errors->error_msg, row, fields[ART_PROCESS_OOM_ERROR_MSG].bytes);
@@ -123,4 +126,5 @@ static void parse_metadata(const struct packet *packet) {
                    read_stack(reader, packet, fields[ART_PROCESS_OOM_THREAD_JAVA_STACK].bytes));
 }
 
-DEFINE_PACKET_HANDLER(art_process_metadata, .field = PACKET_ART_PROCESS_METADATA, .parse = parse_metadata);
+DEFINE_PACKET_HANDLER(art_process_metadata, .field = PACKET_ART_PROCESS_METADATA,
+                      .parse = parse_metadata);

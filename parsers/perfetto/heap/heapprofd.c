@@ -7,11 +7,11 @@
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
-#include "store/schema/allocations.h"
 #include "protos/perfetto/interned_string.pb.h"
+#include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/profiles/native_heap.pb.h"
 #include "protos/perfetto/profiles/stacks.pb.h"
-#include "protos/perfetto/packet.pb.h"
+#include "store/schema/allocations.h"
 
 #define DEFINE_PID_STAT(id, level, ...) \
     DEFINE_STAT(heapprofd_##id, level, __VA_ARGS__, .from_trace = true, .indexed = true)
@@ -149,7 +149,8 @@ static row_id read_callstack(struct profile *profile, const struct packet *packe
 static row_id read_string(struct profile *profile, const struct packet *packet,
                           struct bytes message) {
     (void)packet;
-    return string_pool_add_blob(&profile->texts, wire_text(wire_find(message, INTERNED_STRING_STR)));
+    return string_pool_add_blob(&profile->texts,
+                                wire_text(wire_find(message, INTERNED_STRING_STR)));
 }
 
 /* The first entry with an id stands. */
@@ -191,9 +192,9 @@ static void record_health(const struct packet *packet, const struct wire_field *
     if (dump[DUMP_CLIENT_ERROR].value)
         stats_set(machine, &stat_heapprofd_client_error, pid, wire_int64(dump[DUMP_CLIENT_ERROR]));
     if (dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES].value)
-        stats_set(
-            machine, &stat_heapprofd_sampling_interval_adjusted, pid,
-            saturating_sub(wire_int64(dump[DUMP_SAMPLING_INTERVAL_BYTES]), wire_int64(dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES])));
+        stats_set(machine, &stat_heapprofd_sampling_interval_adjusted, pid,
+                  saturating_sub(wire_int64(dump[DUMP_SAMPLING_INTERVAL_BYTES]),
+                                 wire_int64(dump[DUMP_ORIG_SAMPLING_INTERVAL_BYTES])));
 }
 
 static bool to_trace_time(const struct packet *packet, struct wire_field field, int64_t *ts) {
@@ -208,7 +209,8 @@ static void add_dump_row(const struct packet *packet, const struct wire_field *d
     if (!seen || map_find(seen, key) || !map_put(seen, key, 1))
         return;
     int64_t start;
-    if (!dump[DUMP_START_TIMESTAMP].number || !to_trace_time(packet, dump[DUMP_START_TIMESTAMP], &start))
+    if (!dump[DUMP_START_TIMESTAMP].number ||
+        !to_trace_time(packet, dump[DUMP_START_TIMESTAMP], &start))
         start = end->ts;
     struct heap_profile_table *profiles = heap_profile_table(packet->trace);
     row_id row = table_add_row(&profiles->base);
@@ -241,11 +243,13 @@ static void read_dump(struct profile *profile, const struct packet *packet, stru
         wire_index(field.bytes, in, ARRAY_COUNT(in));
         sample.callstack = in[HEAP_SAMPLE_CALLSTACK_ID].value;
         if (in[HEAP_SAMPLE_SELF_MAX].number)
-            sample.totals = (struct totals){
-                {counts_peak ? wire_int64(in[HEAP_SAMPLE_SELF_MAX_COUNT]) : 0, wire_int64(in[HEAP_SAMPLE_SELF_MAX])}};
+            sample.totals =
+                (struct totals){{counts_peak ? wire_int64(in[HEAP_SAMPLE_SELF_MAX_COUNT]) : 0,
+                                 wire_int64(in[HEAP_SAMPLE_SELF_MAX])}};
         else
             sample.totals = (struct totals){
-                {wire_int64(in[HEAP_SAMPLE_ALLOC_COUNT]), wire_int64(in[HEAP_SAMPLE_SELF_ALLOCATED])},
+                {wire_int64(in[HEAP_SAMPLE_ALLOC_COUNT]),
+                 wire_int64(in[HEAP_SAMPLE_SELF_ALLOCATED])},
                 {wire_int64(in[HEAP_SAMPLE_FREE_COUNT]), wire_int64(in[HEAP_SAMPLE_SELF_FREED])}};
         VEC_PUSH(&profile->waiting, sample);
     }

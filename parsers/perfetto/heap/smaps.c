@@ -2,9 +2,9 @@
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/process_tracker.h"
-#include "store/schema/allocations.h"
-#include "protos/perfetto/profiles/native_heap.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/native_heap.pb.h"
+#include "store/schema/allocations.h"
 
 DEFINE_STAT(smaps_parser_errors, STAT_ERROR,
             "Snapshots of memory mappings whose columns did not line up.", .from_trace = true);
@@ -26,9 +26,12 @@ static const struct smaps_value {
     {SMAPS_COLUMN(module_debugid), REGION_MODULE_DEBUGID, 0},
     {SMAPS_COLUMN(module_debug_path), REGION_MODULE_DEBUG_PATH, 0},
     {SMAPS_COLUMN(protection_flags), REGION_PROTECTION_FLAGS, 0},
-    {SMAPS_COLUMN(private_clean_resident_kb), REGION_PRIVATE_CLEAN_RESIDENT_KB, REGIONS_PRIVATE_CLEAN_KB},
-    {SMAPS_COLUMN(shared_dirty_resident_kb), REGION_SHARED_DIRTY_RESIDENT_KB, REGIONS_SHARED_DIRTY_KB},
-    {SMAPS_COLUMN(shared_clean_resident_kb), REGION_SHARED_CLEAN_RESIDENT_KB, REGIONS_SHARED_CLEAN_KB},
+    {SMAPS_COLUMN(private_clean_resident_kb), REGION_PRIVATE_CLEAN_RESIDENT_KB,
+     REGIONS_PRIVATE_CLEAN_KB},
+    {SMAPS_COLUMN(shared_dirty_resident_kb), REGION_SHARED_DIRTY_RESIDENT_KB,
+     REGIONS_SHARED_DIRTY_KB},
+    {SMAPS_COLUMN(shared_clean_resident_kb), REGION_SHARED_CLEAN_RESIDENT_KB,
+     REGIONS_SHARED_CLEAN_KB},
     {SMAPS_COLUMN(locked_kb), REGION_LOCKED_KB, REGIONS_LOCKED_KB},
     {SMAPS_COLUMN(proportional_resident_kb), REGION_PROPORTIONAL_RESIDENT_KB, REGIONS_PSS_KB},
     {SMAPS_COLUMN(rss_kb), 0, REGIONS_RSS_KB},
@@ -58,7 +61,9 @@ static void add_row(const struct packet *packet, row_id upid, struct smaps_path 
     column_set_string(&smaps->path_trimmed, row, path.trimmed);
     column_set_int(&smaps->is_deleted, row, path.whole != path.trimmed);
     column_set_int(&smaps->aggregate_count, row,
-                   packed && fields[REGIONS_AGGREGATE_COUNT].number ? wire_int64(fields[REGIONS_AGGREGATE_COUNT]) : 1);
+                   packed && fields[REGIONS_AGGREGATE_COUNT].number
+                       ? wire_int64(fields[REGIONS_AGGREGATE_COUNT])
+                       : 1);
     for (size_t i = 0; i < ARRAY_COUNT(smaps_values); i++) {
         const struct smaps_value *value = &smaps_values[i];
         struct column *column = (struct column *)((char *)smaps + value->column);

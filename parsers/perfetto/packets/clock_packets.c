@@ -70,7 +70,8 @@ static void spread_readings(reading_list *readings, int64_t *by_id) {
 
 static struct exchange read_exchange(struct machine *machine, struct bytes message) {
     struct exchange exchange = {0};
-    reading_list client = decode_readings(wire_find(message, CLOCK_EXCHANGE_CLIENT_CLOCKS).bytes, 0);
+    reading_list client =
+        decode_readings(wire_find(message, CLOCK_EXCHANGE_CLIENT_CLOCKS).bytes, 0);
     reading_list host = decode_readings(wire_find(message, CLOCK_EXCHANGE_HOST_CLOCKS).bytes, 0);
     spread_readings(&client, exchange.client);
     spread_readings(&host, exchange.host);

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
+#include "parsers/input/descriptors.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/sequence.h"
-#include "store/schema/machines.h"
-#include "parsers/input/descriptors.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/machines.h"
 
 #define STATE_ADVICE                                                                        \
     "Use a larger buffer, or set incremental_state_config.clear_period_ms so that writers " \

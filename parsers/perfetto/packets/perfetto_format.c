@@ -1,10 +1,10 @@
 /* Perfetto's own format: a protobuf message whose one repeated field holds the packets. This file
  * recognises it and cuts it into packets, as the bytes arrive. */
+#include "parsers/input/descriptors.h"
 #include "parsers/input/wire.h"
 #include "parsers/load/format.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet_reader.h"
-#include "parsers/input/descriptors.h"
 #include "protos/perfetto/packet.pb.h"
 
 enum {

@@ -2,8 +2,8 @@
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/process_tracker.h"
-#include "protos/perfetto/system/processes.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/processes.pb.h"
 
 DEFINE_STAT(namespaced_thread_missing_process, STAT_ERROR,
             "Threads in a pid namespace whose process was not known to be in one.",
@@ -99,8 +99,7 @@ static void parse_process(struct tree *tree, struct bytes process) {
         read_start(machine, upid, wire_int64(fields[TREE_PROCESS_PROCESS_START_FROM_BOOT]));
     if (fields[TREE_PROCESS_NSPID].number)
         read_namespace(tree, process, TREE_PROCESS_NSPID, pid, pid);
-    struct args *args =
-        fields[TREE_PROCESS_IS_KTHREAD].number ? process_args(machine, upid) : NULL;
+    struct args *args = fields[TREE_PROCESS_IS_KTHREAD].number ? process_args(machine, upid) : NULL;
     if (args)
         args_add_bool(args, trace_intern_text(trace, "is_kthread"),
                       fields[TREE_PROCESS_IS_KTHREAD].value);

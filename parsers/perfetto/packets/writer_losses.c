@@ -2,8 +2,8 @@
  * says which buffer each writer used. */
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
-#include "protos/perfetto/system/recorder.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/recorder.pb.h"
 
 #define DEFINE_LOSS(id, ...) \
     DEFINE_STAT(traced_buf_##id, STAT_DATA_LOSS, __VA_ARGS__, .indexed = true)
@@ -47,8 +47,8 @@ static void update_stats(const struct packet *packet, stat_update update, int64_
     WIRE_FOR_EACH (writer, packet->payload) {
         if (writer.number != SERVICE_WRITER_STATS)
             continue;
-        const struct sequence_losses *losses =
-            sequence_losses(machine, wire_uint32(wire_find(writer.bytes, WRITER_STATS_SEQUENCE_ID)));
+        const struct sequence_losses *losses = sequence_losses(
+            machine, wire_uint32(wire_find(writer.bytes, WRITER_STATS_SEQUENCE_ID)));
         if (!losses)
             continue;
         int64_t buffer = wire_int32(wire_find(writer.bytes, WRITER_STATS_BUFFER));

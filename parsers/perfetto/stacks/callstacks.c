@@ -2,8 +2,8 @@
 
 #include "parsers/trackers/stacks/callsite_tracker.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-#include "protos/perfetto/profiles/stacks.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/stacks.pb.h"
 
 enum {
     BATCH_SIZE = 64,

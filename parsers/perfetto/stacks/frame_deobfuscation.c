@@ -5,13 +5,13 @@
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/stacks/symbols.h"
 #include "parsers/trackers/stacks/android_package.h"
+#include "protos/perfetto/android/deobfuscation.pb.h"
+#include "protos/perfetto/packet.pb.h"
 #include "store/schema/allocations.h"
 #include "store/schema/heaps.h"
 #include "store/schema/samples.h"
 #include "store/schema/system.h"
 #include "store/schema/tasks.h"
-#include "protos/perfetto/android/deobfuscation.pb.h"
-#include "protos/perfetto/packet.pb.h"
 
 /* JIT code lies in a memfd, which does not tell the app. */
 #define ANY_PACKAGE ((string_id)UINT32_MAX)
@@ -113,18 +113,20 @@ static void add_method(struct deobfuscator *state, const struct wire_field *clas
     struct trace *trace = state->importer->trace;
     struct wire_field fields[MEMBER_RENAME_FIELD_LIMIT];
     wire_index(message, fields, MEMBER_RENAME_FIELD_LIMIT);
-    string_id short_name =
-        string_pool_find(&trace->strings, qualified(&state->text, class_fields[CLASS_RENAME_OBFUSCATED_NAME].bytes,
-                                                    fields[MEMBER_RENAME_OBFUSCATED_NAME].bytes));
+    string_id short_name = string_pool_find(
+        &trace->strings, qualified(&state->text, class_fields[CLASS_RENAME_OBFUSCATED_NAME].bytes,
+                                   fields[MEMBER_RENAME_OBFUSCATED_NAME].bytes));
     if (!short_name)
         return;
     /* A method that was moved in from another class names that class. */
     struct bytes name = wire_text(fields[MEMBER_RENAME_DEOBFUSCATED_NAME]);
     if (bytes_find_char(name, '.') == NOT_FOUND)
         name = qualified(&state->text, class_fields[CLASS_RENAME_DEOBFUSCATED_NAME].bytes, name);
-    struct method method = {trace_intern(trace, name), wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_START]),
-                            fields[MEMBER_RENAME_OBFUSCATED_LINE_END].number ? wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_END])
-                                                            : INT64_MAX,
+    struct method method = {trace_intern(trace, name),
+                            wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_START]),
+                            fields[MEMBER_RENAME_OBFUSCATED_LINE_END].number
+                                ? wire_uint32(fields[MEMBER_RENAME_OBFUSCATED_LINE_END])
+                                : INT64_MAX,
                             wire_optional(fields[MEMBER_RENAME_SOURCE_LINE_START]), NO_ROW};
     row_id place = (row_id)state->methods.count;
     if (!VEC_PUSH(&state->methods, method))
@@ -186,7 +188,8 @@ static void apply_mapping(struct deobfuscator *state, struct bytes mapping) {
         struct wire_field fields[CLASS_RENAME_FIELD_LIMIT];
         wire_index(class.bytes, fields, ARRAY_COUNT(fields));
         WIRE_FOR_EACH (method, class.number == RENAMES_OBFUSCATED_CLASSES ? class.bytes : NO_BYTES)
-            if (method.number == CLASS_RENAME_OBFUSCATED_METHODS && importer_running(state->importer))
+            if (method.number == CLASS_RENAME_OBFUSCATED_METHODS &&
+                importer_running(state->importer))
                 add_method(state, fields, method.bytes);
     }
     string_id package = trace_intern(trace, wire_find(mapping, RENAMES_PACKAGE_NAME).bytes);
@@ -222,8 +225,8 @@ static void destroy(void *context) {
 
 /* It runs while the file is read, so it finishes after the components that add frames. */
 static void read_mapping(const struct packet *packet) {
-    static const struct component component = {sizeof(struct deobfuscator), .at[PHASE_NAMES] = finish,
-                                               .destroy = destroy};
+    static const struct component component = {sizeof(struct deobfuscator),
+                                               .at[PHASE_NAMES] = finish, .destroy = destroy};
     if (!wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes.size)
         return;
     struct deobfuscator *state = machine_component(packet->importer->host, &component);
@@ -233,4 +236,5 @@ static void read_mapping(const struct packet *packet) {
     VEC_PUSH(&state->mappings, arena_copy(&packet->importer->arena, packet->payload));
 }
 
-DEFINE_PACKET_HANDLER(frame_deobfuscation, .field = PACKET_DEOBFUSCATION_MAPPING, .read = read_mapping);
+DEFINE_PACKET_HANDLER(frame_deobfuscation, .field = PACKET_DEOBFUSCATION_MAPPING,
+                      .read = read_mapping);

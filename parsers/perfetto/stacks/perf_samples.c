@@ -5,8 +5,8 @@
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/trackers/stacks/sample_events.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-#include "protos/perfetto/profiles/perf.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/perf.pb.h"
 
 enum {
     MAX_FOLLOWERS = 64,
@@ -16,8 +16,11 @@ enum {
 struct event_fields {
     uint32_t counter, tracepoint, raw, name, modifiers;
 };
-static const struct event_fields timebase_fields = {SAMPLED_EVENT_COUNTER, SAMPLED_EVENT_TRACEPOINT, SAMPLED_EVENT_RAW_EVENT, SAMPLED_EVENT_NAME, SAMPLED_EVENT_MODIFIERS};
-static const struct event_fields follower_fields = {FOLLOWER_COUNTER, FOLLOWER_TRACEPOINT, FOLLOWER_RAW_EVENT, FOLLOWER_NAME, FOLLOWER_MODIFIERS};
+static const struct event_fields timebase_fields = {SAMPLED_EVENT_COUNTER, SAMPLED_EVENT_TRACEPOINT,
+                                                    SAMPLED_EVENT_RAW_EVENT, SAMPLED_EVENT_NAME,
+                                                    SAMPLED_EVENT_MODIFIERS};
+static const struct event_fields follower_fields = {
+    FOLLOWER_COUNTER, FOLLOWER_TRACEPOINT, FOLLOWER_RAW_EVENT, FOLLOWER_NAME, FOLLOWER_MODIFIERS};
 
 /* The first stands for any number beyond the last. */
 static const char *const unwind_errors[] = {

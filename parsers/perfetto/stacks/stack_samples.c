@@ -4,8 +4,8 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 #include "parsers/trackers/track_tracker.h"
-#include "protos/perfetto/profiles/samples.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/samples.pb.h"
 
 enum {
     MAX_ASYNC_DEPTH = 256, /* of contexts that are new to one sample */
@@ -55,7 +55,8 @@ static row_id async_context(const struct packet *packet, uint64_t iid) {
     size_t count = 0;
     row_id parent = NO_ROW;
     while (count < MAX_ASYNC_DEPTH) {
-        struct interned *entry = sequence_interned(packet->state, INTERNED_STACK_SAMPLE_ASYNC_CONTEXT_DESCRIPTORS, iid);
+        struct interned *entry =
+            sequence_interned(packet->state, INTERNED_STACK_SAMPLE_ASYNC_CONTEXT_DESCRIPTORS, iid);
         if (!entry)
             break;
         if (entry->memo != NULL_INT) {
@@ -71,8 +72,10 @@ static row_id async_context(const struct packet *packet, uint64_t iid) {
     while (count--) {
         struct bytes message = unseen[count]->message;
         row_id row = table_add_row(&table->base);
-        column_set_text(&table->name, row, unless_empty(wire_find(message, ASYNC_CONTEXT_NAME).bytes));
-        column_set_text(&table->kind, row, unless_empty(wire_find(message, ASYNC_CONTEXT_KIND).bytes));
+        column_set_text(&table->name, row,
+                        unless_empty(wire_find(message, ASYNC_CONTEXT_NAME).bytes));
+        column_set_text(&table->kind, row,
+                        unless_empty(wire_find(message, ASYNC_CONTEXT_KIND).bytes));
         column_set_row(&table->parent_id, row, parent);
         unseen[count]->memo = parent = row;
     }
@@ -136,10 +139,11 @@ static void read_timebase(const struct packet *packet, struct bytes descriptor,
     sample_set_unit(packet->importer, sample->session, unit);
     sample->timebase = trace_intern(packet->trace, fields[MEASURE_NAME].bytes);
     if (bytes_is(unit, "ns"))
-        sample->cpu_dur = wire_int64(weight) > 0
-                              ? saturating_mul(wire_int64(weight),
-                                               max_int(wire_int64(fields[MEASURE_UNIT_MULTIPLIER]), 1))
-                              : SAMPLE_USUAL_GAP;
+        sample->cpu_dur =
+            wire_int64(weight) > 0
+                ? saturating_mul(wire_int64(weight),
+                                 max_int(wire_int64(fields[MEASURE_UNIT_MULTIPLIER]), 1))
+                : SAMPLE_USUAL_GAP;
     row_id track = counter_track(packet, sample, fields, true);
     if (weight.number)
         sample_add_counter(packet->importer, sample, track, (double)weight.value);
@@ -164,11 +168,13 @@ static void read_followers(const struct packet *packet, const struct wire_field 
         uint64_t iid;
         for (struct wire_numbers iids = {packet->payload, STACK_SAMPLE_FOLLOWER_DESCRIPTOR_IIDS};
              wire_next_number(&iids, &iid);)
-            read_follower(packet, interned_message(packet, INTERNED_STACK_SAMPLE_COUNTER_DESCRIPTORS, iid), &weights,
-                          sample);
+            read_follower(packet,
+                          interned_message(packet, INTERNED_STACK_SAMPLE_COUNTER_DESCRIPTORS, iid),
+                          &weights, sample);
         return;
     }
-    uint32_t number = spelled_out ? STACK_SAMPLE_FOLLOWER_DESCRIPTORS : SAMPLE_DEFAULTS_FOLLOWER_DESCRIPTORS;
+    uint32_t number =
+        spelled_out ? STACK_SAMPLE_FOLLOWER_DESCRIPTORS : SAMPLE_DEFAULTS_FOLLOWER_DESCRIPTORS;
     WIRE_FOR_EACH (field, spelled_out ? packet->payload : defaults)
         if (field.number == number)
             read_follower(packet, field.bytes, &weights, sample);
@@ -178,8 +184,8 @@ static row_id session_of(const struct packet *packet, struct bytes defaults) {
     struct map *sessions = machine_component(packet->machine, &sessions_component);
     row_id session = sessions ? map_get_row(sessions, packet->sequence_id) : NO_ROW;
     if (sessions && session == NO_ROW) {
-        session = sample_add_session(packet->importer,
-                                     unless_empty(wire_find(defaults, SAMPLE_DEFAULTS_SOURCE).bytes));
+        session = sample_add_session(
+            packet->importer, unless_empty(wire_find(defaults, SAMPLE_DEFAULTS_SOURCE).bytes));
         map_put(sessions, packet->sequence_id, session);
     }
     return session;
@@ -193,15 +199,22 @@ static void parse_stack_sample(const struct packet *packet) {
     struct sample sample = sample_at(packet->ts, SAMPLE_FROM_OTHER);
     sample.session = session_of(packet, defaults);
     sample.unwind_error = trace_intern(packet->trace, fields[STACK_SAMPLE_UNWIND_ERROR].bytes);
-    read_task(packet, given_or_interned(packet, fields[STACK_SAMPLE_TASK_CONTEXT], fields[STACK_SAMPLE_TASK_CONTEXT_IID], INTERNED_STACK_SAMPLE_TASK_CONTEXTS), &sample);
+    read_task(packet,
+              given_or_interned(packet, fields[STACK_SAMPLE_TASK_CONTEXT],
+                                fields[STACK_SAMPLE_TASK_CONTEXT_IID],
+                                INTERNED_STACK_SAMPLE_TASK_CONTEXTS),
+              &sample);
 
-    struct bytes execution =
-        given_or_interned(packet, fields[STACK_SAMPLE_EXECUTION_CONTEXT], fields[STACK_SAMPLE_EXECUTION_CONTEXT_IID], INTERNED_STACK_SAMPLE_EXECUTION_CONTEXTS);
+    struct bytes execution = given_or_interned(packet, fields[STACK_SAMPLE_EXECUTION_CONTEXT],
+                                               fields[STACK_SAMPLE_EXECUTION_CONTEXT_IID],
+                                               INTERNED_STACK_SAMPLE_EXECUTION_CONTEXTS);
     uint64_t mode = wire_find(execution, EXECUTION_MODE).value;
     sample.cpu = wire_optional(wire_find(execution, EXECUTION_CPU));
     sample.mode = modes[mode < ARRAY_COUNT(modes) ? mode : 0];
 
-    struct bytes timebase = given_or_interned(packet, fields[STACK_SAMPLE_PRIMARY_DESCRIPTOR], fields[STACK_SAMPLE_PRIMARY_DESCRIPTOR_IID], INTERNED_STACK_SAMPLE_COUNTER_DESCRIPTORS);
+    struct bytes timebase = given_or_interned(packet, fields[STACK_SAMPLE_PRIMARY_DESCRIPTOR],
+                                              fields[STACK_SAMPLE_PRIMARY_DESCRIPTOR_IID],
+                                              INTERNED_STACK_SAMPLE_COUNTER_DESCRIPTORS);
     if (!timebase.data && !fields[STACK_SAMPLE_PRIMARY_DESCRIPTOR_IID].number)
         timebase = wire_find(defaults, SAMPLE_DEFAULTS_PRIMARY_DESCRIPTOR).bytes;
     if (timebase.data)

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "parsers/perfetto/stacks/callstacks.h"
-#include "protos/perfetto/profiles/stacks.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/profiles/stacks.pb.h"
 
 struct symbols {
     struct importer *importer;
@@ -74,7 +74,8 @@ static void parse_module_symbols(const struct packet *packet) {
     string_id build_id =
         stack_build_id(packet->trace, wire_find(packet->payload, MODULE_BUILD_ID).bytes);
     WIRE_FOR_EACH (address, packet->payload) {
-        row_id set = address.number == MODULE_ADDRESS_SYMBOLS ? add_lines(packet, address.bytes) : NO_ROW;
+        row_id set =
+            address.number == MODULE_ADDRESS_SYMBOLS ? add_lines(packet, address.bytes) : NO_ROW;
         if (set != NO_ROW)
             map_put(&symbols->sets,
                     address_key(path, build_id, wire_find(address.bytes, ADDRESS_ADDRESS).value),

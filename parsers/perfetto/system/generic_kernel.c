@@ -9,8 +9,8 @@
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/sched_tracker.h"
 #include "parsers/trackers/system_tracks.h"
-#include "protos/perfetto/system/generic_kernel.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/generic_kernel.pb.h"
 
 enum {
     HZ_PER_KHZ = 1000
@@ -125,7 +125,8 @@ static void parse_state_change(const struct packet *packet) {
 }
 
 static void parse_rename(const struct packet *packet) {
-    row_id utid = thread_get(packet->machine, wire_int64(wire_find(packet->payload, TASK_RENAME_TID)));
+    row_id utid =
+        thread_get(packet->machine, wire_int64(wire_find(packet->payload, TASK_RENAME_TID)));
     thread_rename(packet->machine, utid,
                   trace_intern(packet->trace, wire_find(packet->payload, TASK_RENAME_COMM).bytes),
                   THREAD_NAME_KERNEL_EVENT);
@@ -173,8 +174,11 @@ static void parse_frequency(const struct packet *packet) {
                    (double)wire_int64(wire_find(packet->payload, CPU_SPEED_FREQ_HZ)) / HZ_PER_KHZ);
 }
 
-DEFINE_PACKET_HANDLER(generic_task_state, .field = PACKET_GENERIC_KERNEL_TASK_STATE_EVENT, .parse = parse_state_change);
-DEFINE_PACKET_HANDLER(generic_task_rename, .field = PACKET_GENERIC_KERNEL_TASK_RENAME_EVENT, .parse = parse_rename);
-DEFINE_PACKET_HANDLER(generic_task_tree, .field = PACKET_GENERIC_KERNEL_PROCESS_TREE, .parse = parse_tree);
+DEFINE_PACKET_HANDLER(generic_task_state, .field = PACKET_GENERIC_KERNEL_TASK_STATE_EVENT,
+                      .parse = parse_state_change);
+DEFINE_PACKET_HANDLER(generic_task_rename, .field = PACKET_GENERIC_KERNEL_TASK_RENAME_EVENT,
+                      .parse = parse_rename);
+DEFINE_PACKET_HANDLER(generic_task_tree, .field = PACKET_GENERIC_KERNEL_PROCESS_TREE,
+                      .parse = parse_tree);
 DEFINE_PACKET_HANDLER(generic_cpu_frequency, .field = PACKET_GENERIC_KERNEL_CPU_FREQ_EVENT,
                       .parse = parse_frequency);

@@ -3,9 +3,9 @@
 
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/process_tracker.h"
-#include "store/schema/system.h"
-#include "protos/perfetto/system/logs.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/logs.pb.h"
+#include "store/schema/system.h"
 
 enum {
     LOGCAT_PRIORITY_INFO = 4
@@ -52,12 +52,16 @@ static void read_logcat(const struct packet *packet) {
     WIRE_FOR_EACH (field, packet->payload) {
         int64_t ts;
         if (field.number == LOGCAT_STATS) {
-            set_count(packet, &stat_android_log_num_total, wire_find(field.bytes, LOG_COUNTS_NUM_TOTAL));
-            set_count(packet, &stat_android_log_num_failed, wire_find(field.bytes, LOG_COUNTS_NUM_FAILED));
-            set_count(packet, &stat_android_log_num_skipped, wire_find(field.bytes, LOG_COUNTS_NUM_SKIPPED));
+            set_count(packet, &stat_android_log_num_total,
+                      wire_find(field.bytes, LOG_COUNTS_NUM_TOTAL));
+            set_count(packet, &stat_android_log_num_failed,
+                      wire_find(field.bytes, LOG_COUNTS_NUM_FAILED));
+            set_count(packet, &stat_android_log_num_skipped,
+                      wire_find(field.bytes, LOG_COUNTS_NUM_SKIPPED));
         } else if (field.number == LOGCAT_EVENTS &&
                    clock_to_trace_time(packet->machine, (struct clock){CLOCK_ID_REALTIME},
-                                       wire_int64(wire_find(field.bytes, LOG_LINE_TIMESTAMP)), &ts)) {
+                                       wire_int64(wire_find(field.bytes, LOG_LINE_TIMESTAMP)),
+                                       &ts)) {
             packet_enqueue(packet, ts, field.bytes);
         }
     }

@@ -7,13 +7,13 @@
 #include "base/sort.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/metadata.h"
-#include "parsers/perfetto/packets/message.h"
 #include "parsers/perfetto/packets/field_args.h"
+#include "parsers/perfetto/packets/message.h"
+#include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/sys_stats.pb.h"
 #include "protos/perfetto/unpacked/machine.pb-c.h"
 #include "store/schema/machines.h"
 #include "store/schema/system.h"
-#include "protos/perfetto/system/sys_stats.pb.h"
-#include "protos/perfetto/packet.pb.h"
 
 enum {
     DEFAULT_PAGE_SIZE = 4096,
@@ -132,9 +132,12 @@ DEFINE_MESSAGE_HANDLER(system_info, PACKET_SYSTEM_INFO, read, probe__system_info
 
 static row_id cpu_args(struct machine *machine, const Probe__Cpu *cpu) {
     static const struct field_arg arm_args[] = {
-        {ARM_CPU_IMPLEMENTER, "arm_cpu_implementer", ARG_UINT}, {ARM_CPU_ARCHITECTURE, "arm_cpu_architecture", ARG_UINT},
-        {ARM_CPU_VARIANT, "arm_cpu_variant", ARG_UINT},     {ARM_CPU_PART, "arm_cpu_part", ARG_UINT},
-        {ARM_CPU_REVISION, "arm_cpu_revision", ARG_UINT},    {0}};
+        {ARM_CPU_IMPLEMENTER, "arm_cpu_implementer", ARG_UINT},
+        {ARM_CPU_ARCHITECTURE, "arm_cpu_architecture", ARG_UINT},
+        {ARM_CPU_VARIANT, "arm_cpu_variant", ARG_UINT},
+        {ARM_CPU_PART, "arm_cpu_part", ARG_UINT},
+        {ARM_CPU_REVISION, "arm_cpu_revision", ARG_UINT},
+        {0}};
     static const char *const features[] = {"cpu_features.mte", "cpu_features.mte3"}; /* by bit */
     struct trace *trace = machine->trace;
     struct args args = {0};

@@ -3,9 +3,9 @@
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/system_tracks.h"
-#include "store/schema/system.h"
-#include "protos/perfetto/system/processes.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/processes.pb.h"
+#include "store/schema/system.h"
 
 enum {
     KB = 1024
@@ -82,7 +82,8 @@ static void parse_process(const struct packet *packet, const struct process_stat
         if (field.number == POLLED_PID)
             continue;
         if (field.number == POLLED_THREADS) {
-            thread_get_in_process(machine, wire_uint32(wire_find(field.bytes, POLLED_THREAD_TID)), pid);
+            thread_get_in_process(machine, wire_uint32(wire_find(field.bytes, POLLED_THREAD_TID)),
+                                  pid);
             continue;
         }
         if (upid == NO_ROW)

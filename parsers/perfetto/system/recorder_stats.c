@@ -2,8 +2,8 @@
  * where a trace tells of the data that it lost. */
 #include "base/units.h"
 #include "parsers/perfetto/packets/field_args.h"
-#include "protos/perfetto/system/recorder.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/recorder.pb.h"
 
 #define ENLARGE_BUFFER \
     "Raise the buffer's size_kb, record fewer events, or stream with write_into_file."
@@ -174,7 +174,8 @@ static const struct field_stat filter_stats[] = {FILTER_STATS(LIST_PLAIN){0}};
 static const struct field_stat buffer_stats[] = {BUFFER_STATS(LIST_PLAIN){0}};
 static const struct field_stat kprobe_stats[] = {KPROBE_STATS(LIST_PHASED){0}};
 static const struct field_stat kernel_buffer_stats[] = {
-    {KERNEL_BUFFER_OLDEST_EVENT_TS, &stat_ftrace_cpu_oldest_event_ts_begin, &stat_ftrace_cpu_oldest_event_ts_end},
+    {KERNEL_BUFFER_OLDEST_EVENT_TS, &stat_ftrace_cpu_oldest_event_ts_begin,
+     &stat_ftrace_cpu_oldest_event_ts_end},
     {KERNEL_BUFFER_NOW_TS, &stat_ftrace_cpu_now_ts_begin, &stat_ftrace_cpu_now_ts_end},
     KERNEL_BUFFER_STATS(LIST_PHASED){0},
 };
@@ -226,10 +227,11 @@ static const struct component complaints_component = {sizeof(struct map),
                                                       .destroy = destroy_complaints};
 
 static void log_setup_errors(const struct packet *packet) {
-    static const char *const faults[] = {[KERNEL_STATS_ATRACE_ERRORS] = "Atrace failures",
-                                         [KERNEL_STATS_UNKNOWN_FTRACE_EVENTS] = "Ftrace event unknown",
-                                         [KERNEL_STATS_FAILED_FTRACE_EVENTS] = "Ftrace event failed",
-                                         [KERNEL_STATS_EXCLUSIVE_FEATURE_ERROR] = "Ftrace exclusive feature error"};
+    static const char *const faults[] = {
+        [KERNEL_STATS_ATRACE_ERRORS] = "Atrace failures",
+        [KERNEL_STATS_UNKNOWN_FTRACE_EVENTS] = "Ftrace event unknown",
+        [KERNEL_STATS_FAILED_FTRACE_EVENTS] = "Ftrace event failed",
+        [KERNEL_STATS_EXCLUSIVE_FEATURE_ERROR] = "Ftrace exclusive feature error"};
     struct map *seen = machine_component(packet->machine, &complaints_component);
     struct args args = {0};
     WIRE_FOR_EACH (field, packet->payload) {
@@ -256,8 +258,8 @@ static void read_ftrace_stats(const struct packet *packet) {
         if (cpu.number == KERNEL_STATS_CPU_STATS && importer_running(packet->importer))
             set_stats(machine, kernel_buffer_stats, cpu.bytes,
                       wire_uint32(wire_find(cpu.bytes, KERNEL_BUFFER_CPU)), phase == PHASE_END);
-    set_stats(machine, kprobe_stats, wire_find(packet->payload, KERNEL_STATS_KPROBE_STATS).bytes, NULL_INT,
-              phase == PHASE_END);
+    set_stats(machine, kprobe_stats, wire_find(packet->payload, KERNEL_STATS_KPROBE_STATS).bytes,
+              NULL_INT, phase == PHASE_END);
     if (phase == PHASE_START)
         log_setup_errors(packet);
     uint64_t status;

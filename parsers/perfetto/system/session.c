@@ -5,17 +5,17 @@
 #include "base/base64.h"
 #include "parsers/load/file_facts.h"
 #include "parsers/load/metadata.h"
-#include "parsers/perfetto/packets/message.h"
-#include "parsers/perfetto/packets/field_args.h"
-#include "protos/perfetto/unpacked/session.pb-c.h"
 #include "parsers/perfetto/chrome/translations.h"
+#include "parsers/perfetto/packets/field_args.h"
+#include "parsers/perfetto/packets/message.h"
+#include "parsers/perfetto/system/text_format.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/state_tracker.h"
 #include "parsers/trackers/track_tracker.h"
-#include "parsers/perfetto/system/text_format.h"
+#include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/system/config.pb.h"
 #include "protos/perfetto/system/recorder.pb.h"
-#include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/unpacked/session.pb-c.h"
 
 DEFINE_STAT(config_write_into_file_discard, STAT_DATA_LOSS,
             "Buffers that stop taking data once full, in a recording that streams to a file.",
@@ -122,11 +122,13 @@ static void read_config(const struct packet *packet) {
     wire_index(packet->payload, fields, CONFIG_FIELD_LIMIT);
     /* The service may change the id that was asked for, and then says so in a packet of its own. */
     if (metadata_get(machine, METADATA_OF_TRACE, BYTES("trace_uuid")).type == VALUE_NULL)
-        file_facts_set_uuid(machine, fields[CONFIG_TRACE_UUID_MSB].value, fields[CONFIG_TRACE_UUID_LSB].value);
+        file_facts_set_uuid(machine, fields[CONFIG_TRACE_UUID_MSB].value,
+                            fields[CONFIG_TRACE_UUID_LSB].value);
     if (fields[CONFIG_UNIQUE_SESSION_NAME].number)
         metadata_set(machine, METADATA_OF_TRACE, BYTES("unique_session_name"),
                      value_text(fields[CONFIG_UNIQUE_SESSION_NAME].bytes));
-    struct wire_field subscription = wire_find(fields[CONFIG_STATSD_METADATA].bytes, STATSD_TRIGGERING_SUBSCRIPTION_ID);
+    struct wire_field subscription =
+        wire_find(fields[CONFIG_STATSD_METADATA].bytes, STATSD_TRIGGERING_SUBSCRIPTION_ID);
     if (subscription.number)
         metadata_set(machine, METADATA_OF_TRACE, BYTES("statsd_triggering_subscription_id"),
                      value_int(wire_int64(subscription)));
@@ -236,7 +238,8 @@ static void parse_chrome_trigger(const struct packet *packet) {
 }
 
 DEFINE_PACKET_HANDLER(trigger, .field = PACKET_TRIGGER, .parse = parse_trigger);
-DEFINE_PACKET_HANDLER(clone_trigger, .field = PACKET_CLONE_SNAPSHOT_TRIGGER, .parse = parse_clone_trigger);
+DEFINE_PACKET_HANDLER(clone_trigger, .field = PACKET_CLONE_SNAPSHOT_TRIGGER,
+                      .parse = parse_clone_trigger);
 DEFINE_PACKET_HANDLER(chrome_trigger, .field = PACKET_CHROME_TRIGGER,
                       .parse = parse_chrome_trigger);
 

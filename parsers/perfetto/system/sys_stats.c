@@ -6,8 +6,8 @@
 #include "parsers/trackers/ftrace/cpu_power.h"
 #include "parsers/trackers/gpu_tracker.h"
 #include "parsers/trackers/system_tracks.h"
-#include "protos/perfetto/system/sys_stats.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/sys_stats.pb.h"
 
 enum {
     ENTRY_FIELD_LIMIT = DISK_FIELD_LIMIT /* no entry has more fields than a disk */
@@ -83,11 +83,13 @@ static const char *pressure_name(uint64_t key) {
 }
 
 static void parse_interrupt(const struct reading *reading) {
-    record(reading, wire_uint32(reading->fields[INTERRUPT_COUNT_IRQ]), 0, number_of(reading, INTERRUPT_COUNT_COUNT));
+    record(reading, wire_uint32(reading->fields[INTERRUPT_COUNT_IRQ]), 0,
+           number_of(reading, INTERRUPT_COUNT_COUNT));
 }
 
 static void parse_device_frequency(const struct reading *reading) {
-    record(reading, text_of(reading, DEVICE_FREQUENCY_KEY), 0, number_of(reading, DEVICE_FREQUENCY_VALUE));
+    record(reading, text_of(reading, DEVICE_FREQUENCY_KEY), 0,
+           number_of(reading, DEVICE_FREQUENCY_VALUE));
 }
 
 static void parse_thermal_zone(const struct reading *reading) {
@@ -95,7 +97,14 @@ static void parse_thermal_zone(const struct reading *reading) {
 }
 
 static void parse_cpu_times(const struct reading *reading) {
-    static const char *const names[] = {[CPU_TIMES_USER_NS] = "user_ns", [CPU_TIMES_USER_NICE_NS] = "user_nice_ns", [CPU_TIMES_SYSTEM_MODE_NS] = "system_mode_ns", [CPU_TIMES_IDLE_NS] = "idle_ns", [CPU_TIMES_IO_WAIT_NS] = "io_wait_ns", [CPU_TIMES_IRQ_NS] = "irq_ns", [CPU_TIMES_SOFTIRQ_NS] = "softirq_ns", [CPU_TIMES_STEAL_NS] = "steal_ns"};
+    static const char *const names[] = {[CPU_TIMES_USER_NS] = "user_ns",
+                                        [CPU_TIMES_USER_NICE_NS] = "user_nice_ns",
+                                        [CPU_TIMES_SYSTEM_MODE_NS] = "system_mode_ns",
+                                        [CPU_TIMES_IDLE_NS] = "idle_ns",
+                                        [CPU_TIMES_IO_WAIT_NS] = "io_wait_ns",
+                                        [CPU_TIMES_IRQ_NS] = "irq_ns",
+                                        [CPU_TIMES_SOFTIRQ_NS] = "softirq_ns",
+                                        [CPU_TIMES_STEAL_NS] = "steal_ns"};
     struct wire_field cpu = reading->fields[CPU_TIMES_CPU_ID];
     if (!cpu.number) {
         stats_count(reading->packet->machine, &stat_invalid_cpu_times);
@@ -109,10 +118,10 @@ static void parse_cpu_times(const struct reading *reading) {
 static void parse_idle_states(const struct reading *reading) {
     WIRE_FOR_EACH (state, reading->whole.bytes)
         if (state.number == IDLE_STATES_CPUIDLE_STATE_ENTRY)
-            record(
-                reading, wire_uint32(reading->fields[IDLE_STATES_CPU_ID]),
-                trace_intern(reading->packet->trace, wire_text(wire_find(state.bytes, IDLE_STATE_STATE))),
-                (double)wire_find(state.bytes, IDLE_STATE_DURATION_US).value);
+            record(reading, wire_uint32(reading->fields[IDLE_STATES_CPU_ID]),
+                   trace_intern(reading->packet->trace,
+                                wire_text(wire_find(state.bytes, IDLE_STATE_STATE))),
+                   (double)wire_find(state.bytes, IDLE_STATE_DURATION_US).value);
 }
 
 /* The free blocks of 1, 2, 4... pages in a zone. */
@@ -130,8 +139,9 @@ static void parse_free_blocks(const struct reading *reading) {
 }
 
 static void parse_slab(const struct reading *reading) {
-    static const struct field_arg slab_args[] = {
-        {SLAB_PAGES_PER_SLAB, "pages_per_slab", ARG_UINT}, {SLAB_NUM_SLABS, "num_slabs", ARG_UINT}, {0}};
+    static const struct field_arg slab_args[] = {{SLAB_PAGES_PER_SLAB, "pages_per_slab", ARG_UINT},
+                                                 {SLAB_NUM_SLABS, "num_slabs", ARG_UINT},
+                                                 {0}};
     const struct packet *packet = reading->packet;
     double pages = number_of(reading, SLAB_PAGES_PER_SLAB) * number_of(reading, SLAB_NUM_SLABS);
     row_id row =
@@ -156,9 +166,10 @@ static const struct component disks_component = {sizeof(struct disks), .destroy 
 static void record_disk(const struct reading *reading, const char *name, const char *unit,
                         double value) {
     const struct packet *packet = reading->packet;
-    struct track_spec spec = {reading->source->kind,
-                              {text_of(reading, DISK_DEVICE_NAME), trace_intern_text(packet->trace, name)},
-                              .unit = trace_intern_text(packet->trace, unit)};
+    struct track_spec spec = {
+        reading->source->kind,
+        {text_of(reading, DISK_DEVICE_NAME), trace_intern_text(packet->trace, name)},
+        .unit = trace_intern_text(packet->trace, unit)};
     counter_record(packet->machine, packet->ts, &spec, value);
 }
 
@@ -208,33 +219,40 @@ static void parse_disk(const struct reading *reading) {
 
 /* By field number. */
 static const struct stats_file sources[] = {
-    [SYS_STATS_MEMINFO] = {parse_named, COUNTERS("meminfo", {{"meminfo_key", true}}, "{meminfo_key}", "bytes"),
-           meminfo_name, &stat_meminfo_unknown_keys, KB},
-    [SYS_STATS_VMSTAT] = {parse_named, COUNTERS("vmstat", {{"vmstat_key", true}}, "{vmstat_key}"), vmstat_name,
-           &stat_vmstat_unknown_keys, 1},
-    [SYS_STATS_CPU_STAT] = {parse_cpu_times,
-           COUNTERS("cpustat", {{"cpu"}, {"cpustat_key", true}}, "cpu.times.{cpustat_key}")},
+    [SYS_STATS_MEMINFO] = {parse_named,
+                           COUNTERS("meminfo", {{"meminfo_key", true}}, "{meminfo_key}", "bytes"),
+                           meminfo_name, &stat_meminfo_unknown_keys, KB},
+    [SYS_STATS_VMSTAT] = {parse_named, COUNTERS("vmstat", {{"vmstat_key", true}}, "{vmstat_key}"),
+                          vmstat_name, &stat_vmstat_unknown_keys, 1},
+    [SYS_STATS_CPU_STAT] = {parse_cpu_times, COUNTERS("cpustat", {{"cpu"}, {"cpustat_key", true}},
+                                                      "cpu.times.{cpustat_key}")},
     [SYS_STATS_NUM_FORKS] = {parse_total, COUNTERS("num_forks", .name = "num_forks")},
     [SYS_STATS_NUM_IRQ_TOTAL] = {parse_total, COUNTERS("num_irq_total", .name = "num_irq_total")},
     [SYS_STATS_NUM_IRQ] = {parse_interrupt, COUNTERS("num_irq", {{"irq"}}, "num_irq (id: {irq})")},
-    [SYS_STATS_NUM_SOFTIRQ_TOTAL] = {parse_total, COUNTERS("num_softirq_total", .name = "num_softirq_total")},
-    [SYS_STATS_NUM_SOFTIRQ] = {parse_interrupt, COUNTERS("num_softirq", {{"irq"}}, "num_softirq (id: {irq})")},
+    [SYS_STATS_NUM_SOFTIRQ_TOTAL] = {parse_total,
+                                     COUNTERS("num_softirq_total", .name = "num_softirq_total")},
+    [SYS_STATS_NUM_SOFTIRQ] = {parse_interrupt,
+                               COUNTERS("num_softirq", {{"irq"}}, "num_softirq (id: {irq})")},
     [SYS_STATS_DEVFREQ] = {parse_device_frequency, &clock_frequency_kind},
-    [SYS_STATS_BUDDY_INFO] = {parse_free_blocks,
-            COUNTERS(
-                "buddyinfo",
-                {{"buddyinfo_node", true}, {"buddyinfo_zone", true}, {"buddyinfo_chunk_size_kb"}},
-                "mem.buddyinfo[{buddyinfo_node}][{buddyinfo_zone}][{buddyinfo_chunk_size_kb} kB]")},
-    [SYS_STATS_DISK_STAT] = {parse_disk, COUNTERS("diskstat", {{"device_name", true}, {"counter_name", true}},
-                                 "diskstat.[{device_name}].{counter_name}")},
+    [SYS_STATS_BUDDY_INFO] =
+        {parse_free_blocks,
+         COUNTERS(
+             "buddyinfo",
+             {{"buddyinfo_node", true}, {"buddyinfo_zone", true}, {"buddyinfo_chunk_size_kb"}},
+             "mem.buddyinfo[{buddyinfo_node}][{buddyinfo_zone}][{buddyinfo_chunk_size_kb} kB]")},
+    [SYS_STATS_DISK_STAT] = {parse_disk,
+                             COUNTERS("diskstat", {{"device_name", true}, {"counter_name", true}},
+                                      "diskstat.[{device_name}].{counter_name}")},
     [SYS_STATS_PSI] = {parse_named, COUNTERS("psi", {{"psi_resource", true}}, "psi.{psi_resource}"),
-            pressure_name, &stat_psi_unknown_resource, 1},
+                       pressure_name, &stat_psi_unknown_resource, 1},
     [SYS_STATS_THERMAL_ZONE] = {parse_thermal_zone,
-            COUNTERS("thermal_temperature_sys", {{"thermal_zone", true}}, "{thermal_zone}", "C")},
+                                COUNTERS("thermal_temperature_sys", {{"thermal_zone", true}},
+                                         "{thermal_zone}", "C")},
     [SYS_STATS_CPUIDLE_STATE] = {parse_idle_states,
-            COUNTERS("cpu_idle_state", {{"cpu"}, {"state", true}}, "cpuidle{cpu}.{state}", "us")},
-    [SYS_STATS_SLAB_INFO] = {parse_slab,
-            COUNTERS("slabinfo", {{"slab_name", true}}, "mem.slab.{slab_name}", "bytes")},
+                                 COUNTERS("cpu_idle_state", {{"cpu"}, {"state", true}},
+                                          "cpuidle{cpu}.{state}", "us")},
+    [SYS_STATS_SLAB_INFO] = {parse_slab, COUNTERS("slabinfo", {{"slab_name", true}},
+                                                  "mem.slab.{slab_name}", "bytes")},
 };
 
 static void parse(const struct packet *packet) {

@@ -24,7 +24,8 @@ static void print_scalar(struct buffer *text, const struct descriptor_member *kn
                          struct wire_field field) {
     enum field_kind type = known ? known->kind : KIND_UINT64;
     const struct descriptor_member *named =
-        type == KIND_ENUM ? descriptor_member(descriptor_of_field(known), wire_uint32(field)) : NULL;
+        type == KIND_ENUM ? descriptor_member(descriptor_of_field(known), wire_uint32(field))
+                          : NULL;
     if (field.type == WIRE_BYTES)
         print_string(text, field.bytes);
     else if (named)
@@ -40,14 +41,13 @@ static void print_scalar(struct buffer *text, const struct descriptor_member *kn
 }
 
 /* Recursive: it goes as deep as the descriptors do, not the data. */
-static void print_fields(struct buffer *text, const struct descriptor *type,
-                         struct bytes message, int indent) {
+static void print_fields(struct buffer *text, const struct descriptor *type, struct bytes message,
+                         int indent) {
     enum {
         INDENT_STEP = 2
     };
     WIRE_FOR_EACH (field, message) {
-        const struct descriptor_member *known =
-            descriptor_member(type, field.number);
+        const struct descriptor_member *known = descriptor_member(type, field.number);
         buffer_printf(text, "%s%*s", text->size ? "\n" : "", indent, "");
         if (known)
             buffer_append(text, descriptor_text(known->name));
@@ -64,7 +64,6 @@ static void print_fields(struct buffer *text, const struct descriptor *type,
     }
 }
 
-void text_format_append(struct buffer *text, const struct descriptor *type,
-                   struct bytes bytes) {
+void text_format_append(struct buffer *text, const struct descriptor *type, struct bytes bytes) {
     print_fields(text, type, bytes, 0);
 }

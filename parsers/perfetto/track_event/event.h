@@ -73,7 +73,8 @@ static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) 
     uint64_t repeated = 0;
     event->whole = whole;
     WIRE_FOR_EACH (field, whole) {
-        uint32_t number = field.number < TRACK_EVENT_FIELD_LIMIT ? field.number : TRACK_EVENT_FIELD_LIMIT;
+        uint32_t number =
+            field.number < TRACK_EVENT_FIELD_LIMIT ? field.number : TRACK_EVENT_FIELD_LIMIT;
         repeated |= present & EVENT_BIT(number);
         present |= EVENT_BIT(number);
         event->fields.by_number[number] = field;
@@ -87,20 +88,20 @@ static ALWAYS_INLINE bool event_has(const struct event *event, uint32_t number) 
 }
 
 /* Zeroed if it is absent. */
-static ALWAYS_INLINE struct wire_field event_get(const struct event *event,
-                                                 uint32_t number) {
+static ALWAYS_INLINE struct wire_field event_get(const struct event *event, uint32_t number) {
     return event_has(event, number) ? event->fields.by_number[number] : (struct wire_field){0};
 }
 
 static ALWAYS_INLINE struct wire_field event_track_uuid(const struct event *event) {
-    return event_has(event, TRACK_EVENT_TRACK_UUID) ? event->fields.by_number[TRACK_EVENT_TRACK_UUID]
-                                              : event->context->default_track;
+    return event_has(event, TRACK_EVENT_TRACK_UUID)
+               ? event->fields.by_number[TRACK_EVENT_TRACK_UUID]
+               : event->context->default_track;
 }
 
 /* Only in the parser. */
-static ALWAYS_INLINE struct wire_field event_legacy(const struct event *event,
-                                                    uint32_t number) {
-    return event_has(event, TRACK_EVENT_LEGACY_EVENT) ? event->legacy[number] : (struct wire_field){0};
+static ALWAYS_INLINE struct wire_field event_legacy(const struct event *event, uint32_t number) {
+    return event_has(event, TRACK_EVENT_LEGACY_EVENT) ? event->legacy[number]
+                                                      : (struct wire_field){0};
 }
 
 /* Puts an event in the tables, given what the reader settled. */

@@ -3,9 +3,9 @@
 
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/track_event/event.h"
-#include "store/schema/system.h"
-#include "protos/perfetto/track_event/sdk_args.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/track_event/sdk_args.pb.h"
+#include "store/schema/system.h"
 
 /* The same as logcat's. */
 enum {
@@ -25,15 +25,16 @@ static string_id log_tag(struct arg_writer *writer, uint64_t iid) {
     if (!location)
         return NULL_STRING;
     struct bytes file = wire_find(location->message, SOURCE_LOCATION_FILE_NAME).bytes;
-    return trace_intern_printf(writer->trace, "%.*s:%" PRIu32, BYTES_FORMAT(file),
-                               wire_uint32(wire_find(location->message, SOURCE_LOCATION_LINE_NUMBER)));
+    return trace_intern_printf(
+        writer->trace, "%.*s:%" PRIu32, BYTES_FORMAT(file),
+        wire_uint32(wire_find(location->message, SOURCE_LOCATION_LINE_NUMBER)));
 }
 
 static bool write_log(struct arg_writer *writer, const struct event *event) {
     struct wire_field fields[LOG_MESSAGE_FIELD_LIMIT];
     wire_index(event_get(event, TRACK_EVENT_LOG_MESSAGE).bytes, fields, LOG_MESSAGE_FIELD_LIMIT);
-    string_id body =
-        sequence_string(writer->state, INTERNED_LOG_MESSAGE_BODY, fields[LOG_MESSAGE_BODY_IID].value);
+    string_id body = sequence_string(writer->state, INTERNED_LOG_MESSAGE_BODY,
+                                     fields[LOG_MESSAGE_BODY_IID].value);
     if (event->utid == NO_ROW || !body)
         return false;
     args_add_string(&writer->args, key_of(writer, "track_event.log_message.message"), body);
@@ -43,8 +44,9 @@ static bool write_log(struct arg_writer *writer, const struct event *event) {
         return false;
     int64_t priority = PRIORITY_INFO;
     if (fields[LOG_MESSAGE_PRIO].number) {
-        priority =
-            fields[LOG_MESSAGE_PRIO].value > PRIORITY_FATAL ? 0 : wire_int64(fields[LOG_MESSAGE_PRIO]);
+        priority = fields[LOG_MESSAGE_PRIO].value > PRIORITY_FATAL
+                       ? 0
+                       : wire_int64(fields[LOG_MESSAGE_PRIO]);
         args_add_int(&writer->args, key_of(writer, "track_event.priority"), priority);
     }
     struct logs_table *logs = logs_table(writer->trace);
@@ -74,13 +76,15 @@ static string_id correlation_id(struct arg_writer *writer, const struct event *e
 static int write_standard_fields(struct arg_writer *writer, struct event *event) {
     int faults = 0;
     if (event_has(event, TRACK_EVENT_SOURCE_LOCATION_IID))
-        faults += !arg_writer_location(
-            writer, "source", event_get(event, TRACK_EVENT_SOURCE_LOCATION_IID).value, LOCATION_OF_EVENT);
+        faults += !arg_writer_location(writer, "source",
+                                       event_get(event, TRACK_EVENT_SOURCE_LOCATION_IID).value,
+                                       LOCATION_OF_EVENT);
     if (event_has(event, TRACK_EVENT_TASK_EXECUTION))
-        faults += !arg_writer_location(
-            writer, "task.posted_from",
-            wire_find(event_get(event, TRACK_EVENT_TASK_EXECUTION).bytes, TASK_EXECUTION_POSTED_FROM_IID).value,
-            LOCATION_OF_EVENT);
+        faults += !arg_writer_location(writer, "task.posted_from",
+                                       wire_find(event_get(event, TRACK_EVENT_TASK_EXECUTION).bytes,
+                                                 TASK_EXECUTION_POSTED_FROM_IID)
+                                           .value,
+                                       LOCATION_OF_EVENT);
     if (event_has(event, TRACK_EVENT_LOG_MESSAGE))
         faults += !write_log(writer, event);
     string_id correlation = correlation_id(writer, event);

@@ -3,20 +3,26 @@
 #define PARSERS_PERFETTO_TRACK_EVENT_EVENT_FIELDS_H
 
 #include "parsers/perfetto/packets/packet.h"
-#include "protos/perfetto/track_event/event.pb.h"
 #include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/track_event/event.pb.h"
 
 /* A set of a TrackEvent's fields. TRACK_EVENT_FIELD_LIMIT stands for all of its extensions. */
 #define EVENT_BIT(number) ((uint64_t)1 << (number))
 #define EVENT_BITS(first, last) (EVENT_BIT((last) + 1) - EVENT_BIT(first))
 
 /* The fields that become args by their declared types. */
-#define EVENT_TYPED_FIELDS \
-    (EVENT_BITS(TRACK_EVENT_CC_SCHEDULER_STATE, TRACK_EVENT_CHROME_LATENCY_INFO) | EVENT_BITS(TRACK_EVENT_CHROME_FRAME_REPORTER, TRACK_EVENT_CHROME_MESSAGE_PUMP) | EVENT_BITS(TRACK_EVENT_CHROME_MOJO_EVENT_INFO, TRACK_EVENT_CHROME_WINDOW_HANDLE_EVENT_INFO) | EVENT_BIT(TRACK_EVENT_CHROME_CONTENT_SETTINGS_EVENT_INFO) | EVENT_BITS(TRACK_EVENT_CHROME_ACTIVE_PROCESSES, TRACK_EVENT_SCREENSHOT) | EVENT_BIT(TRACK_EVENT_FIELD_LIMIT))
+#define EVENT_TYPED_FIELDS                                                                         \
+    (EVENT_BITS(TRACK_EVENT_CC_SCHEDULER_STATE, TRACK_EVENT_CHROME_LATENCY_INFO) |                 \
+     EVENT_BITS(TRACK_EVENT_CHROME_FRAME_REPORTER, TRACK_EVENT_CHROME_MESSAGE_PUMP) |              \
+     EVENT_BITS(TRACK_EVENT_CHROME_MOJO_EVENT_INFO, TRACK_EVENT_CHROME_WINDOW_HANDLE_EVENT_INFO) | \
+     EVENT_BIT(TRACK_EVENT_CHROME_CONTENT_SETTINGS_EVENT_INFO) |                                   \
+     EVENT_BITS(TRACK_EVENT_CHROME_ACTIVE_PROCESSES, TRACK_EVENT_SCREENSHOT) |                     \
+     EVENT_BIT(TRACK_EVENT_FIELD_LIMIT))
 
-#define EVENT_ARG_FIELDS                                                         \
-    (EVENT_TYPED_FIELDS | EVENT_BIT(TRACK_EVENT_DEBUG_ANNOTATIONS) | EVENT_BIT(TRACK_EVENT_TASK_EXECUTION) | \
-     EVENT_BIT(TRACK_EVENT_LOG_MESSAGE) | EVENT_BITS(TRACK_EVENT_CORRELATION_ID, TRACK_EVENT_CALLSTACK_IID))
+#define EVENT_ARG_FIELDS                                                          \
+    (EVENT_TYPED_FIELDS | EVENT_BIT(TRACK_EVENT_DEBUG_ANNOTATIONS) |              \
+     EVENT_BIT(TRACK_EVENT_TASK_EXECUTION) | EVENT_BIT(TRACK_EVENT_LOG_MESSAGE) | \
+     EVENT_BITS(TRACK_EVENT_CORRELATION_ID, TRACK_EVENT_CALLSTACK_IID))
 
 static inline uint64_t event_field_bit(uint32_t number) {
     return EVENT_BIT(number < TRACK_EVENT_FIELD_LIMIT ? number : TRACK_EVENT_FIELD_LIMIT);
@@ -28,7 +34,8 @@ static inline uint64_t event_field_bit(uint32_t number) {
 
 /* Only while the file is read. */
 static inline bool has_sequence_id(const struct packet *packet) {
-    return packet->sequence_id || wire_find(packet->whole, PACKET_TRUSTED_PACKET_SEQUENCE_ID).number;
+    return packet->sequence_id ||
+           wire_find(packet->whole, PACKET_TRUSTED_PACKET_SEQUENCE_ID).number;
 }
 
 /* Several categories make one, with commas between them. */

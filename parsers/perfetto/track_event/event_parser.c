@@ -2,20 +2,21 @@
  * counter, state and flow trackers. */
 #include <inttypes.h>
 
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/perfetto/track_event/event.h"
 #include "parsers/perfetto/track_event/extension.h"
-#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/state_tracker.h"
-#include "store/schema/track_events.h"
 #include "protos/perfetto/packet.pb.h"
+#include "store/schema/track_events.h"
 
 #define LINK_FIELDS                                                                          \
-    (EVENT_BIT(TRACK_EVENT_FLOW_IDS) | EVENT_BIT(TRACK_EVENT_FLOW_IDS_OLD) |                             \
-     EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS) | EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS_OLD) |               \
-     EVENT_BIT(TRACK_EVENT_LEGACY_EVENT) | EVENT_BIT(TRACK_EVENT_CALLSTACK) | EVENT_BIT(TRACK_EVENT_CALLSTACK_IID) | \
+    (EVENT_BIT(TRACK_EVENT_FLOW_IDS) | EVENT_BIT(TRACK_EVENT_FLOW_IDS_OLD) |                 \
+     EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS) |                                           \
+     EVENT_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS_OLD) | EVENT_BIT(TRACK_EVENT_LEGACY_EVENT) | \
+     EVENT_BIT(TRACK_EVENT_CALLSTACK) | EVENT_BIT(TRACK_EVENT_CALLSTACK_IID) |               \
      EVENT_BIT(TRACK_EVENT_FIELD_LIMIT))
 
 static ALWAYS_INLINE struct machine *machine_of(const struct event *event) {
@@ -75,9 +76,10 @@ static ALWAYS_INLINE row_id process_of(const struct event *event, row_id utid) {
 /* For an event without a track, which goes on its writer's thread if that is known. */
 static bool find_implied_owner(struct event *event) {
     struct writer_thread thread = writer_thread(event->context->state);
-    bool overridden =
-        event_has(event, TRACK_EVENT_LEGACY_EVENT) && legacy_override_thread(event, &thread.pid, &thread.tid);
-    bool asks_for_track = event_has(event, TRACK_EVENT_TRACK_UUID) && event_has(event, TRACK_EVENT_TYPE);
+    bool overridden = event_has(event, TRACK_EVENT_LEGACY_EVENT) &&
+                      legacy_override_thread(event, &thread.pid, &thread.tid);
+    bool asks_for_track =
+        event_has(event, TRACK_EVENT_TRACK_UUID) && event_has(event, TRACK_EVENT_TYPE);
     if (!overridden && (!thread.known || asks_for_track)) {
         event->track = tracks_resolve(event->context->importer->tracks, 0);
         return event->track;
@@ -152,8 +154,7 @@ bool event_find_row(struct event *event, enum track_use use) {
 }
 
 /* Each kind of id has an old field, which counts only without the new one. */
-static struct wire_numbers flow_ids(const struct event *event, uint32_t field,
-                                    uint32_t old_field) {
+static struct wire_numbers flow_ids(const struct event *event, uint32_t field, uint32_t old_field) {
     if (event_has(event, field))
         return (struct wire_numbers){event->whole, field, .type = WIRE_FIXED64};
     return (struct wire_numbers){event_has(event, old_field) ? event->whole : NO_BYTES, old_field};
@@ -169,8 +170,8 @@ static void link_flows(const struct event *event, row_id slice) {
         else
             flow_begin(importer, slice, flow);
     }
-    for (struct wire_numbers ids =
-             flow_ids(event, TRACK_EVENT_TERMINATING_FLOW_IDS, TRACK_EVENT_TERMINATING_FLOW_IDS_OLD);
+    for (struct wire_numbers ids = flow_ids(event, TRACK_EVENT_TERMINATING_FLOW_IDS,
+                                            TRACK_EVENT_TERMINATING_FLOW_IDS_OLD);
          wire_next_number(&ids, &flow);)
         if (flow_is_active(importer, flow))
             flow_end(importer, slice, flow, true);
@@ -185,7 +186,8 @@ static void link_callstack(const struct event *event, row_id slice) {
     column_set_row(&table->track_id, row, event->slice.track);
     column_set_row(is_end ? &table->end_callsite_id : &table->callsite_id, row, event->callsite);
     if (event_has(event, TRACK_EVENT_CALLSTACK_WEIGHT))
-        column_set_real(&table->weight, row, wire_real(event_get(event, TRACK_EVENT_CALLSTACK_WEIGHT)));
+        column_set_real(&table->weight, row,
+                        wire_real(event_get(event, TRACK_EVENT_CALLSTACK_WEIGHT)));
 }
 
 static void link_slice(const struct event *event, row_id slice) {
@@ -315,7 +317,8 @@ static ALWAYS_INLINE bool parse(struct event *event) {
 
 void event_parse(struct event *event) {
     if (event_has(event, TRACK_EVENT_LEGACY_EVENT))
-        wire_index(event_get(event, TRACK_EVENT_LEGACY_EVENT).bytes, event->legacy, LEGACY_FIELD_LIMIT);
+        wire_index(event_get(event, TRACK_EVENT_LEGACY_EVENT).bytes, event->legacy,
+                   LEGACY_FIELD_LIMIT);
     event->slice = (struct slice_event){event->ts, NO_ROW, category_of(event), name_of(event)};
     event->track = NULL;
     event->utid = event->upid = event->writer_utid = event->callsite = NO_ROW;

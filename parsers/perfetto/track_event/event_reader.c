@@ -4,8 +4,8 @@
  *
  * where the context's index and the integers are varints, and `parts` is a byte.
  */
-#include "parsers/perfetto/track_event/event.h"
 #include "parsers/perfetto/packets/writer_state.h"
+#include "parsers/perfetto/track_event/event.h"
 #include "parsers/trackers/stacks/v8_profile.h"
 #include "protos/perfetto/packet.pb.h"
 
@@ -21,10 +21,13 @@ enum {
     PHASE_SAMPLES = 'P',
 };
 
-#define OLD_TIME_FIELDS (EVENT_BIT(TRACK_EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(TRACK_EVENT_TIMESTAMP_ABSOLUTE_US))
-#define RUNNING_FIELDS                                                         \
-    (EVENT_BIT(TRACK_EVENT_THREAD_TIME_DELTA_US) | EVENT_BIT(TRACK_EVENT_THREAD_TIME_ABSOLUTE_US) | \
-     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA) | EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE))
+#define OLD_TIME_FIELDS \
+    (EVENT_BIT(TRACK_EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(TRACK_EVENT_TIMESTAMP_ABSOLUTE_US))
+#define RUNNING_FIELDS                                       \
+    (EVENT_BIT(TRACK_EVENT_THREAD_TIME_DELTA_US) |           \
+     EVENT_BIT(TRACK_EVENT_THREAD_TIME_ABSOLUTE_US) |        \
+     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA) | \
+     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE))
 
 #define DEFINE_DROP(id, what, ...) \
     DEFINE_STAT(track_event_##id, STAT_ERROR, "Track events dropped because " what, __VA_ARGS__)
@@ -134,7 +137,8 @@ static struct event_context *add_context(const struct packet *packet) {
     struct event_context *context = arena_alloc(&packet->importer->arena, sizeof *context);
     if (!importer || !importer->tracks || !context || !VEC_PUSH(&importer->contexts, context))
         return NULL;
-    struct bytes defaults = wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT_DEFAULTS).bytes;
+    struct bytes defaults =
+        wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT_DEFAULTS).bytes;
     *context = (struct event_context){packet->state, importer, defaults,
                                       wire_find(defaults, EVENT_DEFAULTS_TRACK_UUID),
                                       (uint32_t)importer->contexts.count - 1};
@@ -181,13 +185,15 @@ static bool read_running_totals(const struct packet *packet, struct event *event
         event->thread_ts = wire_us_as_ns(event_get(event, TRACK_EVENT_THREAD_TIME_ABSOLUTE_US));
     }
     if (!event_has(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA)) {
-        event->instructions = wire_optional(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE));
+        event->instructions =
+            wire_optional(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE));
         return true;
     }
     if (!totals)
         return drop(packet, &stat_track_event_skipped_thread_instruction_delta_without_valid_state);
-    event->instructions = totals->instructions = saturating_add(
-        totals->instructions, wire_int64(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA)));
+    event->instructions = totals->instructions =
+        saturating_add(totals->instructions,
+                       wire_int64(event_get(event, TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA)));
     return true;
 }
 
@@ -265,9 +271,10 @@ static void read_samples(const struct packet *packet, const struct event *event)
         struct bytes json = wire_find(field.bytes, DEBUG_ANNOTATION_LEGACY_JSON_VALUE).bytes;
         struct bytes name = wire_find(field.bytes, DEBUG_ANNOTATION_NAME).bytes;
         if (!name.data)
-            name = trace_text(packet->trace,
-                              sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_NAMES,
-                                              wire_find(field.bytes, DEBUG_ANNOTATION_NAME_IID).value));
+            name = trace_text(
+                packet->trace,
+                sequence_string(packet->state, INTERNED_DEBUG_ANNOTATION_NAMES,
+                                wire_find(field.bytes, DEBUG_ANNOTATION_NAME_IID).value));
         if (json.data && bytes_is(name, "data"))
             v8_profile_data(packet->machine,
                             &(struct v8_event){thread.pid, (uint32_t)thread.tid,
@@ -285,7 +292,8 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
         return false;
     if (UNLIKELY(event->ts < 0))
         return drop(packet, &stat_track_event_invalid_timestamp);
-    if (event_has(event, TRACK_EVENT_LEGACY_EVENT) && event_has(event, TRACK_EVENT_DEBUG_ANNOTATIONS))
+    if (event_has(event, TRACK_EVENT_LEGACY_EVENT) &&
+        event_has(event, TRACK_EVENT_DEBUG_ANNOTATIONS))
         read_samples(packet, event);
     if ((present & RUNNING_FIELDS) && !read_running_totals(packet, event))
         return false;
@@ -294,10 +302,11 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
     if (type == EVENT_TYPE_STATE && !event_track_uuid(event).number)
         return drop(packet, &stat_track_event_state_missing_track_uuid);
     return (!event_has(event, TRACK_EVENT_EXTRA_COUNTER_VALUES) ||
-            read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES, TRACK_EVENT_EXTRA_COUNTER_TRACK_UUIDS, WIRE_VARINT)) &&
+            read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES,
+                        TRACK_EVENT_EXTRA_COUNTER_TRACK_UUIDS, WIRE_VARINT)) &&
            (!event_has(event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES) ||
-            read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS,
-                        WIRE_FIXED64));
+            read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES,
+                        TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS, WIRE_FIXED64));
 }
 
 static void read_event(const struct packet *packet) {

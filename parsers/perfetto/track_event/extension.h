@@ -1,6 +1,7 @@
 /* Code that acts on an extension field of the track events that make slices:
  *
- *     DEFINE_EVENT_EXTENSION(gpu_correlation, .field = TRACK_EVENT_GPU_CORRELATION, .on_slice = correlate);
+ *     DEFINE_EVENT_EXTENSION(gpu_correlation, .field = TRACK_EVENT_GPU_CORRELATION, .on_slice =
+ * correlate);
  *
  * The field still becomes args, if its type is known. */
 #ifndef PARSERS_PERFETTO_TRACK_EVENT_EXTENSION_H

@@ -1,7 +1,7 @@
 /* Track events that have a phase, as in Chrome's JSON format, in place of a type. */
 #include "parsers/perfetto/chrome/chrome.h"
-#include "parsers/perfetto/track_event/event.h"
 #include "parsers/perfetto/packets/writer_state.h"
+#include "parsers/perfetto/track_event/event.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/instant_tracks.h"
 #include "parsers/trackers/process_tracker.h"

@@ -3,9 +3,9 @@
 
 #include "parsers/load/metadata.h"
 #include "parsers/perfetto/chrome/chrome.h"
+#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/perfetto/track_event/event_fields.h"
 #include "parsers/perfetto/track_event/tracks.h"
-#include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/trackers/process_tracker.h"
 #include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/track_event/descriptors.pb.h"
@@ -41,8 +41,9 @@ static void describe_counter(struct trace *trace, struct bytes message,
     static const char *const builtins[] = {NULL, THREAD_TIME_COUNTER, INSTRUCTIONS_COUNTER};
     struct wire_field fields[COUNTER_DESCRIPTOR_FIELD_LIMIT];
     wire_index(message, fields, COUNTER_DESCRIPTOR_FIELD_LIMIT);
-    uint64_t type =
-        fields[COUNTER_DESCRIPTOR_TYPE].value < ARRAY_COUNT(builtins) ? fields[COUNTER_DESCRIPTOR_TYPE].value : 0;
+    uint64_t type = fields[COUNTER_DESCRIPTOR_TYPE].value < ARRAY_COUNT(builtins)
+                        ? fields[COUNTER_DESCRIPTOR_TYPE].value
+                        : 0;
     uint64_t unit = type ? type : fields[COUNTER_DESCRIPTOR_UNIT].value;
     about->events = TRACK_OF_COUNTERS;
     about->counter = (struct counter_description){
@@ -67,17 +68,20 @@ static void describe_merging(struct trace *trace, const struct wire_field *field
     about->merging = MERGE_BY_KEY;
     about->merge_key = trace_intern(trace, fields[TRACK_DESCRIPTOR_SIBLING_MERGE_KEY].bytes);
     if (!about->merge_key && fields[TRACK_DESCRIPTOR_SIBLING_MERGE_KEY_INT].number)
-        about->merge_key = trace_intern_printf(trace, "sibling_merge_key_int:%" PRIu64,
-                                               fields[TRACK_DESCRIPTOR_SIBLING_MERGE_KEY_INT].value);
+        about->merge_key =
+            trace_intern_printf(trace, "sibling_merge_key_int:%" PRIu64,
+                                fields[TRACK_DESCRIPTOR_SIBLING_MERGE_KEY_INT].value);
 }
 
 static bool is_sandboxed(const struct wire_field *fields) {
-    return wire_find(fields[TRACK_DESCRIPTOR_CHROME_THREAD].bytes, CHROME_THREAD_IS_SANDBOXED_TID).value;
+    return wire_find(fields[TRACK_DESCRIPTOR_CHROME_THREAD].bytes, CHROME_THREAD_IS_SANDBOXED_TID)
+        .value;
 }
 
 static int64_t tid_of(struct bytes thread, bool sandboxed) {
     int64_t tid = max_int(wire_int64(wire_find(thread, THREAD_DESCRIPTOR_TID)), -INT64_MAX);
-    return sandboxed ? sandboxed_tid(tid, wire_int32(wire_find(thread, THREAD_DESCRIPTOR_PID))) : tid;
+    return sandboxed ? sandboxed_tid(tid, wire_int32(wire_find(thread, THREAD_DESCRIPTOR_PID)))
+                     : tid;
 }
 
 /* Fills in what the track belongs to and what lies on it. Returns the fault, if any. */
@@ -90,10 +94,12 @@ static const struct stat_def *describe_role(struct trace *trace, const struct wi
             return &stat_track_descriptor_thread_missing_pid_tid;
         about->pid = wire_int32(pid);
         about->tid = tid_of(thread, false);
-        about->apart_from_system = fields[TRACK_DESCRIPTOR_DISALLOW_MERGING_WITH_SYSTEM_TRACKS].value;
+        about->apart_from_system =
+            fields[TRACK_DESCRIPTOR_DISALLOW_MERGING_WITH_SYSTEM_TRACKS].value;
         about->sandboxed = is_sandboxed(fields);
     } else if (fields[TRACK_DESCRIPTOR_PROCESS].number) {
-        struct wire_field pid = wire_find(fields[TRACK_DESCRIPTOR_PROCESS].bytes, PROCESS_DESCRIPTOR_PID);
+        struct wire_field pid =
+            wire_find(fields[TRACK_DESCRIPTOR_PROCESS].bytes, PROCESS_DESCRIPTOR_PID);
         if (!pid.number)
             return &stat_track_descriptor_process_missing_pid;
         about->pid = wire_uint32(pid);
@@ -116,8 +122,8 @@ static void read_track(const struct packet *packet) {
         return;
     }
     uint32_t name = fields[TRACK_DESCRIPTOR_NAME].number          ? TRACK_DESCRIPTOR_NAME
-                            : fields[TRACK_DESCRIPTOR_STATIC_NAME].number ? TRACK_DESCRIPTOR_STATIC_NAME
-                                                               : TRACK_DESCRIPTOR_ATRACE_NAME;
+                    : fields[TRACK_DESCRIPTOR_STATIC_NAME].number ? TRACK_DESCRIPTOR_STATIC_NAME
+                                                                  : TRACK_DESCRIPTOR_ATRACE_NAME;
     struct wire_field rank = fields[TRACK_DESCRIPTOR_SIBLING_ORDER_RANK];
     struct track_description about = {
         .uuid = fields[TRACK_DESCRIPTOR_UUID].value,
@@ -130,9 +136,10 @@ static void read_track(const struct packet *packet) {
         .description = trace_intern(trace, fields[TRACK_DESCRIPTOR_DESCRIPTION].bytes),
         .ranks_processes = fields[TRACK_DESCRIPTOR_PROCESS_ORDERING].value == ORDERING_EXPLICIT,
         .ranks_threads = fields[TRACK_DESCRIPTOR_THREAD_ORDERING].value == ORDERING_EXPLICIT};
-    const struct stat_def *fault = fields[TRACK_DESCRIPTOR_CHILD_ORDERING].value < CHILD_ORDERING_VALUE_LIMIT
-                                       ? describe_role(trace, fields, &about)
-                                       : &stat_track_descriptor_invalid_child_ordering;
+    const struct stat_def *fault =
+        fields[TRACK_DESCRIPTOR_CHILD_ORDERING].value < CHILD_ORDERING_VALUE_LIMIT
+            ? describe_role(trace, fields, &about)
+            : &stat_track_descriptor_invalid_child_ordering;
     if (fault) {
         log_track_fault(packet->machine, fault, about.uuid);
         return;
@@ -151,9 +158,10 @@ static row_id name_thread(const struct packet *packet, struct bytes thread, bool
     wire_index(thread, fields, THREAD_DESCRIPTOR_FIELD_LIMIT);
     row_id utid = thread_get_in_process(packet->machine, tid_of(thread, sandboxed),
                                         wire_int32(fields[THREAD_DESCRIPTOR_PID]));
-    string_id name = fields[THREAD_DESCRIPTOR_THREAD_NAME].bytes.size
-                         ? trace_intern(packet->trace, fields[THREAD_DESCRIPTOR_THREAD_NAME].bytes)
-                         : chrome_thread_name(packet->trace, fields[THREAD_DESCRIPTOR_CHROME_THREAD_TYPE].value);
+    string_id name =
+        fields[THREAD_DESCRIPTOR_THREAD_NAME].bytes.size
+            ? trace_intern(packet->trace, fields[THREAD_DESCRIPTOR_THREAD_NAME].bytes)
+            : chrome_thread_name(packet->trace, fields[THREAD_DESCRIPTOR_CHROME_THREAD_TYPE].value);
     if (name)
         thread_set_name(packet->machine, utid, name, THREAD_NAME_TRACK_DESCRIPTOR);
     return utid;
@@ -178,10 +186,12 @@ static row_id name_process(const struct packet *packet, struct bytes process) {
     row_id upid = process_get(machine, wire_uint32(fields[PROCESS_DESCRIPTOR_PID]));
     chrome_process_described(machine, packet->ts, upid);
     if (fields[PROCESS_DESCRIPTOR_PROCESS_NAME].bytes.size)
-        process_set_name(machine, upid, trace_intern(packet->trace, fields[PROCESS_DESCRIPTOR_PROCESS_NAME].bytes),
+        process_set_name(machine, upid,
+                         trace_intern(packet->trace, fields[PROCESS_DESCRIPTOR_PROCESS_NAME].bytes),
                          PROCESS_NAME_TRACK_DESCRIPTOR);
     struct column *start_ts = &process_table(packet->trace)->start_ts;
-    if (wire_int64(fields[PROCESS_DESCRIPTOR_START_TIMESTAMP_NS]) > 0 && column_int(start_ts, upid) == NULL_INT)
+    if (wire_int64(fields[PROCESS_DESCRIPTOR_START_TIMESTAMP_NS]) > 0 &&
+        column_int(start_ts, upid) == NULL_INT)
         column_set_int(start_ts, upid, wire_int64(fields[PROCESS_DESCRIPTOR_START_TIMESTAMP_NS]));
     chrome_name_process(machine, upid, fields[PROCESS_DESCRIPTOR_CHROME_PROCESS_TYPE].value);
     if (fields[PROCESS_DESCRIPTOR_PROCESS_LABELS].number)
@@ -213,15 +223,19 @@ static void parse_track(const struct packet *packet) {
     if (!tracks || !tracks_resolve(tracks, fields[TRACK_DESCRIPTOR_UUID].value)) {
         stats_count(packet->machine, &stat_track_event_parser_errors);
     } else if (fields[TRACK_DESCRIPTOR_THREAD].number) {
-        row_id utid = name_thread(packet, fields[TRACK_DESCRIPTOR_THREAD].bytes, is_sandboxed(fields));
+        row_id utid =
+            name_thread(packet, fields[TRACK_DESCRIPTOR_THREAD].bytes, is_sandboxed(fields));
         string_id name = chrome_thread_name(
-            packet->trace, wire_find(fields[TRACK_DESCRIPTOR_CHROME_THREAD].bytes, CHROME_THREAD_THREAD_TYPE).value);
+            packet->trace,
+            wire_find(fields[TRACK_DESCRIPTOR_CHROME_THREAD].bytes, CHROME_THREAD_THREAD_TYPE)
+                .value);
         if (name)
             thread_set_name(packet->machine, utid, name, THREAD_NAME_THREAD_TYPE);
     } else if (fields[TRACK_DESCRIPTOR_PROCESS].number) {
         row_id upid = name_process(packet, fields[TRACK_DESCRIPTOR_PROCESS].bytes);
         if (fields[TRACK_DESCRIPTOR_CHROME_PROCESS].number)
-            describe_chrome_process(packet->machine, upid, fields[TRACK_DESCRIPTOR_CHROME_PROCESS].bytes);
+            describe_chrome_process(packet->machine, upid,
+                                    fields[TRACK_DESCRIPTOR_CHROME_PROCESS].bytes);
     }
 }
 

@@ -1,67 +1,20 @@
-/* Makes kinds of event from their descriptors, binds handlers to them, and decodes their args. */
+/* Makes kinds of event from their descriptors, and binds handlers to them. */
 #include "parsers/trackers/ftrace/event_kinds.h"
 
 #include "parsers/trackers/ftrace/event.h"
 
-static struct arg arg_of_field(const struct ftrace_field *described, struct wire_field field) {
-    struct arg arg = {.key = described->name};
-    if (described->type == FTRACE_TEXT || (described->type == FTRACE_SYMBOL && field.bytes.data)) {
-        struct bytes text = wire_text(field);
-        arg.type = ARG_STRING;
-        arg.value = value_text(bytes_first(text, bytes_find_char(text, '\0')));
-    } else if (described->type == FTRACE_REAL) {
-        arg.type = ARG_REAL;
-        arg.value = value_real(wire_real(field));
-    } else if (described->type == FTRACE_ZIGZAG) {
-        arg.type = ARG_INT;
-        arg.value = value_int(wire_sint64(field));
-    } else {
-        arg.type = described->type == FTRACE_SIGNED ? ARG_INT : ARG_UINT;
-        arg.value = value_int(wire_int64(field));
-    }
-    return arg;
-}
-
-static void decode_args(const void *state, struct bytes raw, const struct arg_visitor *visitor) {
-    const struct ftrace_kind *kind = state;
-    uint32_t wanted = 0;
-    if (visitor->only_key.data) {
-        wanted = ftrace_kind_field(kind, visitor->only_key);
-        if (!wanted)
-            return;
-    }
-    WIRE_FOR_EACH (field, raw) {
-        if (wanted ? field.number != wanted : field.number > kind->field_count)
-            continue;
-        const struct ftrace_field *described = &kind->fields[field.number - 1];
-        if (described->type != FTRACE_UNUSED) {
-            struct arg arg = arg_of_field(described, field);
-            visitor->visit(visitor->context, &arg);
-        }
-    }
-}
-
-static void destroy_kind(void *state) {
-    struct ftrace_kind *kind = state;
-    VEC_FREE(&kind->bindings);
-    mem_free(kind);
-}
-
-struct ftrace_kind *ftrace_kind_create(struct trace *trace, struct bytes name,
-                                       uint32_t field_count) {
-    unsigned failures_before = mem_failures();
-    struct ftrace_kind *kind = mem_zalloc(1, sizeof *kind + field_count * sizeof kind->fields[0]);
-    if (!kind)
+struct ftrace_kind *ftrace_kind_create(struct ftrace_kinds *kinds, struct bytes name,
+                                       const struct ftrace_field *fields, uint32_t field_count) {
+    struct ftrace_kind *kind = mem_zalloc(1, sizeof *kind + field_count * sizeof *fields);
+    if (!kind || !VEC_PUSH(&kinds->all, kind)) {
+        mem_free(kind);
         return NULL;
-    kind->name_id = trace_intern(trace, name);
-    kind->name = trace_text(trace, kind->name_id);
+    }
+    kind->name_id = trace_intern(kinds->trace, name);
+    kind->name = trace_text(kinds->trace, kind->name_id);
     kind->field_count = field_count;
-    /* If memory runs out, the store has already destroyed the kind. */
-    uint32_t decoder =
-        arg_store_add_decoder(&trace->args, (struct arg_decoder){decode_args, kind, destroy_kind});
-    if (mem_failures() != failures_before)
-        return NULL;
-    kind->decoder = decoder;
+    memcpy(kind->fields, fields, field_count * sizeof *fields);
+    kind->decoder = ftrace_message_decoder(kinds->trace, fields, field_count);
     return kind;
 }
 
@@ -110,26 +63,39 @@ enum ftrace_field_type ftrace_field_type_of(uint64_t field_kind) {
     return field_kind < ARRAY_COUNT(types) ? types[field_kind] : FTRACE_UNUSED;
 }
 
-static struct ftrace_kind *make_known_kind(struct trace *trace,
+static struct ftrace_kind *make_known_kind(struct ftrace_kinds *kinds,
                                            const struct descriptor_member *event) {
-    const struct descriptor *message = descriptor_of_field(event);
+    struct ftrace_field fields[FTRACE_MAX_FIELDS] = {0};
     uint32_t field_count = 0;
-    DESCRIPTOR_FOR_EACH(field, message)
-    field_count = field->number;
-    struct ftrace_kind *kind = ftrace_kind_create(trace, descriptor_text(event->name), field_count);
-    if (!kind)
-        return NULL;
-    kind->number = event->number;
-    DESCRIPTOR_FOR_EACH(field, message) {
+    uint32_t symbol_field = 0;
+    DESCRIPTOR_FOR_EACH(field, descriptor_of_field(event)) {
         bool is_symbol = field->meaning == MEANS_KERNEL_SYMBOL;
-        kind->fields[field->number - 1] =
+        if (field->number > FTRACE_MAX_FIELDS)
+            break;
+        field_count = field->number;
+        fields[field->number - 1] =
             (struct ftrace_field){descriptor_text(field->name),
                                   is_symbol ? FTRACE_SYMBOL : ftrace_field_type_of(field->kind)};
         if (is_symbol)
-            kind->symbol_field = field->number;
+            symbol_field = field->number;
     }
+    struct ftrace_kind *kind =
+        ftrace_kind_create(kinds, descriptor_text(event->name), fields, field_count);
+    if (!kind)
+        return NULL;
+    kind->number = event->number;
+    kind->symbol_field = symbol_field;
     bind_handlers(kind);
     return kind;
+}
+
+static void destroy(void *state) {
+    struct ftrace_kinds *kinds = state;
+    VEC_FOR_EACH (&kinds->all, kind) {
+        VEC_FREE(&(*kind)->bindings);
+        mem_free(*kind);
+    }
+    VEC_FREE(&kinds->all);
 }
 
 static void init(void *state, struct machine *machine) {
@@ -139,7 +105,8 @@ static void init(void *state, struct machine *machine) {
 }
 
 struct ftrace_kinds *ftrace_kinds_of(struct importer *importer) {
-    static const struct component component = {.size = sizeof(struct ftrace_kinds), .init = init};
+    static const struct component component = {
+        .size = sizeof(struct ftrace_kinds), .init = init, .destroy = destroy};
     return machine_component(importer->host, &component);
 }
 
@@ -147,7 +114,7 @@ struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t nu
     const struct descriptor_member *event = descriptor_member(kinds->events, number);
     if (!event || event->kind != KIND_MESSAGE)
         return NULL;
-    return kinds->by_number[number] = make_known_kind(kinds->trace, event);
+    return kinds->by_number[number] = make_known_kind(kinds, event);
 }
 
 struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name) {

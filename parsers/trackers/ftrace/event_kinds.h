@@ -1,13 +1,11 @@
 /* The kinds of ftrace event that a load has met: their names, their fields and their handlers.
- *
- * The kinds outlive the load, because an event's args stay as the bytes that the recorder wrote
- * until SQL asks for them. The trace's arg store owns them.
  */
 #ifndef PARSERS_TRACKERS_FTRACE_EVENT_KINDS_H
 #define PARSERS_TRACKERS_FTRACE_EVENT_KINDS_H
 
 #include "parsers/input/descriptors.h"
 #include "parsers/load/importer.h"
+#include "parsers/trackers/ftrace/event_args.h"
 #include "protos/perfetto/ftrace/event.pb.h"
 
 enum {
@@ -15,23 +13,8 @@ enum {
     FTRACE_MAX_FIELDS = 127
 };
 
-enum ftrace_field_type {
-    FTRACE_UNUSED,
-    FTRACE_UNSIGNED,
-    FTRACE_SIGNED,
-    FTRACE_ZIGZAG,
-    FTRACE_REAL,
-    FTRACE_TEXT,
-    FTRACE_SYMBOL, /* an id in the sequence's kernel symbols, or the symbol's text */
-};
-
 /* FTRACE_UNUSED for a kind that no arg can hold, such as a message. */
 enum ftrace_field_type ftrace_field_type_of(uint64_t field_kind);
-
-struct ftrace_field {
-    struct bytes name;
-    enum ftrace_field_type type;
-};
 
 /* A handler that takes a kind of event, and the data to pass to it. */
 struct ftrace_binding {
@@ -56,6 +39,7 @@ struct ftrace_kinds {
     struct trace *trace;
     const struct descriptor *events;
     struct ftrace_kind *by_number[FTRACE_FIELD_LIMIT];
+    VEC(struct ftrace_kind *) all; /* those that the trace describes too */
 };
 
 /* NULL if memory runs out. They last as long as the load. */
@@ -71,9 +55,10 @@ static ALWAYS_INLINE struct ftrace_kind *ftrace_kind_by_number(struct ftrace_kin
 }
 struct ftrace_kind *ftrace_kind_by_name(struct ftrace_kinds *kinds, struct bytes name);
 
-/* A kind that the trace itself describes. The caller fills in its fields, with names that last as
- * long as the trace. It has no handlers. */
-MUST_CHECK struct ftrace_kind *ftrace_kind_create(struct trace *trace, struct bytes name,
+/* A kind that the trace itself describes, or NULL. The names of its fields must last as long as the
+ * load. It has no handlers. */
+MUST_CHECK struct ftrace_kind *ftrace_kind_create(struct ftrace_kinds *kinds, struct bytes name,
+                                                  const struct ftrace_field *fields,
                                                   uint32_t field_count);
 
 /* The number of the field with that name, or 0. */
