@@ -5,6 +5,14 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "base/utf8.h"
+
+/* A message may quote a file, or be cut in the middle of a character. Hosts take it as UTF-8. */
+static void mend(char *message) {
+    for (struct bytes rest = bytes_of(message);
+         (rest = bytes_after(rest, utf8_valid_size(rest))).size;)
+        message[rest.data - message] = '?';
+}
 
 bool error_set(struct error *error, const char *format, ...) {
     if (error->code)
@@ -14,6 +22,7 @@ bool error_set(struct error *error, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    mend(error->message);
     return false;
 }
 
@@ -26,6 +35,8 @@ static bool set_coded(struct error *error, enum error_code code, const char *mes
 }
 
 bool error_set_memory(struct error *error) {
+    if (mem_failure_cause())
+        return set_coded(error, ERROR_MEMORY, mem_failure_cause());
     return set_coded(
         error, ERROR_MEMORY,
         mem_limit_was_reached()
@@ -50,6 +61,7 @@ bool error_prefix(struct error *error, const char *format, ...) {
     memmove(error->message + size, error->message, kept);
     memcpy(error->message, prefix, size);
     error->message[size + kept] = '\0';
+    mend(error->message);
     return false;
 }
 

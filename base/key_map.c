@@ -47,7 +47,7 @@ static bool grow(struct key_map *map) {
 
 static struct key_map_entry *add_entry(struct key_map *map, struct bytes key, uint32_t hash) {
     if (key.size > UINT32_MAX || map->entries.count >= INT32_MAX) {
-        mem_note_failure();
+        mem_note_cause("too many distinct values: the limit is 2 billion, each under 4 GiB");
         return NULL;
     }
     struct key_map_entry entry = {.hash = hash, .key_size = (uint32_t)key.size};

@@ -29,6 +29,21 @@ size_t pool_width(const struct pool *pool) {
     return pool->most_threads + 1;
 }
 
+static void *run_job(void *context) {
+    struct job *job = context;
+    unsigned failures = mem_failures();
+    job->run(job->context, job->index);
+    job->has_failure = mem_failures() != failures;
+    job->failure_cause = mem_failure_cause();
+    return NULL;
+}
+
+static void take_over_failure(struct job *job) {
+    if (job->has_failure)
+        mem_note_cause(job->failure_cause);
+    job->has_failure = false;
+}
+
 /* Called and returns with the lock held. `job` is in the queue. */
 static void run_queued(struct pool *pool, struct job *job) {
     struct job *before = NULL;
@@ -42,9 +57,7 @@ static void run_queued(struct pool *pool, struct job *job) {
     job->state = JOB_RUNNING;
     pthread_mutex_unlock(&pool->lock);
 
-    unsigned failures = mem_failures();
-    job->run(job->context, job->index);
-    job->lacked_memory = mem_failures() != failures;
+    run_job(job);
 
     pthread_mutex_lock(&pool->lock);
     job->state = JOB_IDLE;
@@ -118,9 +131,7 @@ static void see_through(struct pool *pool, struct job *job) {
 void pool_wait(struct pool *pool, struct job *job) {
     if (!job_is_idle(job))
         see_through(pool, job);
-    if (job->lacked_memory)
-        mem_note_failure();
-    job->lacked_memory = false;
+    take_over_failure(job);
 }
 
 struct loop {
@@ -153,20 +164,12 @@ void pool_for_each(struct pool *pool, size_t count, job_function run, void *cont
         pool_wait(pool, &helpers[i]);
 }
 
-static void *run_alone(void *context) {
-    struct job *job = context;
-    job->run(job->context, 0);
-    job->lacked_memory = mem_failures();
-    return NULL;
-}
-
 void run_on_large_stack(job_function run, void *context) {
-    struct job job = {run, context, .lacked_memory = true};
+    struct job job = {run, context, .has_failure = true};
     pthread_t thread;
-    if (os_start_thread(&thread, run_alone, &job))
+    if (os_start_thread(&thread, run_job, &job))
         pthread_join(thread, NULL);
-    if (job.lacked_memory)
-        mem_note_failure();
+    take_over_failure(&job);
 }
 
 bool wait_interruptibly(pthread_cond_t *changed, pthread_mutex_t *lock,

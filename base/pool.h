@@ -26,7 +26,8 @@ struct job {
 
     struct job *next;      /* in the queue */
     _Atomic uint8_t state; /* an enum job_state */
-    bool lacked_memory;
+    bool has_failure;      /* in the sense of mem_failures() */
+    const char *failure_cause;
 };
 
 enum job_state {

@@ -28,7 +28,7 @@ row_id *row_map_add_page(struct row_map *map, uint64_t key) {
     size_t start = map->rows.count;
     size_t place = start / ROW_MAP_PAGE_SIZE + 1;
     if (place > UINT32_MAX) {
-        mem_note_failure();
+        mem_note_cause("too many distinct ids: the limit is 4 billion");
         return NULL;
     }
     if (!VEC_RESERVE(&map->rows, start + ROW_MAP_PAGE_SIZE) ||

@@ -101,8 +101,9 @@ static int64_t convert(sqlite3_context *context, int count, sqlite3_value **argu
         return NULL_INT;
     struct error error;
     error.code = ERROR_NONE;
-    const struct timeline *timeline = trace_product(
-        trace, &(struct trace_product){clock_id, build_timeline, free_timeline, (void *)clock_id},
+    const struct timeline *timeline = trace_lazy_result(
+        trace,
+        &(struct trace_lazy_result){clock_id, build_timeline, free_timeline, (void *)clock_id},
         &error);
     if (timeline)
         return read_timeline(timeline, ts);

@@ -9,8 +9,8 @@
 #include "store/args.h"
 
 #include "base/hash.h"
+#include "base/utf8.h"
 #include "base/varint.h"
-#include "store/utf8.h"
 #include "store/wide_sets.h"
 
 enum {

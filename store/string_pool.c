@@ -1,7 +1,7 @@
 #include "store/string_pool.h"
 
 #include "base/hash.h"
-#include "store/utf8.h"
+#include "base/utf8.h"
 
 enum {
     FIRST_SLOT_COUNT = 64,

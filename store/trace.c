@@ -118,7 +118,7 @@ void trace_finish_bounds(struct trace *trace) {
         trace->end_ts = saturating_add(trace->end_ts, 1);
 }
 
-static struct cached *find_or_add(struct trace *trace, const struct trace_product *product) {
+static struct cached *find_or_add(struct trace *trace, const struct trace_lazy_result *product) {
     struct cached *cached = map_get_pointer(&trace->cache, (uintptr_t)product->key);
     if (cached)
         return cached;
@@ -143,7 +143,8 @@ static bool wait_for_builder(struct trace *trace, const struct cached *cached,
     return true;
 }
 
-static void *build(struct trace *trace, const struct trace_product *product, struct error *error) {
+static void *build(struct trace *trace, const struct trace_lazy_result *product,
+                   struct error *error) {
     unsigned failures = mem_failures();
     void *built = product->build(trace, product->context, error);
     if (error_check_memory(error, failures))
@@ -153,7 +154,8 @@ static void *build(struct trace *trace, const struct trace_product *product, str
     return NULL;
 }
 
-void *trace_product(struct trace *trace, const struct trace_product *product, struct error *error) {
+void *trace_lazy_result(struct trace *trace, const struct trace_lazy_result *product,
+                        struct error *error) {
     void *built = NULL;
     pthread_mutex_lock(&trace->cache_lock);
     struct cached *cached = find_or_add(trace, product);
@@ -176,7 +178,7 @@ void *trace_product(struct trace *trace, const struct trace_product *product, st
     return built;
 }
 
-void *trace_built_product(struct trace *trace, const void *key) {
+void *trace_lazy_result_if_built(struct trace *trace, const void *key) {
     pthread_mutex_lock(&trace->cache_lock);
     const struct cached *cached = map_get_pointer(&trace->cache, (uintptr_t)key);
     void *built = cached ? cached->product : NULL;
@@ -202,7 +204,7 @@ struct table *trace_table(struct trace *trace, const struct table_def *const *en
     const struct table_def *def = *entry;
     if (!def->derive)
         return trace->tables[entry - trace_tables_first];
-    struct trace_product product = {
+    struct trace_lazy_result product = {
         .key = def, .build = derive_table, .destroy = destroy_table, .context = &def};
-    return trace_product(trace, &product, error);
+    return trace_lazy_result(trace, &product, error);
 }

@@ -65,7 +65,7 @@ MUST_CHECK struct table *trace_table(struct trace *trace, const struct table_def
                                      struct error *error);
 
 /* Something computed from the trace once and kept as long as it: a library table, a graph. */
-struct trace_product {
+struct trace_lazy_result {
     const void *key; /* any address that names it and outlives the trace */
     /* Returns the product, or NULL with `error` set. It may ask for other products. */
     void *(*build)(struct trace *trace, void *context, struct error *error);
@@ -75,11 +75,11 @@ struct trace_product {
 };
 
 /* The product, built now if need be. A failure is not remembered. NULL sets `error`. */
-MUST_CHECK void *trace_product(struct trace *trace, const struct trace_product *product,
-                               struct error *error);
+MUST_CHECK void *trace_lazy_result(struct trace *trace, const struct trace_lazy_result *product,
+                                   struct error *error);
 
 /* The product under `key` if it has been built, else NULL. */
-void *trace_built_product(struct trace *trace, const void *key);
+void *trace_lazy_result_if_built(struct trace *trace, const void *key);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and designators. */
 

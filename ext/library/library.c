@@ -162,14 +162,14 @@ static void *compute(struct trace *trace, void *context, struct error *error) {
 
 struct table *library_table(struct session *session, struct trace *trace,
                             struct definition *definition, struct error *error) {
-    struct trace_product product = {definition->identity, compute, destroy_computed,
-                                    &(struct computation){session, definition},
-                                    &session->host.interrupt};
-    const struct computed *computed = trace_product(trace, &product, error);
+    struct trace_lazy_result product = {definition->identity, compute, destroy_computed,
+                                        &(struct computation){session, definition},
+                                        &session->host.interrupt};
+    const struct computed *computed = trace_lazy_result(trace, &product, error);
     return computed ? computed->table : NULL;
 }
 
 struct table *library_built_table(struct trace *trace, const void *identity) {
-    const struct computed *computed = trace_built_product(trace, identity);
+    const struct computed *computed = trace_lazy_result_if_built(trace, identity);
     return computed ? computed->table : NULL;
 }

@@ -35,11 +35,11 @@ static void run(struct table_call *call) {
             trace->args.records.size + (size_t)trace->args.ends.filled * trace->args.ends.width);
     REGISTRY_FOR_EACH (trace_tables, def)
         add_table(call,
-                  (*def)->derive ? trace_built_product(trace, *def)
+                  (*def)->derive ? trace_lazy_result_if_built(trace, *def)
                                  : trace->tables[def - trace_tables_first],
                   (*def)->derive);
     REGISTRY_FOR_EACH (table_functions, function)
-        add_table(call, trace_built_product(trace, *function), true);
+        add_table(call, trace_lazy_result_if_built(trace, *function), true);
     for (size_t i = 0; i < embedded_object_count; i++)
         add_table(call, library_built_table(trace, &embedded_objects[i]), true);
     VEC_FOR_EACH (&session_of_host(call->host)->owner->user.objects, object)

@@ -101,8 +101,8 @@ struct table *relation_peek(const struct relation *relation, struct trace *trace
         return library_built_table(trace, definition->identity);
     if (relation->parsed && !relation->def->derive)
         return trace->tables[relation->parsed - trace_tables_first];
-    return trace_built_product(trace, relation->parsed ? (const void *)relation->def
-                                                       : (const void *)relation->function);
+    return trace_lazy_result_if_built(trace, relation->parsed ? (const void *)relation->def
+                                                              : (const void *)relation->function);
 }
 
 static bool reset_scratch(struct relation_rows *rows, const struct table_def *def,
@@ -150,10 +150,10 @@ static void call_function(const struct relation *relation, struct table_call *ca
         has_arguments |= arguments[i] != NULL;
     }
     if (function->cached && !has_arguments) {
-        struct trace_product product = {function, build_cached, destroy_cached,
-                                        &(struct cached_call){function, call->host},
-                                        &call->host->interrupt};
-        rows->table = trace_product(call->trace, &product, call->error);
+        struct trace_lazy_result product = {function, build_cached, destroy_cached,
+                                            &(struct cached_call){function, call->host},
+                                            &call->host->interrupt};
+        rows->table = trace_lazy_result(call->trace, &product, call->error);
     } else if (function->selects_from) {
         rows->table =
             trace_table(call->trace, &trace_tables_first[*function->selects_from], call->error);

@@ -193,20 +193,21 @@ static void *build_paths(struct trace *trace, void *context, struct error *error
     return paths;
 }
 
-static void *product_of(struct heap_query *query, struct trace_product product) {
+static void *product_of(struct heap_query *query, struct trace_lazy_result product) {
     product.context = query;
     product.interrupt = query->pace.interrupt;
-    return trace_product(query->heap.trace, &product, query->call->error);
+    return trace_lazy_result(query->heap.trace, &product, query->call->error);
 }
 
 const struct heap_dominators *heap_dominators_of(struct heap_query *query) {
     static const char key;
-    return product_of(query, (struct trace_product){&key, build_dominators, destroy_dominators});
+    return product_of(query,
+                      (struct trace_lazy_result){&key, build_dominators, destroy_dominators});
 }
 
 const struct heap_paths *heap_paths_of(struct heap_query *query) {
     static const char key;
-    return product_of(query, (struct trace_product){&key, build_paths, destroy_paths});
+    return product_of(query, (struct trace_lazy_result){&key, build_paths, destroy_paths});
 }
 
 struct heap_path_ends heap_path_ends_of(const struct heap_paths *paths, row_id object) {

@@ -102,11 +102,11 @@ static void *build_timeline(struct trace *trace, void *context, struct error *er
 
 const struct slice_timeline *slice_timeline_of(struct table_call *call) {
     static const char key;
-    struct trace_product product = {.key = &key,
-                                    .build = build_timeline,
-                                    .destroy = destroy_timeline,
-                                    .interrupt = &call->host->interrupt};
-    return trace_product(call->trace, &product, call->error);
+    struct trace_lazy_result product = {.key = &key,
+                                        .build = build_timeline,
+                                        .destroy = destroy_timeline,
+                                        .interrupt = &call->host->interrupt};
+    return trace_lazy_result(call->trace, &product, call->error);
 }
 
 struct slice_walk slice_timeline_walk(const struct slice_timeline *timeline, int64_t utid,

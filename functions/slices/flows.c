@@ -116,9 +116,9 @@ static void follow(struct search *search, row_id slice, int direction, bool with
 }
 
 static void search_flows(struct table_call *call, unsigned directions, bool with_relatives) {
-    static const struct trace_product lists = {&lists, build_lists, destroy_lists};
+    static const struct trace_lazy_result lists = {&lists, build_lists, destroy_lists};
     struct search search = {call, flow_table(call->trace),
-                            trace_product(call->trace, &lists, call->error)};
+                            trace_lazy_result(call->trace, &lists, call->error)};
     if (search.lists)
         enqueue(&search, (struct visit){slice_argument(call), directions, with_relatives});
     for (size_t i = 0; i < search.queue.count; i++) {

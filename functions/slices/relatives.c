@@ -58,8 +58,8 @@ static int64_t slice_end(const struct slice_table *slices, row_id slice) {
 }
 
 bool slice_add_descendants(struct trace *trace, row_id slice, row_list *rows, struct error *error) {
-    static const struct trace_product links = {&links, link_along_tracks, mem_free};
-    const row_id *next = trace_product(trace, &links, error);
+    static const struct trace_lazy_result links = {&links, link_along_tracks, mem_free};
+    const row_id *next = trace_lazy_result(trace, &links, error);
     if (!next)
         return false;
     const struct slice_table *slices = slice_table(trace);

@@ -164,8 +164,8 @@ const struct stack_calls *stack_calls_of(struct trace *trace, const struct inter
                                          struct error *error) {
     static const char key;
     struct interrupt polled = *interrupt;
-    return trace_product(trace, &(struct trace_product){&key, build, destroy, &polled, interrupt},
-                         error);
+    return trace_lazy_result(
+        trace, &(struct trace_lazy_result){&key, build, destroy, &polled, interrupt}, error);
 }
 
 void stack_calls_print(const struct stack_calls *calls, row_id callsite, struct bytes separator,

@@ -125,6 +125,6 @@ const struct measures *measures_of(struct trace *trace, const struct interrupt *
                                    struct error *error) {
     static const char key;
     struct interrupt polled = *interrupt;
-    return trace_product(trace, &(struct trace_product){&key, build, destroy, &polled, interrupt},
-                         error);
+    return trace_lazy_result(
+        trace, &(struct trace_lazy_result){&key, build, destroy, &polled, interrupt}, error);
 }

@@ -187,8 +187,9 @@ bool stack_groups_take_own_weights(struct stack_groups *groups, struct trace *tr
         return true;
     struct weigher weigher = {
         measures,
-        trace_product(trace, &(struct trace_product){&key, build, destroy, pace, pace->interrupt},
-                      pace->error),
+        trace_lazy_result(trace,
+                          &(struct trace_lazy_result){&key, build, destroy, pace, pace->interrupt},
+                          pace->error),
         groups->list.items, mem_zalloc(measures->list.count, sizeof(struct match))};
     bool ok = weigher.tallies && (weigher.matches || error_set_memory(pace->error)) &&
               weigh(&weigher, groups, pace->error);

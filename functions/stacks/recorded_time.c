@@ -95,6 +95,7 @@ static void *build(struct trace *trace, void *context, struct error *error) {
 
 const struct recorded_time *recorded_time_of(struct trace *trace, struct pace *pace) {
     static const char key;
-    return trace_product(
-        trace, &(struct trace_product){&key, build, mem_free, pace, pace->interrupt}, pace->error);
+    return trace_lazy_result(
+        trace, &(struct trace_lazy_result){&key, build, mem_free, pace, pace->interrupt},
+        pace->error);
 }

@@ -208,10 +208,10 @@ static void run_context(struct table_call *call) {
     struct sample_window window;
     const struct surroundings *found = NULL;
     if (sample_window_open(&window, call) && window.samples.count)
-        found = trace_product(call->trace,
-                              &(struct trace_product){&key, find_surroundings, mem_free,
-                                                      &window.pace, window.pace.interrupt},
-                              call->error);
+        found = trace_lazy_result(call->trace,
+                                  &(struct trace_lazy_result){&key, find_surroundings, mem_free,
+                                                              &window.pace, window.pace.interrupt},
+                                  call->error);
     for (size_t i = 0; found && i < window.samples.count && pace_step(&window.pace); i++) {
         row_id sample = window.samples.items[i];
         row_id row = table_add_row(call->result);

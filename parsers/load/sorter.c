@@ -141,7 +141,7 @@ struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
 
 sorter_sink sorter_add_sink(struct sorter *sorter, sorter_handler handler, void *context) {
     if (sorter->sinks.count == SORTER_NO_SINK)
-        mem_note_failure();
+        mem_note_cause("too many sequences of events: the limit is 8 million");
     else if (VEC_PUSH(&sorter->sinks, (struct sink){handler, context, sorter->importer->source}))
         return (sorter_sink)sorter->sinks.count - 1;
     return SORTER_NO_SINK;
@@ -166,7 +166,7 @@ static bool take_block(struct sorter_stream *stream, size_t needed) {
     if (sorter->delivering)
         return false;
     if (needed > LARGEST_EVENT) {
-        mem_note_failure();
+        mem_note_cause("an event is too large: the limit is 2 GiB");
         return false;
     }
     stop_writing(stream);

@@ -17,7 +17,7 @@ struct unsettled_value {
 struct unsettled {
     struct machine *machine;
     VEC(struct unsettled_track) tracks;
-    struct map positions;
+    struct key_map positions;
     VEC(struct unsettled_value) values;
 };
 
@@ -46,7 +46,7 @@ static void destroy_unsettled(void *state) {
     struct unsettled *unsettled = state;
     VEC_FREE(&unsettled->tracks);
     VEC_FREE(&unsettled->values);
-    map_free(&unsettled->positions);
+    key_map_free(&unsettled->positions);
 }
 
 static const struct component unsettled_component = {
@@ -68,15 +68,15 @@ row_id counter_push_for_process(struct machine *machine, int64_t ts,
     struct unsettled *unsettled = machine_component(machine, &unsettled_component);
     if (!unsettled)
         return NO_ROW;
-    uint64_t key = track_spec_hash(on_thread);
-    row_id position = map_get_row(&unsettled->positions, key);
+    struct bytes key = track_spec_key(on_thread);
+    row_id position = key_map_get_row(&unsettled->positions, key);
     if (position == NO_ROW) {
         position = (row_id)unsettled->tracks.count;
         if (!VEC_PUSH(&unsettled->tracks,
                       (struct unsettled_track){*on_thread, process_kind, NO_ROW}))
             return NO_ROW;
         VEC_LAST(&unsettled->tracks)->on_thread.source = NULL; /* it would not last */
-        map_put(&unsettled->positions, key, position);
+        key_map_put(&unsettled->positions, key, position);
     }
     row_id row = counter_push(machine->importer, ts, NO_ROW, value);
     VEC_PUSH(&unsettled->values, (struct unsettled_value){row, position});

@@ -4,7 +4,6 @@
  * yet form a ring. */
 #include "parsers/trackers/process_tracker.h"
 
-#include "base/hash.h"
 #include "parsers/load/stats.h"
 
 /* Android gives each of a device's users this many uids. */
@@ -53,8 +52,8 @@ struct process_tracker {
     struct task_facts *facts;
     struct map newest_threads; /* by tid */
     struct map processes;      /* by pid */
-    struct map members;        /* by tid and upid */
-    struct map outer_tids;     /* by pid and inner tid */
+    struct key_map members;    /* by tid and upid */
+    struct key_map outer_tids; /* by pid and inner tid */
     struct map nested_pids;    /* of the processes in a pid namespace */
     row_id idle_utid, idle_upid;
 };
@@ -150,8 +149,8 @@ static void join_process(struct machine *machine, row_id utid, row_id upid, bool
         process->first_member = utid;
         if (process->ended)
             bury_thread(machine, utid);
-        map_put(&machine->processes->members,
-                hash_pair((uint64_t)column_int(&table->tid, utid), upid), utid);
+        key_map_put(&machine->processes->members,
+                    KEY((uint64_t)column_int(&table->tid, utid), upid), utid);
         column_set_row(&table->upid, utid, upid);
         column_set_int(&table->is_main_thread, utid,
                        may_be_main && column_int(&table->tid, utid) == process->pid);
@@ -175,8 +174,8 @@ static void destroy_tracker(void *state) {
     struct process_tracker *tracker = state;
     map_free(&tracker->newest_threads);
     map_free(&tracker->processes);
-    map_free(&tracker->members);
-    map_free(&tracker->outer_tids);
+    key_map_free(&tracker->members);
+    key_map_free(&tracker->outer_tids);
     map_free(&tracker->nested_pids);
 }
 
@@ -220,7 +219,7 @@ static row_id get_member(struct machine *machine, int64_t tid, row_id upid, bool
     if (LIKELY(newest && newest->upid == upid))
         return utid;
     if (newest && newest->upid != NO_ROW) {
-        utid = map_get_row(&machine->processes->members, hash_pair((uint64_t)tid, upid));
+        utid = key_map_get_row(&machine->processes->members, KEY((uint64_t)tid, upid));
         if (thread_is_alive(machine, utid))
             return utid;
     }
@@ -413,11 +412,11 @@ bool thread_set_namespace(struct machine *machine, int64_t pid, int64_t tid, int
         map_put(&tracker->nested_pids, (uint64_t)pid, true);
     else if (!map_find(&tracker->nested_pids, (uint64_t)pid))
         return false;
-    map_put(&tracker->outer_tids, hash_pair((uint64_t)pid, (uint64_t)inner_tid), tid);
+    key_map_put(&tracker->outer_tids, KEY((uint64_t)pid, (uint64_t)inner_tid), tid);
     return true;
 }
 
 int64_t thread_resolve_namespace(struct machine *machine, int64_t pid, int64_t inner_tid) {
-    return map_get(&machine->processes->outer_tids, hash_pair((uint64_t)pid, (uint64_t)inner_tid),
-                   inner_tid);
+    return key_map_get(&machine->processes->outer_tids, KEY((uint64_t)pid, (uint64_t)inner_tid),
+                       inner_tid);
 }

@@ -1,7 +1,5 @@
 #include "parsers/trackers/track_lanes.h"
 
-#include "base/hash.h"
-
 /* How many lanes are tried before a new one is added. It bounds the cost of a trace in which
  * thousands of slices overlap, at the price of more lanes than the fewest possible. */
 enum {
@@ -31,9 +29,10 @@ struct lane_group {
 };
 
 struct lane_groups {
-    struct map by_spec;
-    struct map legacy_names; /* by async id: the name of its first event */
-    struct args source;      /* scratch */
+    struct key_map spec_numbers;
+    struct map by_spec;          /* by machine and spec number */
+    struct key_map legacy_names; /* by async id: the name of its first event */
+    struct args source;          /* scratch */
 };
 
 static void destroy_groups(void *state) {
@@ -46,7 +45,8 @@ static void destroy_groups(void *state) {
         map_free(&group->by_cookie);
     }
     map_free(&groups->by_spec);
-    map_free(&groups->legacy_names);
+    key_map_free(&groups->spec_numbers);
+    key_map_free(&groups->legacy_names);
     args_free(&groups->source);
 }
 
@@ -57,7 +57,8 @@ static struct lane_group *get_group(struct machine *machine, const struct track_
     struct lane_groups *groups = machine_component(machine->importer->host, &groups_component);
     if (!groups)
         return NULL;
-    uint64_t key = hash_pair(track_spec_hash(spec), machine->id);
+    uint64_t key =
+        (uint64_t)machine->id << 32 | key_map_number(&groups->spec_numbers, track_spec_key(spec));
     struct lane_group *group = map_get_pointer(&groups->by_spec, key);
     if (group)
         return group;
@@ -194,9 +195,10 @@ static void describe_legacy_source(struct trace *trace, const struct legacy_asyn
 
 row_id lane_for_legacy_async(struct machine *machine, const struct legacy_async_event *event) {
     struct lane_groups *groups = machine_component(machine->importer->host, &groups_component);
-    uint64_t key = hash_pair(event->id_is_per_process ? event->upid : NO_ROW, (uint64_t)event->id);
+    struct bytes key = KEY(event->id_is_per_process ? event->upid : NO_ROW, (uint64_t)event->id);
     bool added;
-    struct map_entry *first_name = groups ? map_insert(&groups->legacy_names, key, &added) : NULL;
+    struct key_map_entry *first_name =
+        groups ? key_map_insert(&groups->legacy_names, key, &added) : NULL;
     if (!first_name)
         return NO_ROW;
     string_id name = event->id_is_per_process ? track_real_name(machine, event->name) : event->name;

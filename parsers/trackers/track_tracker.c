@@ -1,10 +1,9 @@
 #include "parsers/trackers/track_tracker.h"
 
-#include "base/hash.h"
 #include "parsers/load/machines.h"
 
 struct track_tracker {
-    struct map by_spec;
+    struct key_map by_spec;
     struct map by_thread;
     struct map real_names;
     struct args args;   /* scratch */
@@ -13,7 +12,7 @@ struct track_tracker {
 
 static void destroy_tracker(void *state) {
     struct track_tracker *tracker = state;
-    map_free(&tracker->by_spec);
+    key_map_free(&tracker->by_spec);
     map_free(&tracker->by_thread);
     map_free(&tracker->real_names);
     args_free(&tracker->args);
@@ -30,11 +29,9 @@ static size_t dimension_count(const struct track_kind *kind) {
     return count;
 }
 
-uint64_t track_spec_hash(const struct track_spec *spec) {
-    uint64_t hash = hash_int((uintptr_t)spec->kind);
-    for (size_t i = 0, count = dimension_count(spec->kind); i < count; i++)
-        hash = hash_int(hash + (uint64_t)spec->dimensions[i]);
-    return hash;
+struct bytes track_spec_key(const struct track_spec *spec) {
+    return (struct bytes){(const char *)spec, offsetof(struct track_spec, dimensions) +
+                                                  dimension_count(spec->kind) * sizeof(int64_t)};
 }
 
 static void append_dimension(struct machine *machine, const struct track_spec *spec,
@@ -117,14 +114,14 @@ row_id track_add(struct machine *machine, const struct track_spec *spec, int64_t
 }
 
 row_id track_find(struct machine *machine, const struct track_spec *spec) {
-    return map_get_row(&machine->tracks->by_spec, track_spec_hash(spec));
+    return key_map_get_row(&machine->tracks->by_spec, track_spec_key(spec));
 }
 
 row_id track_get(struct machine *machine, const struct track_spec *spec) {
     row_id track = track_find(machine, spec);
     if (UNLIKELY(track == NO_ROW)) {
         track = track_add(machine, spec, NULL_INT);
-        map_put(&machine->tracks->by_spec, track_spec_hash(spec), track);
+        key_map_put(&machine->tracks->by_spec, track_spec_key(spec), track);
     }
     return track;
 }

@@ -65,7 +65,7 @@ row_id track_of_thread(struct machine *machine, row_id utid);
 void track_translate_name(struct machine *machine, string_id from, string_id to);
 string_id track_real_name(struct machine *machine, string_id name);
 
-/* A hash of the kind and the dimensions. */
-uint64_t track_spec_hash(const struct track_spec *spec);
+/* The kind and the dimensions, as a key for a key_map. It points into `spec`. */
+struct bytes track_spec_key(const struct track_spec *spec);
 
 #endif

@@ -37,15 +37,15 @@ static void *build_pending(struct trace *trace, void *context, struct error *err
 
 void symbols_defer(struct trace *trace, struct symbol_lookup lookup, const char *search_path) {
     struct error error = {0};
-    struct trace_product product = {&pending_key, build_pending, destroy_pending, &lookup};
-    if (trace_product(trace, &product, &error))
+    struct trace_lazy_result product = {&pending_key, build_pending, destroy_pending, &lookup};
+    if (trace_lazy_result(trace, &product, &error))
         symbols_set_search_path(trace, search_path);
     if (lookup.state)
         lookup.destroy(lookup.state);
 }
 
 void symbols_set_search_path(struct trace *trace, const char *search_path) {
-    struct pending *pending = trace_built_product(trace, &pending_key);
+    struct pending *pending = trace_lazy_result_if_built(trace, &pending_key);
     char *copy = pending ? bytes_copy(bytes_of(search_path ? search_path : "")) : NULL;
     if (!copy)
         return;
@@ -62,7 +62,7 @@ static void move_to_pool(struct table *table, struct string_pool *pool) {
 }
 
 static void *run_lookup(struct trace *trace, void *interrupt, struct error *error) {
-    struct pending *pending = trace_built_product(trace, &pending_key);
+    struct pending *pending = trace_lazy_result_if_built(trace, &pending_key);
     if (!pending->strings.parent) {
         string_pool_init(&pending->strings, &trace->strings);
         move_to_pool(&stack_profile_frame_table(trace)->base, &pending->strings);
@@ -83,11 +83,11 @@ static void keep(void *pending) {
 }
 
 bool symbols_resolve(struct trace *trace, const struct interrupt *interrupt, struct error *error) {
-    if (!trace_built_product(trace, &pending_key))
+    if (!trace_lazy_result_if_built(trace, &pending_key))
         return true;
     struct interrupt polled = interrupt ? *interrupt : (struct interrupt){0};
-    struct trace_product product = {&resolved_key, run_lookup, keep, &polled, interrupt};
-    return trace_product(trace, &product, error);
+    struct trace_lazy_result product = {&resolved_key, run_lookup, keep, &polled, interrupt};
+    return trace_lazy_result(trace, &product, error);
 }
 
 bool symbols_resolve_for(struct trace *trace, const struct table_def *table,

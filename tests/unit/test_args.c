@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "store/args.h"
-#include "store/utf8.h"
 
 struct fixture {
     struct string_pool strings;

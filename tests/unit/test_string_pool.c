@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "store/string_pool.h"
-#include "store/utf8.h"
 
 #define R UTF8_REPLACEMENT
 

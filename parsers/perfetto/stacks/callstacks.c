@@ -16,7 +16,7 @@ DEFINE_STAT(stackprofile_invalid_callstack_id, STAT_ERROR,
 DEFINE_STAT(stackprofile_empty_callstack, STAT_ERROR, "Stacks without a frame.");
 
 /* Queues a stack, unless any of its frames is missing. */
-static stack_ticket queue_frames(const struct frame_scope *scope, const uint64_t *iids,
+static stack_number queue_frames(const struct frame_scope *scope, const uint64_t *iids,
                                  size_t depth) {
     row_id *frames = stack_queue_room(scope->machine->importer, depth);
     for (size_t at = 0; frames; at++) {
@@ -29,9 +29,9 @@ static stack_ticket queue_frames(const struct frame_scope *scope, const uint64_t
     return NO_ROW;
 }
 
-struct ticketed_sample {
+struct queued_sample {
     row_id row;
-    row_id stack; /* its ticket, and at last its callsite */
+    row_id stack; /* its number, and at last its callsite */
 };
 
 /* Samples whose stacks have not been looked up yet. In a large profile each step of a lookup waits
@@ -43,25 +43,25 @@ struct batch {
     struct lookup {
         struct frame_scope scope;
         uint64_t iid;
-        stack_ticket ticket;
+        stack_number number;
         row_id row; /* of the sample; NO_ROW if there is none */
         struct sample sample;
     } lookups[BATCH_SIZE];
     VEC(uint64_t) frame_iids; /* scratch: those of one stack */
     /* Samples that have been looked up. They get their callsites when the load ends. */
-    VEC(struct ticketed_sample) ticketed;
+    VEC(struct queued_sample) queued;
 };
 
-/* Lists the lookups that have no ticket yet, and returns their number. */
+/* Lists the lookups that have no number yet, and returns their number. */
 static size_t find_tickets(struct batch *batch, struct lookup **unknown) {
     struct lookup *end = batch->lookups + batch->count;
     for (struct lookup *lookup = batch->lookups; lookup < end; lookup++)
         __builtin_prefetch(row_map_find(&lookup->scope.rows->callstacks, lookup->iid));
     size_t count = 0;
     for (struct lookup *lookup = batch->lookups; lookup < end; lookup++) {
-        lookup->ticket = row_map_get(&lookup->scope.rows->callstacks, lookup->iid);
+        lookup->number = row_map_get(&lookup->scope.rows->callstacks, lookup->iid);
         unknown[count] = lookup;
-        count += lookup->ticket == NO_ROW;
+        count += lookup->number == NO_ROW;
     }
     return count;
 }
@@ -78,7 +78,7 @@ static void find_entries(struct lookup *const *lookups, size_t count,
     }
 }
 
-static stack_ticket issue_ticket(struct batch *batch, const struct lookup *lookup,
+static stack_number issue_ticket(struct batch *batch, const struct lookup *lookup,
                                  const struct interned *entry) {
     const struct frame_scope *scope = &lookup->scope;
     if (!entry)
@@ -99,13 +99,13 @@ static void look_up(struct batch *batch) {
     size_t unknown_count = find_tickets(batch, unknown);
     find_entries(unknown, unknown_count, entries);
     for (size_t i = 0; i < unknown_count; i++)
-        unknown[i]->ticket = issue_ticket(batch, unknown[i], entries[i]);
+        unknown[i]->number = issue_ticket(batch, unknown[i], entries[i]);
     for (size_t i = 0; i < batch->count; i++) {
         const struct lookup *lookup = &batch->lookups[i];
-        if (lookup->row == NO_ROW || lookup->ticket == NO_ROW)
+        if (lookup->row == NO_ROW || lookup->number == NO_ROW)
             continue;
         sample_expect_callsite(lookup->scope.machine, lookup->row, &lookup->sample);
-        VEC_PUSH(&batch->ticketed, (struct ticketed_sample){lookup->row, lookup->ticket});
+        VEC_PUSH(&batch->queued, (struct queued_sample){lookup->row, lookup->number});
     }
     batch->count = 0;
 }
@@ -117,21 +117,21 @@ static void init_batch(void *state, struct machine *machine) {
 static void settle(void *state) {
     struct batch *batch = state;
     look_up(batch);
-    const row_id *callsites = stack_redeem(batch->importer);
+    const row_id *callsites = stack_queued_callsites(batch->importer);
     if (!callsites)
         return;
     /* Two loops, so that the first is short enough for its cache misses to overlap. */
-    VEC_FOR_EACH (&batch->ticketed, sample)
+    VEC_FOR_EACH (&batch->queued, sample)
         sample->stack = callsites[sample->stack];
     struct column *column = &_sample_table(batch->importer->trace)->callsite_id;
-    VEC_FOR_EACH (&batch->ticketed, sample)
+    VEC_FOR_EACH (&batch->queued, sample)
         column_set_row(column, sample->row, sample->stack);
 }
 
 static void destroy_batch(void *state) {
     struct batch *batch = state;
     VEC_FREE(&batch->frame_iids);
-    VEC_FREE(&batch->ticketed);
+    VEC_FREE(&batch->queued);
 }
 
 static struct batch *batch_of(struct machine *machine) {
@@ -178,8 +178,8 @@ row_id callstack_of_iid(struct machine *machine, struct sequence_state *state, r
     if (!lookup)
         return NO_ROW;
     look_up(batch);
-    const row_id *callsites = stack_redeem(machine->importer);
-    return callsites && lookup->ticket != NO_ROW ? callsites[lookup->ticket] : NO_ROW;
+    const row_id *callsites = stack_queued_callsites(machine->importer);
+    return callsites && lookup->number != NO_ROW ? callsites[lookup->number] : NO_ROW;
 }
 
 row_id callstack_mapping_of_iid(struct machine *machine, struct sequence_state *state, row_id upid,

@@ -58,7 +58,7 @@ static bool rebuild_slots(struct callsite_index *index, unsigned bits) {
     mem_free(index->slots);
     index->slots = NULL;
     if (bits > SLOT_SIZE_BITS)
-        mem_note_failure();
+        mem_note_cause("too many callsites: the limit is 2 billion");
     else
         index->slots = mem_zalloc((size_t)1 << bits, sizeof *index->slots);
     if (!index->slots)

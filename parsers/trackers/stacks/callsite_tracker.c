@@ -16,14 +16,14 @@ struct stacks {
 
 struct callsite_tracker {
     struct stacks filling;
-    stack_ticket issued;
+    stack_number queued;
     struct pool *pool;
     struct job job;
 
     /* These are the job's while it runs. */
     struct stacks sent;
     struct callsite_index index;
-    row_list callsites; /* by ticket */
+    row_list callsites; /* by number */
 };
 
 static void find_callsites(void *context, size_t unused) {
@@ -41,7 +41,7 @@ static void find_callsites(void *context, size_t unused) {
 /* Waits for the last job, and readies the next. False if there is nothing for it to do. */
 static bool swap_stacks(struct callsite_tracker *tracker) {
     pool_wait(tracker->pool, &tracker->job);
-    if (!tracker->filling.depths.count || !VEC_RESERVE(&tracker->callsites, tracker->issued))
+    if (!tracker->filling.depths.count || !VEC_RESERVE(&tracker->callsites, tracker->queued))
         return false;
     struct stacks spare = tracker->sent;
     spare.frames.count = spare.depths.count = 0;
@@ -124,21 +124,21 @@ row_id *stack_queue_room(struct importer *importer, size_t depth) {
                                                                 : NULL;
 }
 
-stack_ticket stack_queue(struct importer *importer, size_t depth) {
+stack_number stack_queue(struct importer *importer, size_t depth) {
     struct callsite_tracker *tracker = tracker_of(importer);
-    if (!tracker || tracker->issued == NO_ROW || !VEC_PUSH(&tracker->filling.depths, depth)) {
-        mem_note_failure();
+    if (tracker && tracker->queued == NO_ROW)
+        mem_note_cause("too many samples: the limit is 4 billion");
+    if (!tracker || tracker->queued == NO_ROW || !VEC_PUSH(&tracker->filling.depths, depth))
         return NO_ROW;
-    }
-    stack_ticket ticket = tracker->issued++;
+    stack_number number = tracker->queued++;
     size_t waiting = tracker->filling.frames.count += depth;
     size_t enough = job_is_idle(&tracker->job) ? FRAMES_PER_JOB : MOST_FRAMES_WAITING;
     if (waiting >= enough && swap_stacks(tracker) && !pool_submit(tracker->pool, &tracker->job))
         pool_wait(tracker->pool, &tracker->job);
-    return ticket;
+    return number;
 }
 
-const row_id *stack_redeem(struct importer *importer) {
+const row_id *stack_queued_callsites(struct importer *importer) {
     const struct callsite_tracker *tracker = drained_tracker(importer);
-    return tracker && tracker->callsites.count == tracker->issued ? tracker->callsites.items : NULL;
+    return tracker && tracker->callsites.count == tracker->queued ? tracker->callsites.items : NULL;
 }

@@ -18,15 +18,15 @@ row_id stack_callsite_of(struct importer *importer, const row_id *frames, size_t
 row_id stack_callsite_of_reversed(struct importer *importer, row_id *frames, size_t count);
 
 /* Stands for the callsite of a queued stack. NO_ROW stands for none. */
-typedef row_id stack_ticket;
+typedef row_id stack_number;
 
 /* Where to write the frames of a stack that is not empty, outermost first; or NULL. It lasts until
  * the next call of any function here. */
 MUST_CHECK row_id *stack_queue_room(struct importer *importer, size_t depth);
 /* Queues the stack in that room. No frame may be NO_ROW. */
-stack_ticket stack_queue(struct importer *importer, size_t depth);
+stack_number stack_queue(struct importer *importer, size_t depth);
 /* Waits for every queued stack, so the queue is fastest when this is rare. Returns the callsites by
- * ticket, which last until a stack is queued; NULL if there are none, or memory ran out. */
-MUST_CHECK const row_id *stack_redeem(struct importer *importer);
+ * number, which last until a stack is queued; NULL if there are none, or memory ran out. */
+MUST_CHECK const row_id *stack_queued_callsites(struct importer *importer);
 
 #endif

@@ -167,7 +167,7 @@ static row_id push_value(const struct application *at, struct datum value) {
 
 static struct datum add_to_total(const struct application *at) {
     uint64_t amount = at->rule->value ? fill(at, &at->compiled->value).payload : 1;
-    int64_t *total = ftrace_remembered(at->event, at->rule, track_spec_hash(&at->spec));
+    int64_t *total = ftrace_remembered(at->event, at->rule, hash_bytes(track_spec_key(&at->spec)));
     if (!total)
         return NO_DATUM;
     *total = saturating_add(*total, (int64_t)amount);

@@ -1,6 +1,6 @@
 /* Text that SQL sees is always UTF-8. A file's is mended as it is interned or decoded. */
-#ifndef STORE_UTF8_H
-#define STORE_UTF8_H
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
 
 #include "base/buffer.h"
 
