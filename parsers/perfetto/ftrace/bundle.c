@@ -17,6 +17,8 @@
 #include "parsers/trackers/ftrace/sched_events.h"
 #include "parsers/trackers/process_tracker.h"
 #include "protos/perfetto/ftrace/bundle.pb.h"
+#include "protos/perfetto/packet.pb.h"
+#include "protos/perfetto/system/recorder.pb.h"
 #include "store/schema/machines.h"
 
 DEFINE_STAT(ftrace_bundle_tokenizer_errors, STAT_ERROR,
@@ -35,13 +37,6 @@ DEFINE_STAT(compact_sched_has_parse_errors, STAT_ERROR,
             "Bundles whose compact scheduling events were malformed.",
             .advice = "The file is damaged, or its writer has a bug. Record it again.",
             .from_trace = true);
-
-enum {
-    PACKET_FTRACE_EVENTS = 1,
-    PACKET_FTRACE_STATS = 34,
-    STATS_PRESERVE_BUFFER = 8,
-    INTERNED_KERNEL_SYMBOLS = 26,
-};
 
 /* The id that the kernel's global or local clock goes by within its packet sequence. */
 enum {
@@ -580,7 +575,7 @@ static void read_bundle(const struct packet *packet) {
 
 static void read_stats(const struct packet *packet) {
     struct bundle_reader *reader = machine_component(packet->machine, &bundle_reader_component);
-    if (reader && wire_find(packet->payload, STATS_PRESERVE_BUFFER).value)
+    if (reader && wire_find(packet->payload, KERNEL_STATS_PRESERVE_FTRACE_BUFFER).value)
         reader->keeps_early_events = true;
 }
 

@@ -23,14 +23,6 @@ enum {
     CLONE_AS_THREAD = 0x10000,
 };
 
-/* How the args of one of the two kinds are kept: a zigzag varint for each field, in which a name
- * is its string_id. That is a quarter the size of the message. */
-struct packed_layout {
-    const struct ftrace_kind *kind;
-    const struct string_pool *strings;
-    uint32_t absent_field;
-};
-
 struct packed_kind {
     string_id name;
     uint32_t decoder;
@@ -63,37 +55,15 @@ struct sched_cpu {
     row_id sched_row;
 };
 
-static void decode_packed(const void *state, struct bytes raw, const struct arg_visitor *visitor) {
-    const struct packed_layout *layout = state;
-    const struct ftrace_kind *kind = layout->kind;
-    bool wants_all = !visitor->only_key.data;
-    uint32_t last = wants_all ? kind->field_count : ftrace_kind_field(kind, visitor->only_key);
-    const char *at = raw.data;
-    for (uint32_t number = 1; number <= last; number++) {
-        int64_t value = zigzag_decode(varint_take(&at));
-        if ((!wants_all && number != last) || number == layout->absent_field)
-            continue;
-        const struct ftrace_field *field = &kind->fields[number - 1];
-        struct arg arg = {.key = field->name, .type = ARG_INT, .value = value_int(value)};
-        if (field->type == FTRACE_TEXT) {
-            arg.type = ARG_STRING;
-            arg.value = value_text(string_pool_get(layout->strings, (string_id)value));
-        }
-        visitor->visit(visitor->context, &arg);
-    }
-}
-
 static struct packed_kind add_packed_kind(struct importer *importer, uint32_t number,
                                           uint32_t absent_field) {
     struct ftrace_kinds *kinds = ftrace_kinds_of(importer);
     const struct ftrace_kind *kind = kinds ? ftrace_kind_by_number(kinds, number) : NULL;
-    struct packed_layout *layout = kind ? mem_alloc(1, sizeof *layout) : NULL;
-    if (!layout)
-        return (struct packed_kind){.decoder = UINT32_MAX};
-    *layout = (struct packed_layout){kind, &importer->trace->strings, absent_field};
-    struct arg_decoder decoder = {decode_packed, layout, mem_free};
-    return (struct packed_kind){kind->name_id,
-                                arg_store_add_decoder(&importer->trace->args, decoder)};
+    if (!kind)
+        return (struct packed_kind){.decoder = NO_DECODER};
+    return (struct packed_kind){
+        kind->name_id,
+        ftrace_packed_decoder(importer->trace, kind->fields, kind->field_count, absent_field)};
 }
 
 static void init(void *state, struct machine *machine) {
