@@ -24,9 +24,10 @@ TUNING := -fno-tree-slp-vectorize \
 	$(foreach op,memset memcpy,-m$(op)-strategy=vector_loop:256:noalign,libcall:-1:noalign)
 TUNING := $(shell $(CC) $(TUNING) -E - </dev/null >/dev/null 2>&1 && echo $(TUNING))
 FLAGS_release := -O2 -flto=auto $(TUNING)
-FLAGS_dev := -O2 -g $(TUNING)
-FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -DMEM_USE_MALLOC_ONLY
-FLAGS_tsan := -O1 -g -fsanitize=thread -DMEM_USE_MALLOC_ONLY
+FLAGS_dev := -O2 -g -DCHECK_INVARIANTS $(TUNING)
+SANITIZED := -O1 -g1 -DCHECK_INVARIANTS -DMEM_USE_MALLOC_ONLY
+FLAGS_asan := $(SANITIZED) -fsanitize=address,undefined -fno-sanitize-recover=all
+FLAGS_tsan := $(SANITIZED) -fsanitize=thread
 FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)

@@ -13,9 +13,9 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* Tells the static analyzer what holds but is out of its sight. It compiles to nothing. */
-#ifdef __clang_analyzer__
-#define INVARIANT(condition) ((condition) ? (void)0 : __builtin_unreachable())
+/* What holds for any input. Test and fuzz builds check it; a release compiles it to nothing. */
+#if defined CHECK_INVARIANTS || defined __clang_analyzer__
+#define INVARIANT(condition) (LIKELY(condition) ? (void)0 : __builtin_trap())
 #else
 #define INVARIANT(condition) ((void)0)
 #endif

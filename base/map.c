@@ -3,7 +3,8 @@
 #include "base/mem.h"
 
 enum {
-    FIRST_CAPACITY_LOG2 = 3
+    FIRST_CAPACITY_LOG2 = 3,
+    LONGEST_LIKELY_PROBE = 256
 };
 
 static struct map_entry *free_slot(const struct map *map, uint64_t key) {
@@ -13,9 +14,10 @@ static struct map_entry *free_slot(const struct map *map, uint64_t key) {
     return &map->entries[slot];
 }
 
-static bool grow(struct map *map) {
+static bool rebuild(struct map *map, unsigned shift, uint64_t multiplier) {
     struct map grown = *map;
-    grown.shift = map->entries ? map->shift - 1 : 64 - FIRST_CAPACITY_LOG2;
+    grown.shift = shift;
+    grown.multiplier = multiplier;
     grown.capacity = (size_t)1 << (64 - grown.shift);
     grown.entries = mem_zalloc(grown.capacity + 1, sizeof *grown.entries);
     if (!grown.entries)
@@ -27,6 +29,22 @@ static bool grow(struct map *map) {
     return true;
 }
 
+static bool grow(struct map *map) {
+    return map->entries ? rebuild(map, map->shift - 1, map->multiplier)
+                        : rebuild(map, 64 - FIRST_CAPACITY_LOG2, HASH_GOLDEN);
+}
+
+/* The golden ratio spreads the usual keys best, but a trace can be written against it. A map that
+ * meets such keys moves to a multiplier that nobody knows. */
+static struct map_entry *uncrowded_slot(struct map *map, uint64_t key) {
+    struct map_entry *slot = free_slot(map, key);
+    size_t probes = ((size_t)(slot - map->entries) - map_home(map, key)) & (map->capacity - 1);
+    if (LIKELY(probes <= LONGEST_LIKELY_PROBE))
+        return slot;
+    uint64_t multiplier = hash_pair(hash_seed(), map->multiplier) | 1;
+    return rebuild(map, map->shift, multiplier) ? free_slot(map, key) : slot;
+}
+
 struct map_entry *map_insert(struct map *map, uint64_t key, bool *added) {
     struct map_entry *entry = map_find(map, key);
     if (added)
@@ -35,7 +53,7 @@ struct map_entry *map_insert(struct map *map, uint64_t key, bool *added) {
         return entry;
     if (map->count >= map->capacity / 8 * 5 && !grow(map))
         return NULL;
-    entry = key ? free_slot(map, key) : &map->entries[map->capacity];
+    entry = key ? uncrowded_slot(map, key) : &map->entries[map->capacity];
     *entry = (struct map_entry){.key = key};
     map->has_zero |= !key;
     map->count++;

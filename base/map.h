@@ -18,12 +18,13 @@ struct map {
     struct map_entry *entries;
     size_t capacity; /* a power of two */
     size_t count;
-    unsigned shift; /* from a hash to a slot */
+    uint64_t multiplier; /* from a key to a hash */
+    unsigned shift;      /* from a hash to a slot */
     bool has_zero;
 };
 
 static inline size_t map_home(const struct map *map, uint64_t key) {
-    return (size_t)((key ^ key >> 32) * HASH_GOLDEN >> map->shift);
+    return (size_t)((key ^ key >> 32) * map->multiplier >> map->shift);
 }
 
 /* The entry, which lasts until the next insertion or removal, or NULL. */

@@ -5,7 +5,10 @@
 
 #include <pthread.h>
 
-#include "base/error.h"
+#include "base/base.h"
+
+struct error;
+struct interrupt;
 
 /* The machine */
 

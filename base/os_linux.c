@@ -1,4 +1,5 @@
 /* base/os.h for Linux. */
+#include "base/error.h"
 #include "base/os.h"
 
 #include <errno.h>
