@@ -6,7 +6,6 @@
  */
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/process_tracker.h"
@@ -125,9 +124,9 @@ struct composed_frame {
 };
 
 struct frame_timeline {
-    struct map open;     /* from a cookie to upid * 2, plus 1 on the actual timeline */
-    struct map expected; /* the pairs of upid and token that are on the expected timeline */
-    struct map waiting;  /* from a display token to the last of its ring of `composed` */
+    struct map open;         /* from a cookie to upid * 2, plus 1 on the actual timeline */
+    struct key_map expected; /* the pairs of upid and token that are on the expected timeline */
+    struct map waiting;      /* from a display token to the last of its ring of `composed` */
     VEC(struct composed_frame) composed;
     struct args args;
     struct buffer text;
@@ -136,7 +135,7 @@ struct frame_timeline {
 static void destroy(void *state) {
     struct frame_timeline *frames = state;
     map_free(&frames->open);
-    map_free(&frames->expected);
+    key_map_free(&frames->expected);
     map_free(&frames->waiting);
     VEC_FREE(&frames->composed);
     args_free(&frames->args);
@@ -256,7 +255,7 @@ static bool begin_frame(struct frame_timeline *frames, const struct packet *pack
     /* Each of an app's layers reports the same expectation. */
     bool first = true;
     if (layout->of_surface && !actual &&
-        (!map_insert(&frames->expected, hash_pair(upid, token), &first) || !first))
+        (!key_map_insert(&frames->expected, KEY(upid, token), &first) || !first))
         return true;
 
     field_args_add(packet->trace, &frames->args, layout->args, message);

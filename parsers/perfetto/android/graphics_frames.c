@@ -6,7 +6,6 @@
  */
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_tracker.h"
@@ -28,13 +27,14 @@ struct graphics_buffer {
 };
 
 struct graphics_frames {
-    struct map buffers; /* from a layer and a buffer id to a struct graphics_buffer, in the arena */
+    struct key_map
+        buffers; /* from a layer and a buffer id to a struct graphics_buffer, in the arena */
     struct args args;
 };
 
 static void destroy(void *state) {
     struct graphics_frames *frames = state;
-    map_free(&frames->buffers);
+    key_map_free(&frames->buffers);
     args_free(&frames->args);
 }
 
@@ -173,8 +173,8 @@ static void parse(const struct packet *packet) {
         return;
     }
     struct graphics_frames *frames = machine_component(packet->machine, &component);
-    uint64_t key = hash_pair(hash_bytes(wire_text(fields[BUFFER_EVENT_LAYER_NAME])),
-                             fields[BUFFER_EVENT_BUFFER_ID].value);
+    struct bytes key = KEY(trace_intern(packet->trace, wire_text(fields[BUFFER_EVENT_LAYER_NAME])),
+                           fields[BUFFER_EVENT_BUFFER_ID].value);
     struct graphics_buffer *buffer =
         frames ? keyed_state(packet->importer, &frames->buffers, key, sizeof *buffer) : NULL;
     if (!buffer)

@@ -1,7 +1,6 @@
 /* Batteries, and the energy that Android's power HAL measures or estimates. */
 #include <math.h>
 
-#include "base/hash.h"
 #include "base/units.h"
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/perfetto/packets/message.h"
@@ -47,9 +46,9 @@ static const struct track_kind residency_kind = {"entity_state",
 
 /* Descriptions are taken in while the file is read, so that they serve readings of any time. */
 struct power {
-    struct map rails;     /* from a session and an index to a track */
-    struct map consumers; /* from an id to a Probe__Consumer */
-    struct map states;    /* from an entity and a state to a struct track_spec, in the arena */
+    struct key_map rails;  /* from a session and an index to a track */
+    struct map consumers;  /* from an id to a Probe__Consumer */
+    struct key_map states; /* from an entity and a state to a struct track_spec, in the arena */
     struct args args;
 };
 
@@ -57,9 +56,9 @@ static void destroy(void *state) {
     struct power *power = state;
     MAP_FOR_EACH (&power->consumers, entry)
         message_free(entry->pointer);
-    map_free(&power->rails);
+    key_map_free(&power->rails);
     map_free(&power->consumers);
-    map_free(&power->states);
+    key_map_free(&power->states);
     args_free(&power->args);
 }
 
@@ -147,14 +146,14 @@ static void describe_rail(struct power *power, const struct packet *packet, uint
                               {trace_intern(packet->trace, name), (uint32_t)session},
                               name_rail(packet->trace, name),
                               .source = &power->args};
-    map_put(&power->rails, hash_pair(session, wire_find(rail, RAIL_INDEX).value),
-            track_get(packet->machine, &spec));
+    key_map_put(&power->rails, KEY(session, wire_find(rail, RAIL_INDEX).value),
+                track_get(packet->machine, &spec));
     args_clear(&power->args);
 }
 
 /* A reading as it waits in the sorter. */
 struct rail_reading {
-    uint64_t rail; /* its key in `rails` */
+    uint64_t session, index;
     uint64_t energy;
     int64_t packet_ts;
 };
@@ -167,7 +166,7 @@ static void enqueue_reading(const struct packet *packet, uint64_t session, struc
     if (fields[RAIL_READING_TIMESTAMP_MS].number &&
         !clock_to_trace_time(packet->machine, (struct clock){CLOCK_ID_BOOTTIME}, boot_ns, &ts))
         return;
-    struct rail_reading reading = {hash_pair(session, fields[RAIL_READING_INDEX].value),
+    struct rail_reading reading = {session, fields[RAIL_READING_INDEX].value,
                                    fields[RAIL_READING_ENERGY].value, packet->ts};
     packet_enqueue(packet, ts, BYTES_OF_STRUCT(reading));
 }
@@ -189,7 +188,8 @@ static void parse_rail_reading(const struct packet *packet) {
     struct power *power = machine_component(packet->machine, &component);
     struct rail_reading reading;
     memcpy(&reading, packet->payload.data, sizeof reading);
-    row_id track = power ? map_get_row(&power->rails, reading.rail) : NO_ROW;
+    row_id track =
+        power ? key_map_get_row(&power->rails, KEY(reading.session, reading.index)) : NO_ROW;
     if (track == NO_ROW) {
         stats_count(packet->machine, &stat_power_rail_unknown_index);
         return;
@@ -270,7 +270,7 @@ static void describe_state(struct power *power, const struct packet *packet, str
     }
     struct track_spec *spec = keyed_state(
         packet->importer, &power->states,
-        hash_pair(fields[POWER_STATE_ENTITY_INDEX].value, fields[POWER_STATE_STATE_INDEX].value),
+        KEY(fields[POWER_STATE_ENTITY_INDEX].value, fields[POWER_STATE_STATE_INDEX].value),
         sizeof *spec);
     if (!spec || spec->kind)
         return;
@@ -297,8 +297,8 @@ static void parse_residency(const struct packet *packet) {
     struct wire_field fields[STATE_TIME_FIELD_LIMIT];
     wire_index(packet->payload, fields, STATE_TIME_FIELD_LIMIT);
     const struct track_spec *spec =
-        power ? map_get_pointer(&power->states, hash_pair(fields[STATE_TIME_ENTITY_INDEX].value,
-                                                          fields[STATE_TIME_STATE_INDEX].value))
+        power ? key_map_get_pointer(&power->states, KEY(fields[STATE_TIME_ENTITY_INDEX].value,
+                                                        fields[STATE_TIME_STATE_INDEX].value))
               : NULL;
     if (spec)
         counter_record(packet->machine, packet->ts, spec,

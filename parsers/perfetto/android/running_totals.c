@@ -4,7 +4,6 @@
  * There are thousands of them and most stand still, so a counter gets a value only when it changes,
  * and one more at the poll before, which shows when the change began.
  */
-#include "base/hash.h"
 #include "base/units.h"
 #include "parsers/perfetto/android/device_lists.h"
 #include "parsers/perfetto/packets/field_args.h"
@@ -59,7 +58,7 @@ struct total {
 
 /* The totals of one source. */
 struct totals {
-    struct map all;                       /* from a track to a struct total, in the arena */
+    struct key_map all;                   /* from a track to a struct total, in the arena */
     struct total *touched, *last_touched; /* by the poll being read */
     int64_t previous_poll_ts;
     struct map uid_times; /* from a uid and a cluster to its time since boot */
@@ -67,7 +66,7 @@ struct totals {
 
 static void destroy_totals(void *state) {
     struct totals *totals = state;
-    map_free(&totals->all);
+    key_map_free(&totals->all);
     map_free(&totals->uid_times);
 }
 
@@ -76,15 +75,15 @@ static const struct component uid_totals = {sizeof(struct totals), .destroy = de
 
 /* What a writer has sent since it last cleared its state. */
 struct sent {
-    struct map sums;      /* by a wakelock's name, or by a uid and a cluster */
-    struct map wakelocks; /* from an id to a struct track_spec, in the arena */
+    struct map sums;          /* by a wakelock's name, or by a uid and a cluster */
+    struct key_map wakelocks; /* from an id to a struct track_spec, in the arena */
     uint32_t cluster_count;
 };
 
 static void destroy_sent(void *state) {
     struct sent *sent = state;
     map_free(&sent->sums);
-    map_free(&sent->wakelocks);
+    key_map_free(&sent->wakelocks);
 }
 
 static const struct component wakelocks_sent = {sizeof(struct sent), .destroy = destroy_sent};
@@ -100,7 +99,7 @@ static int64_t add_to_sum(struct sent *sent, uint64_t key, uint64_t more) {
 static struct total *touch(struct totals *totals, const struct packet *packet,
                            const struct track_spec *spec) {
     row_id track = track_get(packet->machine, spec);
-    struct total *total = keyed_state(packet->importer, &totals->all, track, sizeof *total);
+    struct total *total = keyed_state(packet->importer, &totals->all, KEY(track), sizeof *total);
     if (!total || total->touched)
         return total;
     total->track = track;
@@ -145,7 +144,7 @@ static void describe_wakelock(struct sent *sent, const struct packet *packet,
     static const char *const types[] = {NULL, "kernel", "native"};
     struct track_spec *spec =
         keyed_state(packet->importer, &sent->wakelocks,
-                    wire_find(message, WAKELOCK_WAKELOCK_ID).value, sizeof *spec);
+                    KEY(wire_find(message, WAKELOCK_WAKELOCK_ID).value), sizeof *spec);
     if (spec && spec->kind)
         stats_count(packet->machine, &stat_kernel_wakelock_reused_id);
     else if (spec)
@@ -177,7 +176,7 @@ static void read_wakelocks(const struct packet *packet) {
     struct wire_numbers ids = {packet->payload, WAKELOCKS_WAKELOCK_ID};
     struct wire_numbers times = {packet->payload, WAKELOCKS_TIME_HELD_MILLIS};
     for (uint64_t id, ms; wire_next_number(&ids, &id) && wire_next_number(&times, &ms);) {
-        const struct track_spec *spec = map_get_pointer(&sent->wakelocks, id);
+        const struct track_spec *spec = key_map_get_pointer(&sent->wakelocks, KEY(id));
         struct total *total = spec ? touch(totals, packet, spec) : NULL;
         if (total)
             total->value = (double)add_to_sum(sent, (uint64_t)spec->dimensions[0], ms) * NS_PER_MS;
@@ -206,7 +205,7 @@ static void summarize_uid(struct trace *trace, struct total *total, const struct
 /* A uid's own counter is its time since boot. Those of groups start from 0. */
 static void count_uid_time(struct totals *totals, const struct packet *packet, uint32_t uid,
                            uint32_t cluster, int64_t since_boot) {
-    uint64_t key = hash_pair(uid, cluster);
+    uint64_t key = (uint64_t)uid << 32 | cluster;
     int64_t growth =
         max_int(saturating_sub(since_boot, map_get(&totals->uid_times, key, since_boot)), 0);
     map_put(&totals->uid_times, key, since_boot);
@@ -240,7 +239,7 @@ static void read_uid_times(const struct packet *packet) {
         for (uint32_t cluster = 0;
              cluster < max_size(sent->cluster_count, 1) && wire_next_number(&times, &ms); cluster++)
             count_uid_time(totals, packet, (uint32_t)uid, cluster,
-                           add_to_sum(sent, hash_pair(uid, cluster), ms));
+                           add_to_sum(sent, uid << 32 | cluster, ms));
     end_poll(totals, packet);
 }
 

@@ -1,5 +1,4 @@
 /* Android's lesser sources of slices: the wakelocks of apps, and Bluetooth traffic. */
-#include "base/hash.h"
 #include "parsers/perfetto/packets/field_args.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_lanes.h"
@@ -14,6 +13,13 @@ static const struct track_kind wakelock_kind = {"app_wakelock_events",
                                                 .name = "app_wakelock_events"};
 static const struct track_kind bluetooth_kind = {"bluetooth_trace_event",
                                                  .name = "BluetoothTraceEvent"};
+
+static void destroy_cookies(void *cookies) {
+    key_map_free(cookies);
+}
+
+static const struct component cookies_component = {sizeof(struct key_map),
+                                                   .destroy = destroy_cookies};
 
 struct wakelock_change {
     struct bytes wakelock; /* interned, so it outlasts the sorter */
@@ -50,7 +56,11 @@ static void parse_wakelock_change(const struct packet *packet) {
     field_args_add(packet->trace, &args, wakelock_args, change.wakelock);
     string_id tag = trace_intern(packet->trace, wire_find(change.wakelock, APP_WAKELOCK_TAG).bytes);
     /* Ids start afresh with the writer's state, so a wakelock is known by its contents. */
-    int64_t cookie = (int64_t)hash_pair(tag, hash_bytes(buffer_bytes(&args.packed)));
+    struct key_map *cookies = machine_component(packet->machine, &cookies_component);
+    int64_t cookie =
+        cookies
+            ? (int64_t)((uint64_t)key_map_number(cookies, buffer_bytes(&args.packed)) << 32 | tag)
+            : 0;
     struct track_spec spec = {&wakelock_kind};
     if (change.acquired)
         slice_begin(packet->importer,

@@ -1,6 +1,5 @@
 #include "parsers/perfetto/args/arg_writer.h"
 
-#include "base/hash.h"
 #include "parsers/trackers/json_args.h"
 #include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/track_event/sdk_args.pb.h"
@@ -37,7 +36,7 @@ void arg_writer_destroy(void *state) {
     buffer_free(&writer->text);
     map_free(&writer->members);
     map_free(&writer->items);
-    map_free(&writer->counters);
+    key_map_free(&writer->counters);
     map_free(&writer->special_fields);
 }
 
@@ -47,9 +46,9 @@ void arg_writer_start(struct arg_writer *writer, struct sequence_state *state, i
     writer->ts = ts;
     writer->earlier = earlier;
     writer->event_serial++;
-    if (UNLIKELY(writer->counters.count > MAX_STALE_COUNTERS)) {
-        map_free(&writer->counters);
-        writer->counters = (struct map){0};
+    if (UNLIKELY(writer->counters.entries.count > MAX_STALE_COUNTERS)) {
+        key_map_free(&writer->counters);
+        writer->counters = (struct key_map){0};
     }
 }
 
@@ -98,12 +97,8 @@ struct arg_key arg_writer_item(struct arg_writer *writer, struct arg_key array, 
     return (struct arg_key){key, array.flat};
 }
 
-static uint64_t array_counter(const struct arg_writer *writer, string_id array) {
-    return hash_pair(writer->event_serial << 1, array);
-}
-
 void arg_writer_set_array_size(struct arg_writer *writer, struct arg_key array, uint32_t size) {
-    map_put(&writer->counters, array_counter(writer, array.key), size);
+    key_map_put(&writer->counters, KEY(writer->event_serial << 1, array.key), size);
 }
 
 static void note_arrays(void *context, const struct arg *arg) {
@@ -123,12 +118,12 @@ uint32_t arg_writer_array_size(struct arg_writer *writer, struct arg_key array) 
         args_visit(&writer->trace->args, writer->earlier,
                    &(struct arg_visitor){note_arrays, writer});
     writer->earlier = NULL;
-    return (uint32_t)map_get(&writer->counters, array_counter(writer, array.key), 0);
+    return (uint32_t)key_map_get(&writer->counters, KEY(writer->event_serial << 1, array.key), 0);
 }
 
 uint32_t arg_writer_next_repeat(struct arg_writer *writer, uint64_t message, uint32_t field) {
-    struct map_entry *counter =
-        map_insert(&writer->counters, hash_pair(message << 1 | 1, field), NULL);
+    struct key_map_entry *counter =
+        key_map_insert(&writer->counters, KEY(message << 1 | 1, field), NULL);
     return counter ? (uint32_t)counter->number++ : 0;
 }
 

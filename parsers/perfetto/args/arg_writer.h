@@ -23,7 +23,7 @@ struct arg_writer {
     unsigned depth;
 
     struct map members, items; /* from a key and a name or index to the longer key */
-    struct map counters;       /* of arrays and repeated fields; stale ones are dropped in bulk */
+    struct key_map counters;   /* of arrays and repeated fields; stale ones are dropped in bulk */
     uint64_t event_serial, message_serial;
     struct map special_fields; /* by flat key */
     struct type_pool *types;

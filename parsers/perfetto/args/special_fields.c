@@ -1,5 +1,4 @@
 /* The typed fields that stand for something else: an interned value, a hash or an address. */
-#include "base/hash.h"
 #include "parsers/perfetto/args/arg_writer.h"
 #include "parsers/perfetto/chrome/chrome.h"
 #include "parsers/perfetto/chrome/translations.h"
@@ -21,7 +20,7 @@ struct method {
 struct mojo_methods {
     struct importer *importer;
     uint32_t decoder; /* its state is the methods */
-    struct map positions;
+    struct key_map positions;
 };
 
 static void offer(const struct arg_visitor *visitor, const char *key, struct value value) {
@@ -96,7 +95,7 @@ static void name_methods(void *state) {
 }
 
 static void destroy_methods(void *state) {
-    map_free(&((struct mojo_methods *)state)->positions);
+    key_map_free(&((struct mojo_methods *)state)->positions);
 }
 
 static const struct component methods_component = {
@@ -114,15 +113,15 @@ static bool write_method(struct arg_writer *writer, uint64_t iid, struct bytes m
         callstack_mapping_of_iid(writer->machine, writer->state, NO_ROW,
                                  wire_find(location->message, NATIVE_LOCATION_MAPPING_ID).value),
         wire_find(location->message, NATIVE_LOCATION_REL_PC).value};
-    uint64_t key = hash_pair(method.mapping, method.address);
+    struct bytes key = KEY(method.mapping, method.address);
     struct buffer *methods = arg_store_decoder_state(&writer->trace->args, mojo->decoder);
-    int64_t position = map_get(&mojo->positions, key, (int64_t)(methods->size / sizeof method));
+    int64_t position = key_map_get(&mojo->positions, key, (int64_t)(methods->size / sizeof method));
     size_t at = (size_t)position * sizeof method;
     if (method.mapping != NO_ROW && at == methods->size)
         buffer_append(methods, (struct bytes){(const char *)&method, sizeof method});
     if (at == methods->size)
         return false;
-    map_put(&mojo->positions, key, position);
+    key_map_put(&mojo->positions, key, position);
     char record[VARINT_MAX_SIZE];
     char *end = varint_write(
         record, (uint64_t)position * 2 +
@@ -189,7 +188,8 @@ bool write_special_field(struct arg_writer *writer, struct arg_key key, struct w
         chrome_process_listed(writer->machine, writer->ts, wire_uint32(field));
         return false;
     case IS_CLASS_NAME:
-        text = translation_of(importer, TRANSLATE_CLASS, hash_bytes(field.bytes));
+        text = translation_of(importer, TRANSLATE_CLASS,
+                              string_pool_find(&writer->trace->strings, field.bytes));
         break;
     case IS_HASH:
         text = translation_of(importer, (enum translation_kind)special->table, field.value);

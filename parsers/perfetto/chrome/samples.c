@@ -53,7 +53,6 @@ static void parse_sample(const struct packet *packet) {
     struct sample sample = sample_at(packet->ts, SAMPLE_FROM_CHROME);
     sample.process_priority = (int32_t)queued.priority;
     sample.timebase = trace_intern_text(packet->trace, TIMEBASE_WALL_CLOCK);
-    sample.cpu_dur = SAMPLE_USUAL_GAP;
     sample_set_thread(packet->machine, &sample, queued.tid, queued.pid);
     sample.callsite =
         callstack_of_iid(packet->machine, packet->state, sample.upid, queued.callstack);

@@ -1,6 +1,5 @@
 #include "parsers/perfetto/chrome/translations.h"
 
-#include "base/hash.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/track_tracker.h"
@@ -9,12 +8,14 @@
 #include "protos/perfetto/packet.pb.h"
 
 struct translations {
-    struct map names;
-    uint64_t package; /* a hash of the first that had a mapping, whose classes views are; or 0 */
+    struct key_map names;
+    /* The first app that had a mapping, whose classes views are. */
+    string_id package;
+    uint64_t version;
 };
 
 static void destroy(void *state) {
-    map_free(&((struct translations *)state)->names);
+    key_map_free(&((struct translations *)state)->names);
 }
 
 static const struct component translations_component = {sizeof(struct translations),
@@ -22,15 +23,15 @@ static const struct component translations_component = {sizeof(struct translatio
 
 string_id translation_of(struct importer *importer, enum translation_kind kind, uint64_t hash) {
     const struct translations *known = machine_component(importer->host, &translations_component);
-    return known ? (string_id)map_get(&known->names, hash_pair(kind, hash), 0) : NULL_STRING;
+    return known ? (string_id)key_map_get(&known->names, KEY(kind, hash), 0) : NULL_STRING;
 }
 
 static void add_name(struct importer *importer, enum translation_kind kind, uint64_t hash,
                      struct bytes rule) {
     struct translations *known = machine_component(importer->host, &translations_component);
-    if (known && !map_find(&known->names, hash_pair(kind, hash)))
-        map_put(&known->names, hash_pair(kind, hash),
-                trace_intern(importer->trace, wire_text(wire_find(rule, TRANSLATION_VALUE))));
+    if (known && !key_map_find(&known->names, KEY(kind, hash)))
+        key_map_put(&known->names, KEY(kind, hash),
+                    trace_intern(importer->trace, wire_text(wire_find(rule, TRANSLATION_VALUE))));
 }
 
 static void add_rule(const struct packet *packet, uint32_t table, struct wire_field rule) {
@@ -66,15 +67,18 @@ static void read_translations(const struct packet *packet) {
 static void read_class_names(const struct packet *packet) {
     struct translations *known = machine_component(packet->importer->host, &translations_component);
     struct bytes name = wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes;
-    uint64_t package =
-        hash_pair(hash_bytes(name), wire_find(packet->payload, RENAMES_VERSION_CODE).value);
-    if (!known || !name.size || (known->package && known->package != package))
+    string_id package = trace_intern(packet->trace, name);
+    uint64_t version = wire_find(packet->payload, RENAMES_VERSION_CODE).value;
+    if (!known || !name.size ||
+        (known->package && (known->package != package || known->version != version)))
         return;
     known->package = package;
+    known->version = version;
     WIRE_FOR_EACH (rule, packet->payload)
         if (rule.number == RENAMES_OBFUSCATED_CLASSES)
             add_name(packet->importer, TRANSLATE_CLASS,
-                     hash_bytes(wire_find(rule.bytes, TRANSLATION_KEY).bytes), rule.bytes);
+                     trace_intern(packet->trace, wire_find(rule.bytes, TRANSLATION_KEY).bytes),
+                     rule.bytes);
 }
 
 DEFINE_PACKET_HANDLER(translation_table, .field = PACKET_TRANSLATION_TABLE,

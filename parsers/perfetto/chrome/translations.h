@@ -11,7 +11,7 @@ enum translation_kind {
     TRANSLATE_MARK_SITE,
     TRANSLATE_MARK,
     TRANSLATE_TRIGGER,
-    TRANSLATE_CLASS, /* from the hash_bytes of its obfuscated name */
+    TRANSLATE_CLASS, /* from the string_id of its obfuscated name */
 };
 
 /* The real name, or NULL_STRING. Only once the whole file has been read. */

@@ -1,7 +1,6 @@
 /* A GPU's hardware counters. A descriptor names them, either in an event of its own or interned,
  * and later events give their values by id. Descriptors are read in file order, because drivers
  * send them with no time or with the time of the last sample. */
-#include "base/hash.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/counter_tracker.h"
@@ -40,14 +39,14 @@ struct gpu_counter {
 };
 
 struct gpu_counters {
-    struct map by_id;     /* from a hash of scope and id to a struct gpu_counter */
+    struct key_map by_id; /* from a scope and an id to a struct gpu_counter */
     struct map last_rows; /* by track */
     uint64_t interned_count;
 };
 
 static void destroy_counters(void *state) {
     struct gpu_counters *counters = state;
-    map_free(&counters->by_id);
+    key_map_free(&counters->by_id);
     map_free(&counters->last_rows);
 }
 
@@ -56,7 +55,7 @@ static const struct component counters_component = {sizeof(struct gpu_counters),
 
 static const struct gpu_counter *find_counter(const struct gpu_counters *state, uint64_t scope,
                                               uint64_t id) {
-    return map_get_pointer(&state->by_id, hash_pair(scope, id));
+    return key_map_get_pointer(&state->by_id, KEY(scope, id));
 }
 
 /* Descriptors. */
@@ -149,7 +148,7 @@ static void read_spec(struct counter_list *descriptor, struct bytes spec) {
         return;
     *counter = (struct gpu_counter){track, fields[COUNTER_SPEC_VALUE_DIRECTION].value ==
                                                DIRECTION_FORWARDS};
-    map_put_pointer(&state->by_id, hash_pair(descriptor->scope, id), counter);
+    key_map_put_pointer(&state->by_id, KEY(descriptor->scope, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;

@@ -1,7 +1,6 @@
 /* What the Vulkan tracing layers report: object names, queue submissions and memory. */
 #include "parsers/perfetto/gpu/vulkan.h"
 
-#include "base/hash.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/gpu_tracker.h"
 #include "parsers/trackers/process_tracker.h"
@@ -11,14 +10,14 @@
 #include "protos/perfetto/packet.pb.h"
 
 struct vulkan {
-    struct map names;  /* by a hash of type and handle */
-    struct map totals; /* of memory, by track */
+    struct key_map names; /* by type and handle */
+    struct map totals;    /* of memory, by track */
     struct args args;
 };
 
 static void destroy_vulkan(void *state) {
     struct vulkan *vulkan = state;
-    map_free(&vulkan->names);
+    key_map_free(&vulkan->names);
     map_free(&vulkan->totals);
     args_free(&vulkan->args);
 }
@@ -28,7 +27,7 @@ static const struct component vulkan_component = {sizeof(struct vulkan), .destro
 string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type type,
                              uint64_t handle) {
     const struct vulkan *vulkan = machine_component(machine, &vulkan_component);
-    return vulkan ? (string_id)map_get(&vulkan->names, hash_pair(type, handle), NULL_STRING)
+    return vulkan ? (string_id)key_map_get(&vulkan->names, KEY(type, handle), NULL_STRING)
                   : NULL_STRING;
 }
 
@@ -37,9 +36,8 @@ string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type ty
 static void parse_object_name(struct vulkan *vulkan, struct trace *trace, struct bytes message) {
     struct wire_field fields[NAMING_FIELD_LIMIT];
     wire_index(message, fields, NAMING_FIELD_LIMIT);
-    map_put(&vulkan->names,
-            hash_pair(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
-            trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME])));
+    key_map_put(&vulkan->names, KEY(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
+                trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME])));
 }
 
 static void parse_queue_submit(struct args *args, const struct packet *packet,

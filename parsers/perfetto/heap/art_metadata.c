@@ -1,6 +1,5 @@
 /* ArtProcessMetadata packets: which app a Java heap dump is of, and the OutOfMemoryError that
  * caused it, if one did. */
-#include "base/hash.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/heap_dump.h"
 #include "parsers/trackers/process_tracker.h"
@@ -13,12 +12,13 @@
 struct metadata_reader {
     bool has_mapping;
     row_id mapping;
-    struct map packages; /* the names and uids of the first `packages_seen` rows of package_list */
+    struct key_map
+        packages; /* the names and uids of the first `packages_seen` rows of package_list */
     row_id packages_seen;
 };
 
 static void destroy_reader(void *state) {
-    map_free(&((struct metadata_reader *)state)->packages);
+    key_map_free(&((struct metadata_reader *)state)->packages);
 }
 
 static const struct component reader_component = {.size = sizeof(struct metadata_reader),
@@ -28,11 +28,11 @@ static void add_package(struct metadata_reader *reader, struct trace *trace, str
                         int64_t uid) {
     struct package_list_table *packages = package_list_table(trace);
     for (; reader->packages_seen < packages->base.row_count; reader->packages_seen++)
-        map_put(&reader->packages,
-                hash_pair(column_string(&packages->package_name, reader->packages_seen),
-                          (uint64_t)column_int(&packages->uid, reader->packages_seen)),
-                1);
-    if (map_find(&reader->packages, hash_pair(name, (uint64_t)uid)))
+        key_map_put(&reader->packages,
+                    KEY(column_string(&packages->package_name, reader->packages_seen),
+                        (uint64_t)column_int(&packages->uid, reader->packages_seen)),
+                    1);
+    if (key_map_find(&reader->packages, KEY(name, (uint64_t)uid)))
         return;
     row_id row = table_add_row(&packages->base);
     column_set_string(&packages->package_name, row, name);

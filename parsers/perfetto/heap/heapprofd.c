@@ -3,7 +3,6 @@
  * Each dump gives running totals for every stack, and the table holds the differences. A dump may
  * name its stacks in a later packet than its samples, so samples wait for its last packet. Android
  * 10 put the stacks in the packet itself; later versions use the sequence's interned data. */
-#include "base/hash.h"
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
@@ -65,7 +64,7 @@ struct profile {
     bool open; /* a dump has begun and not ended */
     VEC(struct heap_sample) waiting;
     VEC(struct totals) previous;
-    struct map places; /* from a process, heap and stack to its place in `previous` */
+    struct key_map places; /* from a process, heap and stack to its place in `previous` */
     /* What the dump's own packets have named, by id. */
     struct map strings, mappings, frames, callstacks;
     struct string_pool texts;
@@ -82,7 +81,7 @@ static void destroy_profile(void *state) {
     struct profile *profile = state;
     forget_names(profile);
     string_pool_free(&profile->texts);
-    map_free(&profile->places);
+    key_map_free(&profile->places);
     VEC_FREE(&profile->waiting);
     VEC_FREE(&profile->previous);
 }
@@ -91,11 +90,11 @@ static const struct component profile_component = {.size = sizeof(struct profile
                                                    .destroy = destroy_profile};
 
 static void destroy_seen(void *state) {
-    map_free(state);
+    key_map_free(state);
 }
 
 /* The dumps that have a row of heap_profile. */
-static const struct component seen_component = {.size = sizeof(struct map),
+static const struct component seen_component = {.size = sizeof(struct key_map),
                                                 .destroy = destroy_seen};
 
 static struct bytes find_string(void *context, uint32_t field, uint64_t id) {
@@ -204,9 +203,9 @@ static bool to_trace_time(const struct packet *packet, struct wire_field field, 
 
 static void add_dump_row(const struct packet *packet, const struct wire_field *dump,
                          const struct heap_sample *end) {
-    struct map *seen = machine_component(packet->machine, &seen_component);
-    uint64_t key = hash_pair(hash_pair(end->upid, end->heap), (uint64_t)end->ts);
-    if (!seen || map_find(seen, key) || !map_put(seen, key, 1))
+    struct key_map *seen = machine_component(packet->machine, &seen_component);
+    struct bytes key = KEY(end->upid, end->heap, (uint64_t)end->ts);
+    if (!seen || key_map_find(seen, key) || !key_map_put(seen, key, 1))
         return;
     int64_t start;
     if (!dump[DUMP_START_TIMESTAMP].number ||
@@ -282,11 +281,10 @@ static void commit_sample(struct profile *profile, const struct packet *packet,
             callstack_of_iid(packet->machine, packet->state, sample->upid, sample->callstack);
     if (callsite == NO_ROW)
         return;
-    uint64_t key =
-        hash_pair(hash_pair(sample->upid, sample->heap), hash_pair(sample->callstack, callsite));
-    size_t place = (size_t)map_get(&profile->places, key, (int64_t)profile->previous.count);
+    struct bytes key = KEY(sample->upid, sample->heap, sample->callstack, callsite);
+    size_t place = (size_t)key_map_get(&profile->places, key, (int64_t)profile->previous.count);
     if (!VEC_EXTEND(&profile->previous, place + 1) ||
-        !map_put(&profile->places, key, (int64_t)place))
+        !key_map_put(&profile->places, key, (int64_t)place))
         return;
     struct totals *before = &profile->previous.items[place];
     const struct totals *now = &sample->totals;

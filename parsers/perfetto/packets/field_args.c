@@ -28,8 +28,8 @@ void field_args_add(struct trace *trace, struct args *args, const struct field_a
     }
 }
 
-void *keyed_state(struct importer *importer, struct map *map, uint64_t key, size_t size) {
-    struct map_entry *entry = map_insert(map, key, NULL);
+void *keyed_state(struct importer *importer, struct key_map *map, struct bytes key, size_t size) {
+    struct key_map_entry *entry = key_map_insert(map, key, NULL);
     if (entry && !entry->pointer)
         entry->pointer = arena_alloc(&importer->arena, size);
     return entry ? entry->pointer : NULL;

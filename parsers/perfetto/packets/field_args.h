@@ -33,6 +33,7 @@ static inline void args_add_text(struct trace *trace, struct args *args, const c
 
 /* What `map` holds under `key`; at first, `size` zeroed bytes that last as long as the load. NULL
  * if memory runs out. */
-MUST_CHECK void *keyed_state(struct importer *importer, struct map *map, uint64_t key, size_t size);
+MUST_CHECK void *keyed_state(struct importer *importer, struct key_map *map, struct bytes key,
+                             size_t size);
 
 #endif

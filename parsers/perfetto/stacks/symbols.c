@@ -1,18 +1,13 @@
 #include "parsers/perfetto/stacks/symbols.h"
 
-#include "base/hash.h"
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/profiles/stacks.pb.h"
 
 struct symbols {
     struct importer *importer;
-    struct map sets; /* from address_key */
+    struct key_map sets; /* by path, build id and address */
 };
-
-static uint64_t address_key(string_id path, string_id build_id, uint64_t address) {
-    return hash_pair((uint64_t)path << 32 | build_id, address);
-}
 
 static void init(void *state, struct machine *machine) {
     ((struct symbols *)state)->importer = machine->importer;
@@ -21,7 +16,7 @@ static void init(void *state, struct machine *machine) {
 static void apply(void *state) {
     struct symbols *symbols = state;
     struct stack_profile_frame_table *frames = stack_profile_frame_table(symbols->importer->trace);
-    if (!symbols->sets.count)
+    if (!symbols->sets.entries.count)
         return;
     for (row_id frame = 0; frame < frames->base.row_count; frame++) {
         row_id set = symbols_at(symbols->importer, column_row(&frames->mapping, frame),
@@ -32,7 +27,7 @@ static void apply(void *state) {
 }
 
 static void destroy(void *state) {
-    map_free(&((struct symbols *)state)->sets);
+    key_map_free(&((struct symbols *)state)->sets);
 }
 
 static const struct component symbols_component = {sizeof(struct symbols), .init = init,
@@ -42,9 +37,9 @@ row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address) {
     const struct symbols *symbols = machine_component(importer->host, &symbols_component);
     const struct stack_profile_mapping_table *mappings =
         stack_profile_mapping_table(importer->trace);
-    uint64_t key = address_key(column_string(&mappings->name, mapping),
-                               column_string(&mappings->build_id, mapping), address);
-    return symbols ? map_get_row(&symbols->sets, key) : NO_ROW;
+    struct bytes key = KEY(column_string(&mappings->name, mapping),
+                           column_string(&mappings->build_id, mapping), address);
+    return symbols ? key_map_get_row(&symbols->sets, key) : NO_ROW;
 }
 
 static row_id add_lines(const struct packet *packet, struct bytes address) {
@@ -77,9 +72,8 @@ static void parse_module_symbols(const struct packet *packet) {
         row_id set =
             address.number == MODULE_ADDRESS_SYMBOLS ? add_lines(packet, address.bytes) : NO_ROW;
         if (set != NO_ROW)
-            map_put(&symbols->sets,
-                    address_key(path, build_id, wire_find(address.bytes, ADDRESS_ADDRESS).value),
-                    set);
+            key_map_put(&symbols->sets,
+                        KEY(path, build_id, wire_find(address.bytes, ADDRESS_ADDRESS).value), set);
     }
 }
 

@@ -4,7 +4,6 @@
  * batch says what that clock read at a known time. They are written on any CPU, so either may come
  * first in the file; the second of the two queues the batch for the time at which it started.
  */
-#include "base/hash.h"
 #include "parsers/load/sorter.h"
 #include "parsers/trackers/ftrace/event.h"
 #include "parsers/trackers/process_tracker.h"
@@ -31,8 +30,8 @@ struct adreno {
     struct machine *machine;
     struct sorter_stream *stream;
     sorter_sink sink;
-    struct map batches;    /* by a hash of context and number; they are in the importer's arena */
-    struct map submitters; /* by context: the tid that last queued on it */
+    struct key_map batches; /* by context and number; they are in the importer's arena */
+    struct map submitters;  /* by context: the tid that last queued on it */
 };
 
 static int64_t ns_between(uint64_t start_ticks, uint64_t end_ticks) {
@@ -76,7 +75,7 @@ static void init_adreno(void *state, struct machine *machine) {
 
 static void destroy_adreno(void *state) {
     struct adreno *adreno = state;
-    map_free(&adreno->batches);
+    key_map_free(&adreno->batches);
     map_free(&adreno->submitters);
 }
 
@@ -101,10 +100,10 @@ static int64_t pair_events(const struct ftrace_event *event) {
     struct adreno *adreno = machine_component(event->machine, &adreno_component);
     if (!adreno)
         return NULL_INT;
-    uint64_t key = hash_pair(ftrace_uint(event, "id"), ftrace_uint(event, "timestamp"));
-    struct batch *batch = map_get_pointer(&adreno->batches, key);
+    struct bytes key = KEY(ftrace_uint(event, "id"), ftrace_uint(event, "timestamp"));
+    struct batch *batch = key_map_get_pointer(&adreno->batches, key);
     if (!batch && (batch = arena_alloc(&event->importer->arena, sizeof *batch)))
-        map_put_pointer(&adreno->batches, key, batch);
+        key_map_put_pointer(&adreno->batches, key, batch);
     if (!batch)
         return NULL_INT;
     read_half(batch, event);
@@ -114,7 +113,7 @@ static int64_t pair_events(const struct ftrace_event *event) {
         if (batch->end_ticks >= batch->start_ticks && ts >= 0)
             sorter_push(adreno->stream, adreno->sink, ts,
                         (struct bytes){(const char *)batch, sizeof *batch});
-        map_remove(&adreno->batches, key);
+        key_map_remove(&adreno->batches, key);
     }
     return NULL_INT;
 }

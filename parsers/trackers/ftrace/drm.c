@@ -3,7 +3,6 @@
  * A scheduler's ring and a fence's timeline both finish their work in order, so each is a queue
  * whose oldest entry is the slice now open on its track.
  */
-#include "base/hash.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/ftrace/event.h"
 #include "parsers/trackers/slice_tracker.h"
@@ -37,10 +36,10 @@ struct queue {
 
 struct drm {
     VEC(struct queue) queues;
-    struct map rings;     /* from a name to a place in `queues` */
-    struct map timelines; /* likewise from a fence context */
-    struct map running;   /* likewise from a job's fence */
-    struct map submitted; /* from a ring's track and a job to the slice that submitted it */
+    struct map rings;         /* from a name to a place in `queues` */
+    struct map timelines;     /* likewise from a fence context */
+    struct key_map running;   /* likewise from a job's fence */
+    struct key_map submitted; /* from a ring's track and a job to the slice that submitted it */
     struct args args;
 };
 
@@ -51,8 +50,8 @@ static void destroy(void *state) {
     VEC_FREE(&drm->queues);
     map_free(&drm->rings);
     map_free(&drm->timelines);
-    map_free(&drm->running);
-    map_free(&drm->submitted);
+    key_map_free(&drm->running);
+    key_map_free(&drm->submitted);
     args_free(&drm->args);
 }
 
@@ -82,10 +81,6 @@ static void end_slice(const struct ftrace_event *event, row_id track) {
     slice_end(event->importer, &(struct slice_event){.ts = event->ts, .track = track});
 }
 
-static uint64_t submission_key(const struct queue *ring, struct work job) {
-    return hash_pair(ring->track, hash_pair(job.context, job.number));
-}
-
 /* NULL if memory runs out. */
 static struct queue *get_queue(struct drm *drm, const struct ftrace_event *event,
                                struct map *places, uint64_t key, const struct track_spec *spec) {
@@ -105,10 +100,11 @@ static void begin_oldest(struct drm *drm, const struct ftrace_event *event,
     struct slice_event slice =
         slice_on(drm, event, queue->track, work.type == WORK_FENCE ? "fence" : "job");
     row_id row = slice_begin(event->importer, &slice);
-    row_id submission = map_get_row(&drm->submitted, submission_key(queue, work));
+    row_id submission =
+        key_map_get_row(&drm->submitted, KEY(queue->track, work.context, work.number));
     if (row != NO_ROW && submission != NO_ROW) {
         flow_link(event->importer, submission, row);
-        map_remove(&drm->submitted, submission_key(queue, work));
+        key_map_remove(&drm->submitted, KEY(queue->track, work.context, work.number));
     }
 }
 
@@ -146,10 +142,9 @@ static struct work job_of(const struct ftrace_event *event) {
 }
 
 /* What the event that ends a job knows it by. */
-static uint64_t fence_key(const struct ftrace_event *event) {
+static struct work fence_of_job(const struct ftrace_event *event) {
     struct work job = job_of(event);
-    return job.type == WORK_FENCED_JOB ? hash_pair(job.context, job.number)
-                                       : ftrace_uint(event, "fence");
+    return job.type == WORK_FENCED_JOB ? job : (struct work){.number = ftrace_uint(event, "fence")};
 }
 
 static struct queue *ring_of(struct drm *drm, const struct ftrace_event *event) {
@@ -166,23 +161,27 @@ static void on_job_queued(struct drm *drm, const struct ftrace_event *event) {
     row_id row = slice_complete(event->importer, &slice, 0);
     const struct queue *ring = ring_of(drm, event);
     if (ring)
-        map_put(&drm->submitted, submission_key(ring, job_of(event)), row);
+        key_map_put(&drm->submitted, KEY(ring->track, job_of(event).context, job_of(event).number),
+                    row);
 }
 
 static void on_job_run(struct drm *drm, const struct ftrace_event *event) {
     struct queue *ring = ring_of(drm, event);
     if (!ring)
         return;
-    map_put(&drm->running, fence_key(event), ring - drm->queues.items);
+    struct work fence = fence_of_job(event);
+    key_map_put(&drm->running, KEY(fence.context, fence.number), ring - drm->queues.items);
     push_work(drm, event, ring, job_of(event));
 }
 
 static void on_job_done(struct drm *drm, const struct ftrace_event *event) {
-    const struct map_entry *entry = map_find(&drm->running, fence_key(event));
+    struct work fence = fence_of_job(event);
+    const struct key_map_entry *entry =
+        key_map_find(&drm->running, KEY(fence.context, fence.number));
     if (!entry)
         return;
     finish_oldest(drm, event, &drm->queues.items[entry->number]);
-    map_remove(&drm->running, fence_key(event));
+    key_map_remove(&drm->running, KEY(fence.context, fence.number));
 }
 
 /* NULL for a fence that stands for several others, and so has no order of its own. */

@@ -1,5 +1,4 @@
 /* Commands that a virtual machine sends to its host's GPU, each a slice until its response. */
-#include "base/hash.h"
 #include "parsers/trackers/ftrace/event.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/system_tracks.h"
@@ -44,16 +43,17 @@ static const char *command_name(uint64_t type) {
 }
 
 static void destroy_starts(void *starts) {
-    map_free(starts);
+    key_map_free(starts);
 }
 
-/* When each command without a fence was queued, by a hash of queue and sequence number. A fence
+/* When each command without a fence was queued, by queue and sequence number. A fence
  * delays the response until the GPU is done, which says nothing of the queue's latency. */
-static const struct component starts_component = {sizeof(struct map), .destroy = destroy_starts};
+static const struct component starts_component = {sizeof(struct key_map),
+                                                  .destroy = destroy_starts};
 
 static void parse_command(const struct ftrace_event *event) {
     struct machine *machine = event->machine;
-    struct map *starts = machine_component(machine, &starts_component);
+    struct key_map *starts = machine_component(machine, &starts_component);
     struct bytes name = ftrace_text(event, "name");
     if (!starts || !(bytes_is(name, "control") || bytes_is(name, "cursor")))
         return;
@@ -65,22 +65,22 @@ static void parse_command(const struct ftrace_event *event) {
     struct track_spec lanes = {&queue_kind, {queue}};
     struct slice_event slice = {.ts = event->ts};
     int64_t number = ftrace_int(event, "seqno");
-    uint64_t key = hash_pair(queue, (uint64_t)number);
+    struct bytes key = KEY(queue, (uint64_t)number);
     if (bytes_ends_with(event->kind->name, "_queue")) {
         slice.track = lane_begin(machine, &lanes, number, false);
         slice.name = trace_intern_text(event->trace, command_name(ftrace_uint(event, "type")));
         slice_begin(event->importer, &slice);
         if (!ftrace_uint(event, "fence_id"))
-            map_put(starts, key, event->ts);
+            key_map_put(starts, key, event->ts);
         return;
     }
     slice.track = lane_end(machine, &lanes, number);
     slice_end(event->importer, &slice);
-    int64_t start = map_get(starts, key, NULL_INT);
+    int64_t start = key_map_get(starts, key, NULL_INT);
     if (start != NULL_INT)
         counter_record(machine, event->ts, &(struct track_spec){&latency_kind, {queue}},
                        (double)saturating_sub(event->ts, start));
-    map_remove(starts, key);
+    key_map_remove(starts, key);
 }
 
 DEFINE_FTRACE_HANDLER(virtio_gpu, .events = "virtio_gpu_cmd_queue virtio_gpu_cmd_response",

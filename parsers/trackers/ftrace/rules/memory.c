@@ -209,14 +209,14 @@ static int64_t kernel_version(struct machine *machine) {
 /* An event without these fields forgets the counts. */
 static void remember_migration(const struct ftrace_event *event) {
     for (size_t i = 0; i < ARRAY_COUNT(migration_fields); i++) {
-        int64_t *count = ftrace_remembered(event, &migration_fields[i], event->utid);
+        int64_t *count = FTRACE_REMEMBERED(event, &migration_fields[i], event->utid);
         if (count)
             *count = ftrace_int(event, migration_fields[i]);
     }
 }
 
 static struct datum recall_migration(const struct ftrace_event *event, size_t which) {
-    const int64_t *count = ftrace_remembered(event, &migration_fields[which], event->utid);
+    const int64_t *count = FTRACE_REMEMBERED(event, &migration_fields[which], event->utid);
     return count ? datum_uint((uint64_t)*count) : NO_DATUM;
 }
 

@@ -41,12 +41,12 @@ DEFINE_CONVERSION(tcp_stream) {
         max_size(ftrace_uint(event, "oldstate"), ftrace_uint(event, "newstate")) >=
             ARRAY_COUNT(tcp_states))
         return NO_DATUM;
-    int64_t *number = ftrace_remembered(event, &tcp_stream, field.value);
+    int64_t *number = FTRACE_REMEMBERED(event, &tcp_stream, field.value);
     if (number && *number)
         return datum_int(*number);
-    int64_t *count = ftrace_remembered(event, tcp_states, 0);
+    int64_t *count = FTRACE_REMEMBERED(event, tcp_states, 0);
     int64_t next = count ? ++*count : 0;
-    number = ftrace_remembered(event, &tcp_stream, field.value);
+    number = FTRACE_REMEMBERED(event, &tcp_stream, field.value);
     if (number)
         *number = next;
     return datum_int(next);

@@ -163,7 +163,7 @@ static void parse_wakelock(const struct ftrace_event *event) {
     static const struct ftrace_rule taken = {
         .action = RULE_BEGIN, &wakelock, {"{name}"}, .name = "Wakelock({name})"};
     static const struct ftrace_rule released = {.action = RULE_END, &wakelock, {"{name}"}};
-    int64_t *holders = ftrace_remembered(event, &wakelock, ftrace_string(event, "name"));
+    int64_t *holders = FTRACE_REMEMBERED(event, &wakelock, ftrace_string(event, "name"));
     if (!holders)
         return;
     bool takes = bytes_is(event->kind->name, "wakeup_source_activate");

@@ -1,7 +1,6 @@
 /* Applies rules to events. A rule's strings are compiled when it first meets a kind of event. */
 #include "parsers/trackers/ftrace/rules/rule.h"
 
-#include "base/hash.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/slice_tracker.h"
 #include "parsers/trackers/system_tracks.h"
@@ -34,8 +33,8 @@ struct compiled_rule {
 };
 
 struct rules {
-    struct map compiled; /* by rule and kind of event */
-    struct map remembered;
+    struct key_map compiled; /* by rule and kind of event */
+    struct key_map remembered;
     struct args args;
     struct buffer text;
 };
@@ -51,8 +50,8 @@ struct application {
 
 static void destroy(void *state) {
     struct rules *rules = state;
-    map_free(&rules->compiled);
-    map_free(&rules->remembered);
+    key_map_free(&rules->compiled);
+    key_map_free(&rules->remembered);
     args_free(&rules->args);
     buffer_free(&rules->text);
 }
@@ -167,7 +166,9 @@ static row_id push_value(const struct application *at, struct datum value) {
 
 static struct datum add_to_total(const struct application *at) {
     uint64_t amount = at->rule->value ? fill(at, &at->compiled->value).payload : 1;
-    int64_t *total = ftrace_remembered(at->event, at->rule, hash_bytes(track_spec_key(&at->spec)));
+    uint64_t key[1 + TRACK_MAX_DIMENSIONS] = {(uintptr_t)at->rule};
+    memcpy(key + 1, at->spec.dimensions, sizeof at->spec.dimensions);
+    int64_t *total = ftrace_remembered(at->event, (struct bytes){(const char *)key, sizeof key});
     if (!total)
         return NO_DATUM;
     *total = saturating_add(*total, (int64_t)amount);
@@ -232,11 +233,11 @@ row_id ftrace_apply_rule(const struct ftrace_event *event, const struct ftrace_r
     struct rules *rules = machine_component(event->machine, &component);
     if (!rules)
         return NO_ROW;
-    uint64_t key = hash_pair((uintptr_t)rule, event->kind->number);
-    struct compiled_rule *compiled = map_get_pointer(&rules->compiled, key);
+    struct bytes key = KEY((uintptr_t)rule, event->kind->number);
+    struct compiled_rule *compiled = key_map_get_pointer(&rules->compiled, key);
     if (UNLIKELY(!compiled)) {
         compiled = compile(event, rule);
-        if (!compiled || !map_put_pointer(&rules->compiled, key, compiled))
+        if (!compiled || !key_map_put_pointer(&rules->compiled, key, compiled))
             return NO_ROW;
     }
     struct application at = {event, rule, compiled, rules, {rule->track}};
@@ -248,10 +249,9 @@ row_id ftrace_apply_rule(const struct ftrace_event *event, const struct ftrace_r
                                                                       : apply_slice(&at);
 }
 
-int64_t *ftrace_remembered(const struct ftrace_event *event, const void *topic, uint64_t key) {
+int64_t *ftrace_remembered(const struct ftrace_event *event, struct bytes key) {
     struct rules *rules = machine_component(event->machine, &component);
-    struct map_entry *entry =
-        rules ? map_insert(&rules->remembered, hash_pair((uintptr_t)topic, key), NULL) : NULL;
+    struct key_map_entry *entry = rules ? key_map_insert(&rules->remembered, key, NULL) : NULL;
     return entry ? &entry->number : NULL;
 }
 

@@ -57,10 +57,12 @@ struct ftrace_rule {
  * Returns the slice or the last counter value that it touched, or NO_ROW. */
 row_id ftrace_apply_rule(const struct ftrace_event *event, const struct ftrace_rule *rule);
 
-/* A number that lasts from one event to the next, 0 at first, for such code. `topic` is any address
- * of the caller's. The pointer lasts until the next call or rule; NULL if memory runs out. */
-MUST_CHECK int64_t *ftrace_remembered(const struct ftrace_event *event, const void *topic,
-                                      uint64_t key);
+/* A number that lasts from one event to the next, 0 at first, for such code. Its key starts with an
+ * address of the caller's. The pointer lasts until the next call or rule; NULL if memory runs out.
+ */
+#define FTRACE_REMEMBERED(event, topic, ...) \
+    ftrace_remembered(event, KEY((uintptr_t)(topic), __VA_ARGS__))
+MUST_CHECK int64_t *ftrace_remembered(const struct ftrace_event *event, struct bytes key);
 
 void ftrace_parse_by_rule(const struct ftrace_event *event);
 int64_t ftrace_own_timestamp(const struct ftrace_event *event);

@@ -1,7 +1,6 @@
 /* Block devices, UFS, file systems and the I2C bus. */
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "parsers/trackers/ftrace/rules/rule.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/slice_tracker.h"
@@ -129,8 +128,8 @@ DEFINE_FTRACE_RULES(storage, rules);
 /* A read may end on any thread, and is known by its place in its file. This is its reader's tid
  * plus 1, or 0 if it is not under way. */
 static int64_t *reader_of(const struct ftrace_event *event) {
-    return ftrace_remembered(event, &file_reads,
-                             hash_pair(ftrace_uint(event, "ino"), ftrace_uint(event, "offset")));
+    return FTRACE_REMEMBERED(event, &file_reads, ftrace_uint(event, "ino"),
+                             ftrace_uint(event, "offset"));
 }
 
 DEFINE_CONVERSION(reader) {
@@ -210,7 +209,7 @@ static void parse_i2c(const struct ftrace_event *event) {
     static const struct ftrace_rule begun = {.action = RULE_BEGIN, .name = "i2c-{adapter_nr}"};
     static const struct ftrace_rule ended = {.action = RULE_END, .name = "i2c-{adapter_nr}"};
     /* The adapter, above the number of messages so far; 0 between transfers. */
-    int64_t *transfer = ftrace_remembered(event, &begun, event->utid);
+    int64_t *transfer = FTRACE_REMEMBERED(event, &begun, event->utid);
     if (!transfer)
         return;
     int64_t adapter = (int64_t)(uint16_t)ftrace_int(event, "adapter_nr") << 32;

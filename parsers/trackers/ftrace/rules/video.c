@@ -1,5 +1,4 @@
 /* The buffers of cameras and video codecs: Video4Linux, and virtio-video in a guest. */
-#include "base/hash.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/ftrace/rules/rule.h"
 
@@ -145,10 +144,10 @@ static void parse_buffer_call(const struct ftrace_event *event) {
     static const struct ftrace_rule dequeued = BUFFER_CALL("VIDIOC_DQBUF");
     bool queues = bytes_is(event->kind->name, "v4l2_qbuf");
     row_id slice = ftrace_apply_rule(event, queues ? &queued : &dequeued);
-    uint64_t buffer =
-        hash_pair(hash_pair(ftrace_uint(event, "minor"), ftrace_uint(event, "sequence")),
-                  hash_pair(ftrace_uint(event, "type"), ftrace_uint(event, "index")));
-    int64_t *first = ftrace_remembered(event, &queued, buffer); /* its slice plus 1 */
+    /* The slice that queued it, plus 1. */
+    int64_t *first = FTRACE_REMEMBERED(event, &queued, ftrace_uint(event, "minor"),
+                                       ftrace_uint(event, "sequence"), ftrace_uint(event, "type"),
+                                       ftrace_uint(event, "index"));
     if (!first || slice == NO_ROW)
         return;
     if (!queues && *first)
