@@ -23,6 +23,9 @@ CREATE PERFETTO TABLE android_frames_choreographer_do_frame(
 ) AS
 SELECT * FROM _frame_slices('Choreographer#doFrame*');
 
+CREATE PERFETTO TABLE _frame_draws(id LONG, frame_id LONG, utid LONG, upid LONG, ts TIMESTAMP) AS
+SELECT * FROM _frame_slices('DrawFrame*');
+
 -- The render thread's part of each frame. A frame that draws several windows has several.
 CREATE PERFETTO TABLE android_frames_draw_frame(
   -- The DrawFrame slice.
@@ -34,7 +37,7 @@ CREATE PERFETTO TABLE android_frames_draw_frame(
   -- The process.
   upid LONG
 ) AS
-SELECT id, frame_id, utid, upid FROM _frame_slices('DrawFrame*');
+SELECT id, frame_id, utid, upid FROM _frame_draws;
 
 -- The slices of the frame timeline are named after their vsync id.
 CREATE PERFETTO TABLE _frames_expected(
@@ -56,11 +59,22 @@ CREATE PERFETTO TABLE _frames_by_vsync(
   frame_id LONG, ts TIMESTAMP, dur DURATION, do_frame_id LONG, draw_frame_id LONG,
   render_thread_utid LONG, ui_thread_utid LONG, upid LONG
 ) AS
+WITH
+  -- Where a thread has an id more than once, a DrawFrame belongs to the last doFrame before it.
+  ui AS (
+    SELECT
+      *,
+      iif(lag(id) OVER same IS NULL, trace_start(), ts) AS since,
+      lead(ts, 1, trace_end() + 1) OVER same AS until
+    FROM android_frames_choreographer_do_frame
+    WINDOW same AS (PARTITION BY ui_thread_utid, frame_id ORDER BY ts)
+  )
 SELECT
   frame_id, ui.ts, (SELECT ts + dur FROM slice WHERE id = draw.id) - ui.ts, ui.id, draw.id,
-  render_thread_utid, ui_thread_utid, upid
-FROM android_frames_choreographer_do_frame AS ui
-CROSS JOIN android_frames_draw_frame AS draw USING (upid, frame_id)
+  draw.utid, ui_thread_utid, upid
+FROM ui
+CROSS JOIN _frame_draws AS draw USING (upid, frame_id)
+WHERE draw.ts >= since AND draw.ts < until
 UNION ALL
 SELECT DISTINCT frame_id, NULL, NULL, NULL, NULL, NULL, NULL, upid
 FROM _frames_actual
