@@ -158,7 +158,8 @@ enum {
     ARGUMENT_COUNT
 };
 
-static void run_states_during(struct table_call *call) {
+static void add_states(struct table_call *call,
+                       bool (*next)(struct state_walk *walk, struct state_piece *piece)) {
     int64_t given[ARGUMENT_COUNT];
     for (int i = 0; i < ARGUMENT_COUNT; i++) {
         if (sqlite3_value_type(call->arguments[i]) == SQLITE_NULL)
@@ -173,7 +174,9 @@ static void run_states_during(struct table_call *call) {
         thread_timeline_walk(timeline, given[UTID_ARGUMENT], given[TS_ARGUMENT],
                              saturating_add(given[TS_ARGUMENT], given[DUR_ARGUMENT]));
     const struct thread_state_table *states = walk.states;
-    for (struct state_piece piece; state_walk_next(&walk, &piece);) {
+    for (struct state_piece piece; next(&walk, &piece);) {
+        if (piece.row == NO_ROW)
+            continue;
         row_id row = table_add_row(call->result);
         column_set_row(&out->id, row, piece.row);
         column_set_int(&out->ts, row, piece.ts);
@@ -187,10 +190,29 @@ static void run_states_during(struct table_call *call) {
     }
 }
 
+static void run_states_during(struct table_call *call) {
+    add_states(call, state_walk_next);
+}
+
+static void run_states_throughout(struct table_call *call) {
+    add_states(call, state_walk_cover);
+}
+
+#define STATES_PARAMETERS                                                                   \
+    {                                                                                       \
+        {"utid", "LONG", "The thread."}, {"ts", "TIMESTAMP", "When the stretch begins."}, { \
+            "dur", "DURATION", "Its length."                                                \
+        }                                                                                   \
+    }
+
 DEFINE_TABLE_FUNCTION(_thread_states_during,
                       .table = TABLE_DEF(_thread_states_during, STATES_DURING_COLUMNS,
                                          "The states of a thread, cut to a stretch of time."),
-                      .parameters = {{"utid", "LONG", "The thread."},
-                                     {"ts", "TIMESTAMP", "When the stretch begins."},
-                                     {"dur", "DURATION", "Its length."}},
-                      .needs_trace = true, .usual_rows = 8, .run = run_states_during);
+                      .parameters = STATES_PARAMETERS, .needs_trace = true, .usual_rows = 8,
+                      .run = run_states_during);
+
+DEFINE_TABLE_FUNCTION(_thread_states_throughout,
+                      .table = TABLE_DEF(_thread_states_throughout, STATES_DURING_COLUMNS,
+                                         "The same, with a last state that never ended."),
+                      .parameters = STATES_PARAMETERS, .needs_trace = true, .usual_rows = 8,
+                      .run = run_states_throughout);

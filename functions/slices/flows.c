@@ -14,10 +14,6 @@ enum direction {
     DIRECTIONS
 };
 
-enum {
-    STEPS_PER_POLL = 1 << 16
-};
-
 /* The flows that lead from each slice, as linked lists in order of id. */
 struct flow_lists {
     struct map first[DIRECTIONS]; /* by slice */
@@ -37,7 +33,7 @@ struct search {
     VEC(struct visit) queue;
     struct map seen;
     row_list relatives;
-    size_t steps; /* since the last poll */
+    struct pace pace;
 };
 
 #define REACHED_COLUMNS(COLUMN)                                                              \
@@ -82,8 +78,8 @@ static void *build_lists(struct trace *trace, void *context, struct error *error
 
 static void enqueue(struct search *search, struct visit visit) {
     bool added = false;
-    search->steps++;
-    if (visit.slice != NO_ROW && map_insert(&search->seen, visit.slice, &added) && added)
+    if (pace_step(&search->pace) && visit.slice != NO_ROW &&
+        map_insert(&search->seen, visit.slice, &added) && added)
         VEC_PUSH(&search->queue, visit);
 }
 
@@ -118,21 +114,17 @@ static void follow(struct search *search, row_id slice, int direction, bool with
 static void search_flows(struct table_call *call, unsigned directions, bool with_relatives) {
     static const struct trace_lazy_result lists = {&lists, build_lists, destroy_lists};
     struct search search = {call, flow_table(call->trace),
-                            trace_lazy_result(call->trace, &lists, call->error)};
+                            trace_lazy_result(call->trace, &lists, call->error),
+                            .pace = {&call->host->interrupt, call->error}};
     if (search.lists)
         enqueue(&search, (struct visit){slice_argument(call), directions, with_relatives});
-    for (size_t i = 0; i < search.queue.count; i++) {
+    for (size_t i = 0; i < search.queue.count && !call->error->code; i++) {
         struct visit visit = search.queue.items[i];
         if (visit.with_relatives && !visit_relatives(&search, visit))
             break;
         for (int direction = BACKWARD; direction < DIRECTIONS; direction++)
             if (visit.directions & 1U << direction)
                 follow(&search, visit.slice, direction, with_relatives);
-        if (search.steps > STEPS_PER_POLL) {
-            search.steps = 0;
-            if (!interrupt_poll(&call->host->interrupt, call->error))
-                break;
-        }
     }
     VEC_FREE(&search.queue);
     VEC_FREE(&search.relatives);

@@ -4,7 +4,8 @@
  *     SELECT id, layout_depth FROM experimental_slice_layout('3,4,7');
  *
  * An outermost slice and all below it make a box. The tallest boxes are placed first, then the
- * earliest, each at the top of the first levels that have room for it.
+ * earliest, each at the top of the first levels that have room for it. A level that was found
+ * taken is remembered as busy until then, in a tree of minima, so that later boxes skip it.
  */
 #include <stdlib.h>
 
@@ -12,10 +13,6 @@
 #include "functions/function.h"
 #include "functions/intervals/timeline.h"
 #include "store/schema/slices.h"
-
-enum {
-    STEPS_PER_POLL = 1 << 18
-};
 
 #define LAYOUT_COLUMNS(COLUMN)    \
     COLUMN(id, INT, "The slice.") \
@@ -37,7 +34,12 @@ struct layout {
     VEC(struct box) boxes;
     row_list box_of; /* by row of the result */
     VEC(struct level) levels;
-    size_t steps; /* since the last poll */
+    /* Sort keys of times. Level n is at leaf_count + n, and node n is the least of 2n and 2n + 1.
+     */
+    uint64_t *busy_until;
+    size_t leaf_count;
+    int64_t last_noted; /* the start of the box that last found a level busy */
+    struct pace pace;
 };
 
 static void gather_boxes(struct table_call *call, const struct map *tracks, struct layout *layout) {
@@ -69,7 +71,7 @@ static void gather_boxes(struct table_call *call, const struct map *tracks, stru
     map_free(&box_of_slice);
 }
 
-static bool has_room(const span_list *taken, const struct box *box) {
+static const struct span *find_obstacle(const span_list *taken, const struct box *box) {
     size_t after = 0;
     for (size_t high = taken->count; after < high;) {
         size_t middle = after + (high - after) / 2;
@@ -78,7 +80,26 @@ static bool has_room(const span_list *taken, const struct box *box) {
         else
             high = middle;
     }
-    return after == taken->count || taken->items[after].ts >= box->end;
+    return after < taken->count && taken->items[after].ts < box->end ? &taken->items[after] : NULL;
+}
+
+static void set_busy_until(struct layout *layout, size_t level, int64_t ts) {
+    uint64_t *tree = layout->busy_until;
+    size_t node = layout->leaf_count + level;
+    tree[node] = sort_key_of_int(ts);
+    while (node /= 2)
+        tree[node] = tree[2 * node] < tree[2 * node + 1] ? tree[2 * node] : tree[2 * node + 1];
+}
+
+/* The first level from `level` on that is not known to be busy at `ts`. The last leaf never is. */
+static size_t skip_busy(const struct layout *layout, size_t level, int64_t ts) {
+    const uint64_t *tree = layout->busy_until;
+    size_t node = layout->leaf_count + level;
+    while (tree[node] > sort_key_of_int(ts))
+        node = node % 2 ? node / 2 + 1 : node + 1;
+    while (node < layout->leaf_count)
+        node = 2 * node + (tree[2 * node] > sort_key_of_int(ts));
+    return node - layout->leaf_count;
 }
 
 static int compare_spans(const void *a, const void *b) {
@@ -95,18 +116,28 @@ static void finish_height(struct layout *layout) {
             VEC_PUSH(&level->taller, *span);
         if (level->current.count && level->taller.count)
             qsort(level->taller.items, level->taller.count, sizeof(struct span), compare_spans);
-        layout->steps += level->taller.count;
+        set_busy_until(layout, (size_t)(level - layout->levels.items), INT64_MIN);
         level->current.count = 0;
     }
 }
 
 static bool place(struct layout *layout, struct box *box) {
-    for (size_t at = 0; at < layout->levels.count && at < box->top + box->height; at++) {
+    /* A box of no length fits where another is just beginning. */
+    bool may_skip = box->end > box->ts || box->ts != layout->last_noted;
+    for (size_t at = 0; at < layout->levels.count && at < box->top + box->height;) {
+        if (!pace_step(&layout->pace))
+            return false;
         const struct level *level = &layout->levels.items[at];
-        if (!has_room(&level->current, box) || !has_room(&level->taller, box))
-            box->top = at + 1;
+        const struct span *obstacle = find_obstacle(&level->current, box);
+        obstacle = obstacle ? obstacle : find_obstacle(&level->taller, box);
+        if (obstacle && obstacle->ts <= box->ts) {
+            set_busy_until(layout, at, obstacle->end);
+            layout->last_noted = box->ts;
+        }
+        at++;
+        if (obstacle)
+            box->top = at = may_skip ? skip_busy(layout, at, box->ts) : at;
     }
-    layout->steps += box->top + box->height;
     if (!VEC_EXTEND(&layout->levels, box->top + box->height))
         return false;
     for (size_t at = box->top; at < box->top + box->height; at++)
@@ -114,12 +145,18 @@ static bool place(struct layout *layout, struct box *box) {
     return true;
 }
 
-static void place_boxes(struct table_call *call, struct layout *layout) {
+static void place_boxes(struct layout *layout) {
     struct box *boxes = layout->boxes.items;
     size_t count = layout->boxes.count;
     row_id *order = sort_identity(count);
     uint64_t *keys = mem_alloc(count, sizeof *keys);
-    bool ok = order && keys;
+    size_t most_levels = 0;
+    VEC_FOR_EACH (&layout->boxes, box)
+        most_levels += box->height;
+    for (layout->leaf_count = 1; layout->leaf_count <= most_levels;)
+        layout->leaf_count *= 2;
+    layout->busy_until = mem_zalloc(2 * layout->leaf_count, sizeof *layout->busy_until);
+    bool ok = order && keys && layout->busy_until;
     for (size_t i = 0; ok && i < count; i++)
         keys[i] = sort_key_of_int(boxes[i].ts);
     ok = ok && sort_rows_by_keys(order, keys, count);
@@ -130,13 +167,10 @@ static void place_boxes(struct table_call *call, struct layout *layout) {
         if (i && boxes[order[i]].height != boxes[order[i - 1]].height)
             finish_height(layout);
         ok = place(layout, &boxes[order[i]]);
-        if (ok && layout->steps > STEPS_PER_POLL) {
-            layout->steps = 0;
-            ok = interrupt_poll(&call->host->interrupt, call->error);
-        }
     }
     mem_free(order);
     mem_free(keys);
+    mem_free(layout->busy_until);
 }
 
 static void lay_out(struct table_call *call) {
@@ -149,9 +183,9 @@ static void lay_out(struct table_call *call) {
         else if (item.size)
             error_set(call->error, "'%.*s' is not a track's id", BYTES_FORMAT(item));
     }
-    struct layout layout = {0};
+    struct layout layout = {.pace = {&call->host->interrupt, call->error}};
     gather_boxes(call, &tracks, &layout);
-    place_boxes(call, &layout);
+    place_boxes(&layout);
     struct column *depths = &((struct layout_table *)call->result)->layout_depth;
     for (row_id row = 0; row < layout.box_of.count; row++)
         column_set_int(depths, row,

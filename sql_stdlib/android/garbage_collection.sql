@@ -54,8 +54,8 @@ WITH
   )
 SELECT id, min(min(kb), after_kb) / 1e3, max(max(kb), after_kb) / 1e3
 FROM around
-JOIN _gc_heap_sizes AS heap
-  ON heap.upid = around.upid AND heap.ts >= ifnull(before_ts, around.ts) AND heap.ts < ts_end
+CROSS JOIN _gc_heap_sizes AS heap
+  ON heap.upid = around.upid AND heap.ts >= ifnull(before_ts, around.ts) AND heap.ts < around.ts_end
 GROUP BY id;
 
 -- Each concurrent collection in a process whose heap size the trace has.

@@ -13,26 +13,19 @@ SELECT
     WHEN EXISTS (SELECT 1 FROM slice WHERE name GLOB 'MetricsLogger:*') THEN 29
     ELSE 1
   END
-FROM (SELECT (SELECT int_value FROM metadata WHERE name = 'android_sdk_version') AS sdk);
-
--- Before Android 13, an async slice in system_server names the package.
-CREATE PERFETTO TABLE _startup_launching(ts TIMESTAMP, ts_end TIMESTAMP, package STRING) AS
-SELECT ts, ts + dur, str_split(name, ': ', 1)
-FROM process_slice
-WHERE name GLOB 'launching: *' AND _may_be_system_server!(process_name)
-ORDER BY ts;
+FROM (SELECT _android_sdk_version() AS sdk);
 
 -- Up to Android 9 a hot launch has no such slice: it runs from the resume to the next frame.
 CREATE PERFETTO TABLE _startups_api_1(
   ts TIMESTAMP, ts_end TIMESTAMP, package STRING, startup_type STRING
 ) AS
-SELECT ts, ts_end, package, NULL FROM _startup_launching
+SELECT ts, ts_end, package_name, NULL FROM _startup_events
 UNION ALL
 SELECT resume.ts, frame.ts + frame.dur, coalesce(process_name, thread_name, 'unknown'), 'hot'
 FROM thread_slice AS resume, android_first_frame_after(resume.ts) AS frame
 WHERE resume.name = 'activityResume'
   AND resume.is_main_thread
-  AND NOT EXISTS (SELECT 1 FROM _startup_launching WHERE ts <= resume.ts AND resume.ts <= ts_end);
+  AND NOT EXISTS (SELECT 1 FROM _startup_events WHERE ts <= resume.ts AND resume.ts <= ts_end);
 
 -- From Android 10, a launch begins with its intent. It counts if, before the next intent, exactly
 -- one package is launched and the launch is reported finished.
@@ -43,9 +36,9 @@ WITH
     FROM slice
     WHERE name = 'MetricsLogger:launchObserverNotifyIntentStarted'
   )
-SELECT intent.ts, launch.ts_end, launch.package
+SELECT intent.ts, launch.ts_end, launch.package_name
 FROM intent
-JOIN _startup_launching AS launch ON launch.ts BETWEEN intent.ts AND intent.next_ts
+JOIN _startup_events AS launch ON launch.ts BETWEEN intent.ts AND intent.next_ts
 WHERE EXISTS (
   SELECT 1
   FROM slice
@@ -112,7 +105,8 @@ WHERE name IN ('bindApplication', 'activityStart', 'activityResume') AND is_main
 ORDER BY ts;
 
 -- The processes of the launched package that resumed an activity during the launch, or failing
--- that those with no name. There is usually one, but none if the app's own slices were not recorded.
+-- that those with no name. There is usually one, but none if the app's own slices were not
+-- recorded.
 CREATE PERFETTO TABLE android_startup_processes(
   -- The launch.
   startup_id LONG,

@@ -15,7 +15,8 @@ CREATE PERFETTO FUNCTION cpu_process_utilization_per_period(
   unnormalized_utilization DOUBLE
 ) AS
 WITH threads AS (SELECT id FROM thread WHERE upid = $upid AND NOT is_idle)
-SELECT * FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid IN threads), $interval);
+SELECT *
+FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid IN threads), $interval);
 
 -- One process's CPU use in each second in which a thread of it ran.
 CREATE PERFETTO FUNCTION cpu_process_utilization_per_second(
