@@ -4,8 +4,6 @@
  * Whatever comes before the first event is taken for a header or a tool's banner. After it, a line
  * that is no event is counted.
  */
-#include "parsers/ftrace_text/text.h"
-
 #include "parsers/ftrace_text/text_line.h"
 #include "parsers/load/format.h"
 #include "parsers/trackers/ftrace/dispatch.h"
@@ -254,12 +252,6 @@ static void read_text(struct importer *importer, struct input *input) {
                                    "download page, fetch the trace itself");
     else if (reader.section != SECTION_PLAIN && reader.section != SECTION_MARKUP)
         stats_set(importer->host, &stat_trace_truncated, NULL_INT, 1);
-}
-
-void ftrace_text_read_embedded(struct importer *importer, struct bytes text) {
-    struct text_reader reader = {importer, text_events_of(importer)};
-    while (reader.events && text.data && importer_running(importer))
-        read_ftrace_line(&reader, bytes_take_until(&text, '\n'));
 }
 
 static bool is_text(struct bytes line) {

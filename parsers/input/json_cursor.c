@@ -333,6 +333,21 @@ struct bytes json_skip_marking(struct json *json, struct json_marks *digits) {
     return json->fault ? NO_BYTES : (struct bytes){start, (size_t)(json->at - start)};
 }
 
+bool json_skip_strictly(struct json *json) {
+    enum json_type type = json_peek(json);
+    bool holds_value = false;
+    if (type == JSON_OBJECT && json->depth < JSON_MAX_DEPTH) {
+        JSON_FOR_EACH_MEMBER (json, key)
+            holds_value |= json_skip_strictly(json);
+    } else if (type == JSON_ARRAY && json->depth < JSON_MAX_DEPTH) {
+        JSON_FOR_EACH_ITEM (json)
+            holds_value |= json_skip_strictly(json);
+    } else {
+        holds_value = json_skip(json).data && type != JSON_NULL;
+    }
+    return holds_value;
+}
+
 bool json_enter(struct json *json, char bracket) {
     if (json_peek_char(json) != bracket) {
         json_skip(json);

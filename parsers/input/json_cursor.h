@@ -89,6 +89,10 @@ static inline struct bytes json_skip(struct json *json) {
     return json_skip_marking(json, NULL);
 }
 
+/* Takes any value, and checks all of its syntax down to JSON_MAX_DEPTH. Returns whether there is
+ * anything in it but nulls, arrays and objects. */
+bool json_skip_strictly(struct json *json);
+
 /* Takes the opening bracket, '{' or '['. Any other value is skipped, and gives false. */
 bool json_enter(struct json *json, char bracket);
 

@@ -1,22 +1,11 @@
 /* Chrome's Trace Event format: an array of events, or an object that has one as "traceEvents".
  *
- * The file is streamed. Each step reads one event or member from the input's window, and starts
- * again with a larger window if it runs off the end. Between events the reader is lenient, because
- * most writers append to the file as they go and may be killed at any point: commas are optional,
- * the array need not be closed, and another array or object may follow it.
+ * The file is streamed. Each step reads one member from the input's window, and starts again with a
+ * larger window if it runs off the end. Another array or object may follow the first.
  */
-#include <math.h>
-
-#include "parsers/ftrace_text/text.h"
-#include "parsers/json/event.h"
+#include "parsers/json/event_array.h"
+#include "parsers/json/members.h"
 #include "parsers/load/format.h"
-#include "parsers/load/metadata.h"
-#include "store/schema/json.h"
-
-DEFINE_STAT(
-    json_display_time_unit, STAT_INFO,
-    "The JSON file has a displayTimeUnit. It is for viewers: times are always microseconds.",
-    .from_trace = true);
 
 enum {
     END_OF_FILE = -1,
@@ -26,7 +15,9 @@ enum {
 struct file {
     struct importer *importer;
     struct input *input;
-    struct json_events *events;
+    struct json_queue *queue;
+    struct json_array_reader *array;
+    struct buffer key;
     enum json_fault fault; /* that stopped the reading */
     bool is_trace;         /* it has something that only a trace would have */
     bool has_data;
@@ -71,135 +62,14 @@ static struct bytes take_value(struct file *file) {
     return text;
 }
 
-/* Events. */
-
-static void read_event(struct file *file) {
-    struct json json;
-    do {
-        json = json_open(file->input->window);
-        json_event_read(file->events, &json);
-    } while (UNLIKELY(json.fault) && widen_if_cut(file, &json));
-    if (LIKELY(!json.fault)) {
-        input_consume(file->input, (size_t)(json.at - file->input->window.data));
-        file->has_data = true;
-    } else if (json.fault == JSON_TRUNCATED) {
-        file->fault = JSON_TRUNCATED;
-    } else if (take_value(file).data) {
-        /* Its brackets match, so the events after it can still be found. */
-        stats_count(file->importer->host, &stat_json_tokenizer_failure);
-    } else {
-        file->fault = JSON_BAD_SYNTAX;
-    }
-}
-
-/* Reads events up to the closing bracket. False if there is none. */
-static bool read_events(struct file *file) {
+/* Reads events up to the closing bracket. */
+static void read_events(struct file *file) {
     file->is_trace = true;
-    while (!file->fault && importer_running(file->importer)) {
-        int token = peek_token(file);
-        if (LIKELY(token == '{')) {
-            read_event(file);
-        } else if (token == END_OF_FILE) {
-            break;
-        } else if (token == ']') {
-            input_consume(file->input, 1);
-            return true;
-        } else if (token == '[') { /* the writer was started again, and appends to its file */
-            input_consume(file->input, 1);
-        } else if (take_value(file).data) {
-            stats_count(file->importer->host, &stat_json_tokenizer_failure);
-        }
-    }
-    return false;
+    file->fault = json_array_read(file->array);
+    file->has_data |= json_array_had_events(file->array);
 }
 
-/* The other members of the object form. */
-
-static struct value metadata_value(struct json *json, struct buffer *scratch) {
-    enum json_type type = json_peek(json);
-    if (type == JSON_STRING)
-        return value_text(json_string(json, scratch));
-    if (type == JSON_OBJECT || type == JSON_ARRAY)
-        return value_text(json_skip(json));
-    const char *start = json->at;
-    struct value number = json_number(json);
-    if (number.type != VALUE_REAL)
-        return number;
-    if (number.real == trunc(number.real) && fabs(number.real) < 0x1p63)
-        return value_int((int64_t)number.real);
-    return value_text((struct bytes){start, (size_t)(json->at - start)});
-}
-
-static void read_metadata(struct file *file, struct json *json) {
-    struct buffer *name = &file->events->text;
-    struct buffer *scratch = &file->events->scratch;
-    JSON_FOR_EACH_MEMBER (json, key) {
-        name->size = 0;
-        buffer_append_text(name, "json_metadata.");
-        buffer_append(name, json_unescape(key, scratch));
-        struct value value = metadata_value(json, scratch);
-        if (value.type != VALUE_NULL)
-            metadata_set(file->importer->host, METADATA_OF_TRACE, buffer_bytes(name), value);
-    }
-}
-
-static void read_system_events(struct file *file, struct json *json) {
-    struct buffer unescaped = {0};
-    struct bytes text = json_string(json, &unescaped);
-    file->is_trace = true;
-    if (text.size) {
-        file->has_data = file->events->has_system_events = true;
-        ftrace_text_read_embedded(file->importer, text);
-    }
-    buffer_free(&unescaped);
-}
-
-static void read_devices(struct file *file, struct json *json) {
-    struct _kineto_device_table *table = _kineto_device_table(file->importer->trace);
-    struct buffer *scratch = &file->events->scratch;
-    JSON_FOR_EACH_ITEM (json) {
-        row_id row = table_add_row(&table->base);
-        JSON_FOR_EACH_MEMBER (json, key) {
-            if (bytes_is(key, "id"))
-                column_set_int(&table->gpu, row, json_int(json));
-            else if (bytes_is(key, "name"))
-                column_set_text(&table->name, row, json_string(json, scratch));
-            else if (bytes_is(key, "computeMajor"))
-                column_set_int(&table->compute_major, row, json_int(json));
-            else if (bytes_is(key, "computeMinor"))
-                column_set_int(&table->compute_minor, row, json_int(json));
-            else if (bytes_is(key, "gcnArchName"))
-                column_set_text(&table->architecture, row, json_string(json, scratch));
-            else if (bytes_is(key, "totalGlobalMem"))
-                column_set_int(&table->memory_bytes, row, json_int(json));
-            else
-                json_skip(json);
-        }
-    }
-}
-
-static void note_time_unit(struct file *file, struct json *json) {
-    (void)json;
-    stats_count(file->importer->host, &stat_json_display_time_unit);
-}
-
-/* The members that are read whole. */
-static const struct member {
-    const char *key;
-    void (*read)(struct file *file, struct json *json);
-} members[] = {
-    {"metadata", read_metadata},
-    {"systemTraceEvents", read_system_events},
-    {"deviceProperties", read_devices},
-    {"displayTimeUnit", note_time_unit},
-};
-
-static const struct member *find_member(struct bytes key) {
-    for (size_t i = 0; i < ARRAY_COUNT(members); i++)
-        if (bytes_is(key, members[i].key))
-            return &members[i];
-    return NULL;
-}
+/* The object form. */
 
 static bool expect(struct file *file, char wanted) {
     int token = peek_token(file);
@@ -212,9 +82,10 @@ static void read_member(struct file *file) {
     if (!expect(file, '"'))
         return;
     struct json json = json_open(take_value(file));
-    struct bytes key = json_string(&json, &file->events->scratch);
+    struct bytes key = json_string(&json, &json_queue_events(file->queue)->scratch);
     bool has_events = bytes_is(key, "traceEvents");
-    const struct member *member = find_member(key);
+    file->key.size = 0;
+    buffer_append(&file->key, key);
     if (!expect(file, ':'))
         return;
     input_consume(file->input, 1);
@@ -223,11 +94,12 @@ static void read_member(struct file *file) {
         read_events(file);
         return;
     }
-    json = json_open(take_value(file));
-    if (has_events && json_peek(&json) == JSON_NULL) /* an empty list, as Go writes one */
+    peek_token(file);
+    struct bytes value = take_value(file);
+    if (has_events && bytes_is(value, "null")) /* an empty list, as Go writes one */
         file->is_trace = true;
-    else if (member && !file->fault)
-        member->read(file, &json);
+    else if (!file->fault && json_read_member(file->queue, buffer_bytes(&file->key), value))
+        file->is_trace = file->has_data = true;
 }
 
 static void read_object(struct file *file) {
@@ -286,10 +158,12 @@ static void read_documents(struct file *file) {
 }
 
 static void read_trace(struct importer *importer, struct input *input) {
-    struct file file = {importer, input, machine_component(importer->host, &json_events_component)};
-    if (!file.events)
+    struct file file = {importer, input, json_queue_of(importer)};
+    if (!file.queue || !(file.array = json_array_reader_create(file.queue, input)))
         return;
     read_documents(&file);
+    json_array_reader_destroy(file.array);
+    buffer_free(&file.key);
     if (file.fault && !file.has_data)
         error_set(importer->error, "%s", json_fault_text(file.fault));
     else if (!file.is_trace)

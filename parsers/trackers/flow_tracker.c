@@ -1,6 +1,5 @@
 #include "parsers/trackers/flow_tracker.h"
 
-#include "base/hash.h"
 #include "parsers/load/stats.h"
 #include "store/schema/slices.h"
 
@@ -10,25 +9,36 @@ DEFINE_STAT(flow_duplicate_id, STAT_ERROR, "Flows begun with an id that was in u
 DEFINE_STAT(flow_step_without_start, STAT_INFO, "Flow steps whose flow had not begun.");
 DEFINE_STAT(flow_end_without_start, STAT_INFO, "Flow ends whose flow had not begun.");
 
-typedef VEC(uint64_t) flow_list;
-
-struct legacy_flow {
-    string_id category, name;
+/* An end that waits for a slice. By then its id may have begun another flow. */
+struct waiting_end {
+    uint64_t flow;
+    row_id last_slice; /* NO_ROW if the flow had not begun */
 };
+
+typedef VEC(struct waiting_end) flow_list;
+
+/* Legacy flows are numbered from here, far from the counters and addresses that serve as other
+ * flows' ids. */
+#define FIRST_LEGACY_FLOW UINT64_C(0x9000000000000000)
+
+/* Added to a flow's last slice once the flow has had an end. */
+#define HAS_ENDED ((int64_t)1 << 32)
 
 struct flow_tracker {
     struct map last_slices; /* by flow */
-    struct map legacy_ids;
-    VEC(struct legacy_flow) legacy; /* by flow */
-    VEC(flow_list) waiting;         /* by track: flows that end at its next slice */
-    struct args args;               /* scratch */
+    struct key_map legacy_ids;
+    struct map legacy_args;     /* by category and name */
+    VEC(uint64_t) legacy_names; /* by flow: its category and name */
+    VEC(flow_list) waiting;     /* by track: flows that end at its next slice */
+    struct args args;           /* scratch */
 };
 
 static void destroy_tracker(void *state) {
     struct flow_tracker *tracker = state;
     map_free(&tracker->last_slices);
-    map_free(&tracker->legacy_ids);
-    VEC_FREE(&tracker->legacy);
+    key_map_free(&tracker->legacy_ids);
+    map_free(&tracker->legacy_args);
+    VEC_FREE(&tracker->legacy_names);
     VEC_FOR_EACH (&tracker->waiting, flows)
         VEC_FREE(flows);
     VEC_FREE(&tracker->waiting);
@@ -51,20 +61,35 @@ void flow_link(struct importer *importer, row_id slice_out, row_id slice_in) {
         add_link(importer->trace, slice_out, slice_in);
 }
 
+static row_id legacy_arg_set(struct flow_tracker *tracker, struct trace *trace, uint64_t names) {
+    row_id set = map_get_row(&tracker->legacy_args, names);
+    if (set != NO_ROW)
+        return set;
+    args_add_string(&tracker->args, trace_intern_text(trace, "name"), (string_id)names);
+    args_add_string(&tracker->args, trace_intern_text(trace, "cat"), (string_id)(names >> 32));
+    set = arg_store_commit(&trace->args, &tracker->args);
+    map_put(&tracker->legacy_args, names, set);
+    return set;
+}
+
 static void add_flow_link(struct importer *importer, uint64_t flow, row_id slice_out,
                           row_id slice_in) {
     struct flow_tracker *tracker = importer->flows;
-    struct trace *trace = importer->trace;
-    row_id row = add_link(trace, slice_out, slice_in);
-    column_set_int(&flow_table(trace)->trace_id, row, (int64_t)flow);
-    if (flow < tracker->legacy.count) {
-        args_add_string(&tracker->args, trace_intern_text(trace, "name"),
-                        tracker->legacy.items[flow].name);
-        args_add_string(&tracker->args, trace_intern_text(trace, "cat"),
-                        tracker->legacy.items[flow].category);
-        column_set_row(&flow_table(trace)->arg_set_id, row,
-                       arg_store_commit(&trace->args, &tracker->args));
-    }
+    struct flow_table *table = flow_table(importer->trace);
+    row_id row = add_link(importer->trace, slice_out, slice_in);
+    uint64_t number = flow - FIRST_LEGACY_FLOW;
+    bool is_legacy = number < tracker->legacy_names.count;
+    column_set_int(&table->trace_id, row, (int64_t)(is_legacy ? number : flow));
+    if (is_legacy)
+        column_set_row(
+            &table->arg_set_id, row,
+            legacy_arg_set(tracker, importer->trace, tracker->legacy_names.items[number]));
+}
+
+static void mark_ended(struct flow_tracker *tracker, uint64_t flow) {
+    struct map_entry *entry = map_find(&tracker->last_slices, flow);
+    if (entry)
+        entry->number |= HAS_ENDED;
 }
 
 static bool is_in_slice(struct importer *importer, row_id slice) {
@@ -92,7 +117,7 @@ static bool link_to_last(struct importer *importer, row_id slice, uint64_t flow,
 void flow_begin(struct importer *importer, row_id slice, uint64_t flow) {
     if (!is_in_slice(importer, slice))
         return;
-    if (flow_is_active(importer, flow))
+    if (map_get(&importer->flows->last_slices, flow, HAS_ENDED) < HAS_ENDED)
         stats_count(importer->host, &stat_flow_duplicate_id);
     else
         map_put(&importer->flows->last_slices, flow, slice);
@@ -106,24 +131,29 @@ void flow_step(struct importer *importer, row_id slice, uint64_t flow) {
 void flow_end(struct importer *importer, row_id slice, uint64_t flow, bool close) {
     if (link_to_last(importer, slice, flow, &stat_flow_end_without_start) && close)
         map_remove(&importer->flows->last_slices, flow);
+    else
+        mark_ended(importer->flows, flow);
 }
 
 void flow_end_at_next_slice(struct importer *importer, row_id track, uint64_t flow) {
     struct flow_tracker *tracker = importer->flows;
     if (track != NO_ROW && VEC_EXTEND(&tracker->waiting, (size_t)track + 1))
-        VEC_PUSH(&tracker->waiting.items[track], flow);
+        VEC_PUSH(&tracker->waiting.items[track],
+                 (struct waiting_end){flow, flow_last_slice(importer, flow)});
+    mark_ended(tracker, flow);
 }
 
 void flow_slice_began(struct importer *importer, row_id track, row_id slice) {
     struct flow_tracker *tracker = importer->flows;
     if (LIKELY(track >= tracker->waiting.count))
         return;
-    VEC_FOR_EACH (&tracker->waiting.items[track], flow) {
-        row_id last = map_get_row(&tracker->last_slices, *flow);
+    VEC_FOR_EACH (&tracker->waiting.items[track], end) {
+        row_id last =
+            end->last_slice != NO_ROW ? end->last_slice : flow_last_slice(importer, end->flow);
         if (last == NO_ROW)
             stats_count(importer->host, &stat_flow_end_without_start);
         else
-            add_flow_link(importer, *flow, last, slice);
+            add_flow_link(importer, end->flow, last, slice);
     }
     tracker->waiting.items[track].count = 0;
 }
@@ -132,17 +162,21 @@ bool flow_is_active(struct importer *importer, uint64_t flow) {
     return map_find(&importer->flows->last_slices, flow);
 }
 
+row_id flow_last_slice(struct importer *importer, uint64_t flow) {
+    return map_get_row(&importer->flows->last_slices, flow);
+}
+
+uint64_t flow_for_scoped_id(struct importer *importer, uint64_t id, uint64_t space,
+                            string_id category, string_id name) {
+    struct flow_tracker *tracker = importer->flows;
+    uint64_t names = (uint64_t)category << 32 | name;
+    uint32_t number = key_map_number(&tracker->legacy_ids, KEY(id, space, names));
+    if (number > tracker->legacy_names.count)
+        VEC_PUSH(&tracker->legacy_names, names);
+    return FIRST_LEGACY_FLOW + number - 1;
+}
+
 uint64_t flow_for_legacy_id(struct importer *importer, uint64_t id, string_id category,
                             string_id name) {
-    struct flow_tracker *tracker = importer->flows;
-    bool added;
-    struct map_entry *entry =
-        map_insert(&tracker->legacy_ids, hash_pair(id, (uint64_t)category << 32 | name), &added);
-    if (!entry)
-        return 0;
-    if (added) {
-        entry->number = (int64_t)tracker->legacy.count;
-        VEC_PUSH(&tracker->legacy, (struct legacy_flow){category, name});
-    }
-    return (uint64_t)entry->number;
+    return flow_for_scoped_id(importer, id, 0, category, name);
 }

@@ -1,10 +1,10 @@
-/* A record is the stencil's id as a varint, and then each number's text followed by a space.
- * Numbers beyond those that the scan marked stay in the stencil.
+/* A record is the shape's id as a varint, and then each number's text followed by a space.
+ * Numbers beyond those that the scan marked stay in the shape.
  *
- * A stencil that proves common is also flattened, once, so that reading its args parses nothing
+ * A shape that proves common is also flattened, once, so that reading its args parses nothing
  * but the numbers.
  *
- * The decoder's state is the root key's string_id, and then stencils and runs of flattened args.
+ * The decoder's state is the root key's string_id, and then shapes and runs of flattened args.
  * Each starts at a multiple of UNIT, and that multiple is its id. */
 #include "parsers/trackers/json_args.h"
 
@@ -18,12 +18,11 @@ enum {
     UNIT = 8,
 };
 
-struct stencil {
+struct shape {
     uint64_t size;
     uint32_t args;      /* the id of its flattened args */
     uint16_t arg_count; /* 0 unless it has been flattened */
     uint8_t uses;       /* counted up to USES_WORTH_FLATTENING */
-    bool has_values;
     char text[];
 };
 
@@ -34,17 +33,17 @@ struct flat_arg {
     uint64_t payload; /* the number's bits, or the text's string_id */
 };
 
-static struct stencil *stencil_at(const char *state, uint64_t id) {
-    return (struct stencil *)(state + id * UNIT);
+static struct shape *shape_at(const char *state, uint64_t id) {
+    return (struct shape *)(state + id * UNIT);
 }
 
-static struct bytes text_of(const struct stencil *stencil) {
-    return (struct bytes){stencil->text, stencil->size};
+static struct bytes text_of(const struct shape *shape) {
+    return (struct bytes){shape->text, shape->size};
 }
 
 /* Reading. */
 
-/* Puts a record's numbers back into the args of its stencil. */
+/* Puts a record's numbers back into the args of its shape. */
 struct filling {
     struct bytes numbers; /* those not yet used */
     const struct arg_visitor *visitor;
@@ -57,8 +56,7 @@ static ALWAYS_INLINE void skip_number(struct filling *filling) {
     filling->numbers = bytes_after(filling->numbers, size + 1);
 }
 
-static ALWAYS_INLINE void fill(void *context, const struct arg *arg) {
-    struct filling *filling = context;
+static ALWAYS_INLINE void fill(struct filling *filling, const struct arg *arg) {
     const struct arg_visitor *visitor = filling->visitor;
     bool wanted = !visitor->only_key.data || bytes_equal(arg->key, visitor->only_key);
     if (arg->type != ARG_INT || !filling->numbers.size) {
@@ -77,14 +75,17 @@ static ALWAYS_INLINE void fill(void *context, const struct arg *arg) {
         visitor->visit(visitor->context, &filled);
 }
 
-static ALWAYS_INLINE void fill_flat(struct filling *filling, const struct string_pool *strings,
+/* False if the visitor asks for an array or object, which needs the whole text. */
+static ALWAYS_INLINE bool fill_flat(struct filling *filling, const struct string_pool *strings,
                                     const struct flat_arg *flat) {
     struct bytes only_key = filling->visitor->only_key;
     if (only_key.data && only_key.size != flat->key_size) {
         if (flat->type == ARG_INT && filling->numbers.size)
             skip_number(filling);
-        return;
+        return true;
     }
+    if (flat->value_type == VALUE_NULL)
+        return !only_key.data || !bytes_equal(only_key, string_pool_get(strings, flat->key));
     struct arg arg = {string_pool_get(strings, flat->key),
                       string_pool_get(strings, flat->flat_key),
                       flat->type,
@@ -96,26 +97,49 @@ static ALWAYS_INLINE void fill_flat(struct filling *filling, const struct string
         arg.value = value_text(string_pool_get(strings, arg.text_id));
     }
     fill(filling, &arg);
+    return true;
 }
 
-static void visit_stencil(const struct string_pool *strings, const char *state, uint64_t id,
-                          const struct arg_visitor *visitor) {
-    json_args_visit(string_pool_get(strings, *(const string_id *)state), NO_BYTES,
-                    text_of(stencil_at(state, id)), visitor);
+/* Appends the object as the file had it. */
+static void restore_text(struct bytes shape, struct bytes numbers, struct buffer *text) {
+    const char *end = bytes_end(shape);
+    const char *copied = shape.data;
+    bool has_escapes = false;
+    for (const char *at = copied; at && at < end && numbers.size; at += at != NULL) {
+        if (*at == '"') {
+            at = json_scan_string(at + 1, end, &has_escapes);
+        } else if (*at == '0') {
+            buffer_append(text, (struct bytes){copied, (size_t)(at - copied)});
+            buffer_append(text, bytes_take_until(&numbers, ' '));
+            copied = at + 1;
+        }
+    }
+    buffer_append(text, (struct bytes){copied, (size_t)(end - copied)});
+}
+
+static struct bytes root_key_of(const struct string_pool *strings, const char *state) {
+    return string_pool_get(strings, *(const string_id *)state);
 }
 
 static void decode(const struct string_pool *strings, struct bytes state, struct bytes record,
                    const struct arg_visitor *visitor) {
-    const char *numbers = record.data;
-    uint64_t id = varint_take(&numbers);
-    struct filling filling = {bytes_after(record, (size_t)(numbers - record.data)), visitor};
-    const struct stencil *stencil = stencil_at(state.data, id);
+    const char *at = record.data;
+    const struct shape *shape = shape_at(state.data, varint_take(&at));
+    struct bytes numbers = bytes_after(record, (size_t)(at - record.data));
+    struct filling filling = {numbers, visitor};
     const struct flat_arg *args =
-        (const struct flat_arg *)(state.data + (size_t)stencil->args * UNIT);
-    if (!stencil->arg_count)
-        visit_stencil(strings, state.data, id, &(struct arg_visitor){fill, &filling});
-    for (size_t i = 0; i < stencil->arg_count; i++)
-        fill_flat(&filling, strings, &args[i]);
+        (const struct flat_arg *)(state.data + (size_t)shape->args * UNIT);
+    bool is_done = shape->arg_count;
+    for (size_t i = 0; is_done && i < shape->arg_count; i++)
+        is_done = fill_flat(&filling, strings, &args[i]);
+    if (is_done)
+        return;
+    struct buffer text = {0};
+    if (numbers.size)
+        restore_text(text_of(shape), numbers, &text);
+    json_args_visit(root_key_of(strings, state.data), NO_BYTES,
+                    numbers.size ? buffer_bytes(&text) : text_of(shape), visitor);
+    buffer_free(&text);
 }
 
 /* Writing. */
@@ -128,8 +152,9 @@ void json_args_init(struct json_args *packer, struct trace *trace, const char *r
 }
 
 void json_args_free(struct json_args *packer) {
-    map_free(&packer->stencils);
-    buffer_free(&packer->stencil);
+    map_free(&packer->shapes);
+    buffer_free(&packer->shape);
+    buffer_free(&packer->numbers);
     buffer_free(&packer->record);
 }
 
@@ -157,69 +182,60 @@ static void keep_arg(void *context, const struct arg *arg) {
 
 static void flatten(struct trace *trace, struct buffer *state, uint64_t id) {
     struct flattening flattening = {trace};
-    visit_stencil(&trace->strings, state->data, id, &(struct arg_visitor){keep_arg, &flattening});
+    json_args_outline(root_key_of(&trace->strings, state->data), text_of(shape_at(state->data, id)),
+                      &(struct arg_visitor){keep_arg, &flattening});
     size_t at = state->size;
     if (!flattening.too_large && at / UNIT <= UINT32_MAX)
         buffer_append(state, (struct bytes){(const char *)flattening.args.items,
                                             flattening.args.count * sizeof(struct flat_arg)});
-    stencil_at(state->data, id)->args = (uint32_t)(at / UNIT);
-    stencil_at(state->data, id)->arg_count =
-        (uint16_t)((state->size - at) / sizeof(struct flat_arg));
+    shape_at(state->data, id)->args = (uint32_t)(at / UNIT);
+    shape_at(state->data, id)->arg_count = (uint16_t)((state->size - at) / sizeof(struct flat_arg));
     VEC_FREE(&flattening.args);
 }
 
-static bool holds_value(struct json *json) {
-    enum json_type type = json_peek(json);
-    if (type == JSON_OBJECT) {
-        JSON_FOR_EACH_MEMBER (json, key)
-            if (holds_value(json))
-                return true;
-    } else if (type == JSON_ARRAY) {
-        JSON_FOR_EACH_ITEM (json)
-            if (holds_value(json))
-                return true;
-    } else {
-        return json_skip(json).data && type != JSON_NULL;
-    }
-    return false;
+enum json_args_form json_args_form_of(struct bytes text) {
+    struct json json = json_open(text);
+    bool holds_value = json_skip_strictly(&json);
+    return json.fault ? JSON_ARGS_BROKEN : holds_value ? JSON_ARGS_SOUND : JSON_ARGS_EMPTY;
 }
 
-/* 0 if memory runs out. Texts whose hashes collide take turns in the map, and are stored again. */
-static uint64_t find_or_add_stencil(struct json_args *packer, struct buffer *state,
-                                    struct bytes text) {
+/* Texts whose hashes collide take turns in the map, and are stored again. */
+uint32_t json_args_add_shape(struct json_args *packer, struct bytes text) {
+    struct buffer *state = arg_store_decoder_state(&packer->trace->args, packer->decoder);
+    if (!state)
+        return 0;
     uint64_t hash = hash_bytes(text);
-    uint64_t id = (uint64_t)map_get(&packer->stencils, hash, 0);
-    if (LIKELY(id && bytes_equal(text_of(stencil_at(state->data, id)), text)))
+    uint32_t id = (uint32_t)map_get(&packer->shapes, hash, 0);
+    if (LIKELY(id && bytes_equal(text_of(shape_at(state->data, id)), text)))
         return id;
     /* The text is followed by at least one NUL. */
-    size_t size = sizeof(struct stencil) + (text.size / UNIT + 1) * UNIT;
+    size_t size = sizeof(struct shape) + (text.size / UNIT + 1) * UNIT;
+    if (state->size / UNIT > UINT32_MAX) {
+        mem_note_cause("too much text in JSON args: the limit is 32 GiB");
+        return 0;
+    }
     char *room = buffer_room(state, size);
     if (!room)
         return 0;
-    id = state->size / UNIT;
+    id = (uint32_t)(state->size / UNIT);
     state->size += size;
-    struct stencil *stencil = memset(room, 0, size);
-    stencil->size = text.size;
-    memcpy(stencil->text, text.data, text.size);
-    map_put(&packer->stencils, hash, (int64_t)id);
+    struct shape *shape = memset(room, 0, size);
+    shape->size = text.size;
+    memcpy(shape->text, text.data, text.size);
+    map_put(&packer->shapes, hash, (int64_t)id);
     return id;
 }
 
-/* 0 if it holds no value. */
-static uint64_t intern_stencil(struct json_args *packer, struct bytes text) {
+struct bytes json_args_join(struct json_args *packer, uint32_t id, struct bytes numbers) {
+    char *record = buffer_room(&packer->record, VARINT_MAX_SIZE + numbers.size);
+    if (!id || !record)
+        return NO_BYTES;
     struct buffer *state = arg_store_decoder_state(&packer->trace->args, packer->decoder);
-    uint64_t id = state ? find_or_add_stencil(packer, state, text) : 0;
-    if (!id)
-        return 0;
-    struct stencil *stencil = stencil_at(state->data, id);
-    if (UNLIKELY(stencil->uses < USES_WORTH_FLATTENING)) {
-        struct json json = json_open(text);
-        if (++stencil->uses == 1)
-            stencil->has_values = holds_value(&json) || json.fault == JSON_TOO_DEEP;
-        else if (stencil->uses == USES_WORTH_FLATTENING)
-            flatten(packer->trace, state, id);
-    }
-    return stencil_at(state->data, id)->has_values ? id : 0;
+    struct shape *shape = shape_at(state->data, id);
+    if (UNLIKELY(shape->uses < USES_WORTH_FLATTENING) && ++shape->uses == USES_WORTH_FLATTENING)
+        flatten(packer->trace, state, id);
+    char *end = mempcpy(varint_write(record, id), numbers.data, numbers.size);
+    return (struct bytes){record, (size_t)(end - record)};
 }
 
 static ALWAYS_INLINE bool is_number_char(char c) {
@@ -227,34 +243,39 @@ static ALWAYS_INLINE bool is_number_char(char c) {
            (c != ',' && (c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E'));
 }
 
-struct bytes json_args_pack(struct json_args *packer, struct bytes object,
-                            const struct json_marks *digits) {
-    char *stencil = buffer_room(&packer->stencil, object.size);
-    char *record = buffer_room(&packer->record, VARINT_MAX_SIZE + object.size);
-    if (!stencil || !record)
+struct bytes json_args_split(struct bytes object, const struct json_marks *digits,
+                             struct buffer *shape, struct buffer *numbers) {
+    if (!digits->count)
+        return object;
+    shape->size = 0;
+    char *shape_end = buffer_room(shape, object.size);
+    char *numbers_end = buffer_room(numbers, object.size + digits->count);
+    if (!shape_end || !numbers_end)
         return NO_BYTES;
-    char *numbers = record + VARINT_MAX_SIZE;
-    char *numbers_end = numbers;
-    char *stencil_end = stencil;
     const char *copied = object.data;
     for (size_t i = 0; i < digits->count; i++) {
         const char *at = digits->at[i];
         if (at < copied) /* a fraction or exponent of the number before */
             continue;
         at -= at[-1] == '-';
-        stencil_end = mempcpy(stencil_end, copied, (size_t)(at - copied));
-        *stencil_end++ = '0';
+        shape_end = mempcpy(shape_end, copied, (size_t)(at - copied));
+        *shape_end++ = '0';
         while (is_number_char(*at)) /* the object's closing brace ends it at the latest */
             *numbers_end++ = *at++;
         *numbers_end++ = ' ';
         copied = at;
     }
-    stencil_end = mempcpy(stencil_end, copied, (size_t)(object.data + object.size - copied));
+    shape_end = mempcpy(shape_end, copied, (size_t)(object.data + object.size - copied));
+    numbers->size = (size_t)(numbers_end - numbers->data);
+    return (struct bytes){shape->data, (size_t)(shape_end - shape->data)};
+}
 
-    uint64_t id = intern_stencil(packer, (struct bytes){stencil, (size_t)(stencil_end - stencil)});
-    if (!id)
+struct bytes json_args_pack(struct json_args *packer, struct bytes object,
+                            const struct json_marks *digits) {
+    packer->numbers.size = 0;
+    struct bytes shape = json_args_split(object, digits, &packer->shape, &packer->numbers);
+    if (!shape.data || json_args_form_of(shape) == JSON_ARGS_EMPTY)
         return NO_BYTES;
-    size_t id_size = (size_t)(varint_write(record, id) - record);
-    record = memmove(numbers - id_size, record, id_size);
-    return (struct bytes){record, (size_t)(numbers_end - record)};
+    return json_args_join(packer, json_args_add_shape(packer, shape),
+                          buffer_bytes(&packer->numbers));
 }

@@ -18,6 +18,7 @@ struct decoding {
     struct path flat_key;
     struct buffer scratch;
     const struct arg_visitor *visitor;
+    bool outlines;
 };
 
 static ALWAYS_INLINE void path_append(struct path *path, struct bytes part) {
@@ -55,7 +56,7 @@ static void decode_number(struct decoding *decoding) {
         emit(decoding, number.type == VALUE_INT ? ARG_INT : ARG_REAL, number);
 }
 
-static bool decode_value(struct decoding *decoding);
+static void decode_value(struct decoding *decoding);
 
 static void decode_object(struct decoding *decoding) {
     size_t key_size = decoding->key.size;
@@ -76,50 +77,65 @@ static void decode_array(struct decoding *decoding) {
     size_t key_size = decoding->key.size;
     size_t index = 0;
     JSON_FOR_EACH_ITEM (&decoding->json) {
-        path_append_index(&decoding->key, index);
-        index += decode_value(decoding);
+        path_append_index(&decoding->key, index++);
+        decode_value(decoding);
         decoding->key.size = key_size;
     }
 }
 
-/* False for a null, which makes no arg and takes no place in an array. */
-static bool decode_value(struct decoding *decoding) {
-    struct json *json = &decoding->json;
-    if (UNLIKELY(json->depth == JSON_MAX_DEPTH)) {
-        emit(decoding, ARG_JSON, value_text(json_skip(json)));
-        return true;
+static void decode_container(struct decoding *decoding, enum json_type type) {
+    struct bytes only_key = decoding->visitor->only_key;
+    struct bytes key = {decoding->key.text, decoding->key.size};
+    if (UNLIKELY(decoding->json.depth == JSON_MAX_DEPTH) ||
+        (only_key.data && bytes_equal(key, only_key))) {
+        emit(decoding, ARG_JSON, value_text(json_skip(&decoding->json)));
+        return;
     }
-    switch (json_peek(json)) {
-    case JSON_OBJECT:
+    if (decoding->outlines)
+        emit(decoding, ARG_JSON, NULL_VALUE);
+    if (only_key.data && !bytes_equal(key, bytes_first(only_key, key.size)))
+        json_skip(&decoding->json);
+    else if (type == JSON_OBJECT)
         decode_object(decoding);
-        return true;
-    case JSON_ARRAY:
+    else
         decode_array(decoding);
-        return true;
-    case JSON_STRING:
-        emit(decoding, ARG_STRING, value_text(json_string(json, &decoding->scratch)));
-        return true;
-    case JSON_NUMBER:
-        decode_number(decoding);
-        return true;
-    case JSON_BOOL:
-        emit(decoding, ARG_BOOL, json_number(json));
-        return true;
-    default:
-        json_skip(json);
-        return false;
-    }
 }
 
-void json_args_visit(struct bytes key, struct bytes flat_key, struct bytes text,
-                     const struct arg_visitor *visitor) {
+/* A null makes no arg. */
+static void decode_value(struct decoding *decoding) {
+    struct json *json = &decoding->json;
+    enum json_type type = json_peek(json);
+    if (type == JSON_OBJECT || type == JSON_ARRAY)
+        decode_container(decoding, type);
+    else if (type == JSON_STRING)
+        emit(decoding, ARG_STRING, value_text(json_string(json, &decoding->scratch)));
+    else if (type == JSON_NUMBER)
+        decode_number(decoding);
+    else if (type == JSON_BOOL)
+        emit(decoding, ARG_BOOL, json_number(json));
+    else
+        json_skip(json);
+}
+
+static void decode(struct bytes key, struct bytes flat_key, struct bytes text,
+                   const struct arg_visitor *visitor, bool outlines) {
     struct decoding decoding; /* not zeroed: the paths are large */
     decoding.json = json_open(text);
     decoding.key.size = decoding.flat_key.size = 0;
     decoding.scratch = (struct buffer){0};
     decoding.visitor = visitor;
+    decoding.outlines = outlines;
     path_append(&decoding.key, key);
     path_append(&decoding.flat_key, flat_key.data ? flat_key : key);
     decode_value(&decoding);
     buffer_free(&decoding.scratch);
+}
+
+void json_args_visit(struct bytes key, struct bytes flat_key, struct bytes text,
+                     const struct arg_visitor *visitor) {
+    decode(key, flat_key, text, visitor, false);
+}
+
+void json_args_outline(struct bytes key, struct bytes text, const struct arg_visitor *visitor) {
+    decode(key, NO_BYTES, text, visitor, true);
 }

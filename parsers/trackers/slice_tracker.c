@@ -301,6 +301,22 @@ row_id slice_innermost(struct importer *importer, row_id track) {
     return stack && stack->depth ? stack->slots.items[stack->depth - 1].row : NO_ROW;
 }
 
+row_id slice_enclosing(struct importer *importer, row_id track, int64_t ts) {
+    const struct slice_stack *stack = stack_of(importer->slices, track);
+    for (uint32_t at = stack ? stack->depth : 0; at-- > 0;)
+        if (stack->slots.items[at].open || stack->slots.items[at].end >= ts)
+            return stack->slots.items[at].row;
+    return NO_ROW;
+}
+
+row_id slice_begun_at(struct importer *importer, row_id track, int64_t ts) {
+    const struct slice_stack *stack = stack_of(importer->slices, track);
+    row_id found = NO_ROW;
+    for (uint32_t at = stack ? stack->depth : 0; at-- > 0 && stack->slots.items[at].ts == ts;)
+        found = stack->slots.items[at].row;
+    return found;
+}
+
 void slice_forbid_nesting(struct importer *importer, row_id track) {
     struct slice_stack *stack = stack_of(importer->slices, track);
     if (stack)

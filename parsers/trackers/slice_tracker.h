@@ -33,6 +33,12 @@ void slice_log_overlap(struct importer *importer, const struct stat_def *stat, r
 /* The innermost slice at the time of the track's last event, or NO_ROW. */
 row_id slice_innermost(struct importer *importer, row_id track);
 
+/* The innermost slice that has not ended before `ts`, or NO_ROW. */
+row_id slice_enclosing(struct importer *importer, row_id track, int64_t ts);
+
+/* The outermost slice on the stack that began at `ts`, or NO_ROW. */
+row_id slice_begun_at(struct importer *importer, row_id track, int64_t ts);
+
 /* The args so far of the slice that slice_end would end, or NULL. */
 const struct args *slice_open_args(struct importer *importer, const struct slice_event *event);
 

@@ -4,14 +4,14 @@
 
 #include "store/trace.h"
 
-#define JSON_OTHER_EVENT_COLUMNS(COLUMN)                                          \
-    COLUMN(id, ID, "The event.")                                                  \
-    COLUMN(ts, INT, "When it happened; 0 for metadata that has no time.")         \
-    COLUMN(phase, TEXT, "Its ph, such as O for the snapshot of an object.")       \
-    COLUMN(category, TEXT, "Its category.")                                       \
-    COLUMN(name, TEXT, "Its name.")                                               \
-    COLUMN(source_id, TEXT, "Its id or id2, which ties related events together.") \
-    COLUMN(utid, INT, "The thread that it names.")                                \
+#define JSON_OTHER_EVENT_COLUMNS(COLUMN)                                           \
+    COLUMN(id, ID, "The event.")                                                   \
+    COLUMN(ts, INT, "When it happened, if it says; 0 for metadata that does not.") \
+    COLUMN(phase, TEXT, "Its ph, such as O for the snapshot of an object.")        \
+    COLUMN(category, TEXT, "Its category.")                                        \
+    COLUMN(name, TEXT, "Its name.")                                                \
+    COLUMN(source_id, TEXT, "Its id or id2, which ties related events together.")  \
+    COLUMN(utid, INT, "The thread that it names.")                                 \
     COLUMN(arg_set_id, ARG_SET, "Its args.")
 DECLARE_TABLE(json_other_event, JSON_OTHER_EVENT_COLUMNS);
 

@@ -231,7 +231,7 @@ def test_nested_args():
     text = '{"a": [{"b": -1}, null, [2.5]], "s\\n": "x1\\t", "t":true, "big":18446744073709551616}'
     assert query(with_args(text), ARGS) == [
         ("args.a[0].b", "args.a.b", "int", "-1"),
-        ("args.a[1][0]", "args.a", "real", "2.5"),
+        ("args.a[2][0]", "args.a", "real", "2.5"),
         ("args.s\n", "args.s\n", "string", "x1\t"),
         ("args.t", "args.t", "bool", "true"),
         ("args.big", "args.big", "real", "1.84467440737096e+19"),
