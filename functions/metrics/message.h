@@ -1,12 +1,9 @@
 /* A metric's protobuf message, filled from library tables by way of its descriptor.
  *
- * The table of the outermost message has the metric's name. A message is a row of its table:
- *   - a field with one plain value comes from the column of the same name; NULL leaves it out
- *   - any other field comes from the table <table>_<field>: all its rows if the field is repeated,
- *     and otherwise the first. A repeated plain value is that table's `value` column.
- *   - if that inner table has a `parent_id` column, only the rows whose parent_id is the `id` of
- *     the outer row are taken.
- * An outermost message with no plain values needs no table of its own. */
+ * Each message field of a metric is a table named <metric>_<field>, with a row for each message.
+ * Its plain fields, if it has any, are the one row of the table <metric>. In a row, a field comes
+ * from the column of its name: NULL leaves it out, an enum is given by name, and a message or a
+ * list is JSON, keyed in the same way. Other columns are passed over. */
 #ifndef FUNCTIONS_METRICS_MESSAGE_H
 #define FUNCTIONS_METRICS_MESSAGE_H
 
@@ -26,9 +23,15 @@ struct metric_source {
 MUST_CHECK ProtobufCMessage *metric_read(const struct metric_source *source, const char *name,
                                          const ProtobufCMessageDescriptor *descriptor);
 
-/* Appends the message as a JSON object, keyed by the names of its fields. */
-void metric_write_json(sqlite3 *db, const ProtobufCMessage *message, struct buffer *json,
-                       struct error *error);
+enum metric_format {
+    METRIC_JSON,  /* an object, keyed by the names of the fields */
+    METRIC_PROTO, /* the wire format */
+    METRIC_TEXT,  /* protobuf's text format */
+};
+
+/* Appends the message to `out`. */
+void metric_write(sqlite3 *db, const ProtobufCMessage *message, enum metric_format format,
+                  struct buffer *out, struct error *error);
 
 /* How protobuf-c lays out one value of a field. */
 static inline size_t field_value_size(const ProtobufCFieldDescriptor *field) {

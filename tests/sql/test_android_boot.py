@@ -180,9 +180,9 @@ def test_a_named_trace_and_a_users_table_of_the_same_name():
 @pytest.mark.parametrize(
     "arguments, complaint",
     [
-        ("'boot'", "the metrics are: android_boot"),
-        ("NULL", "the metrics are: android_boot"),
-        ("'android_boot', 'xml'", "must be 'json' or 'proto'"),
+        ("'boot'", "the metrics are: .*android_boot"),
+        ("NULL", "the metrics are: .*android_boot"),
+        ("'android_boot', 'xml'", "must be 'json', 'proto' or 'text'"),
         ("'android_boot', 'json', 'nowhere'", "nowhere"),
     ],
 )
