@@ -4,7 +4,8 @@
 
 #include "base/os.h"
 #include "functions/clusters/kmeans.h"
-#include "store/java_heap.h"
+#include "base/map.h"
+#include "functions/heap/library_classes.h"
 
 /* A path is folded into a shorter one if it retains at least this much of what that does. */
 #define FOLD_SHARE 0.9

@@ -47,14 +47,13 @@ static bool link_objects(struct heap_query *query, struct graph *graph, size_t s
                             mem_alloc(most_edges, sizeof(row_id))};
     if (!graph->first || !graph->targets)
         return false;
-    struct heap_strength strength = heap_strength_of(heap);
     row_id edge = 0;
     for (row_id object = 0; object < count; object++) {
         if (!pace_step(&query->pace))
             return false;
         graph->first[object] = edge;
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
-            row_id target = heap_strong_target(heap, &strength, reference);
+            row_id target = heap_strong_target(heap, reference);
             if (target != NO_ROW)
                 graph->targets[edge++] = target;
         }
@@ -177,7 +176,6 @@ static void *build_paths(struct trace *trace, void *context, struct error *error
         return NULL;
     }
     const struct tree *tree = &paths->tree;
-    struct heap_strength strength = heap_strength_of(heap);
     memset(paths->via, 0xff, tree->node_count * sizeof *paths->via);
     for (row_id at = 0; at < tree->count; at++) {
         row_id object = tree->order[at];
@@ -185,7 +183,7 @@ static void *build_paths(struct trace *trace, void *context, struct error *error
         row_id parent = tree->parent[object];
         paths->head[object] = early || parent == NO_ROW ? object : paths->head[parent];
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
-            row_id target = heap_strong_target(heap, &strength, reference);
+            row_id target = heap_strong_target(heap, reference);
             if (target != NO_ROW && tree->parent[target] == object && paths->via[target] == NO_ROW)
                 paths->via[target] = reference;
         }

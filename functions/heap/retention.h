@@ -8,7 +8,8 @@
 
 #include "functions/function.h"
 #include "functions/graph/graph.h"
-#include "store/java_heap.h"
+#include "functions/heap/library_classes.h"
+#include "store/schema/heap_rows.h"
 
 #define HEAP_DUMP_COLUMNS(COLUMN)                     \
     COLUMN(upid, INT, "The process that was dumped.") \

@@ -144,6 +144,23 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
     }
 }
 
+/* The referents of weak, phantom and finalizer references. Soft references count as strong. */
+static void mark_weak_references(struct heap_dump *dump) {
+    const struct heap *heap = &dump->heap;
+    string_id referent = heap_name(heap, "java.lang.ref.Reference.referent");
+    string_id weak = heap_name(heap, "KIND_WEAK_REFERENCE");
+    string_id phantom = heap_name(heap, "KIND_PHANTOM_REFERENCE");
+    string_id finalizer = heap_name(heap, "KIND_FINALIZER_REFERENCE");
+    VEC_FOR_EACH (&dump->objects, object) {
+        string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, *object));
+        if (LIKELY(kind != weak && kind != phantom && kind != finalizer))
+            continue;
+        HEAP_FOR_EACH_REFERENCE (heap, *object, reference)
+            if (column_string(&heap->references->field_name, reference) == referent)
+                column_set_int(&heap->references->_weak, reference, 1);
+    }
+}
+
 static void reach(const struct heap *heap, row_id object, int64_t distance) {
     column_set_int(&heap->objects->reachable, object, 1);
     column_set_int(&heap->objects->root_distance, object, distance);
@@ -161,16 +178,15 @@ static ALWAYS_INLINE void prefetch_search(const struct heap *heap, const row_lis
     column_prefetch(&heap->objects->reference_set_id, queue->items[at + (size_t)2 * AHEAD]);
     column_prefetch(&heap->objects->root_distance, queue->items[at + AHEAD]);
     row_id first = column_row(&heap->objects->reference_set_id, queue->items[at + AHEAD]);
-    column_prefetch(&heap->references->reference_set_id, first);
-    column_prefetch(&heap->references->field_name, first);
+    column_prefetch(&heap->references->_weak, first);
     column_prefetch(&heap->references->owned_id, first);
 }
 
 /* A breadth-first search, whose queue begins as the list of roots. */
 void heap_dump_finish(struct heap_dump *dump) {
+    mark_weak_references(dump);
     forget_ids(dump);
     const struct heap *heap = &dump->heap;
-    struct heap_strength strength = heap_strength_of(heap);
     row_list *queue = &dump->roots;
     VEC_FOR_EACH (queue, root)
         reach(heap, *root, 0);
@@ -179,7 +195,7 @@ void heap_dump_finish(struct heap_dump *dump) {
         prefetch_search(heap, queue, at);
         int64_t distance = column_int(&heap->objects->root_distance, object) + 1;
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
-            row_id target = heap_strong_target(heap, &strength, reference);
+            row_id target = heap_strong_target(heap, reference);
             if (column_int(&heap->objects->reachable, target) == 0 && VEC_PUSH(queue, target))
                 reach(heap, target, distance);
         }

@@ -5,7 +5,7 @@
 
 #include "base/row_map.h"
 #include "parsers/load/importer.h"
-#include "store/java_heap.h"
+#include "store/schema/heap_rows.h"
 
 /* One dump while it is being read. A dump's ids mean nothing outside it. */
 struct heap_dump {
@@ -44,11 +44,11 @@ static inline row_id heap_dump_add_reference(struct heap_dump *dump, row_id set,
                                              row_id owned) {
     struct heap_graph_reference_table *references = dump->heap.references;
     row_id row = table_add_row(&references->base);
-    column_set_row(&references->reference_set_id, row, set);
-    column_set_row(&references->owner_id, row, owner);
     column_set_row(&references->owned_id, row, owned);
     if (row == set)
         column_set_row(&dump->heap.objects->reference_set_id, owner, set);
+    if (row != NO_ROW)
+        column_set_int(&dump->heap.objects->_reference_count, owner, row - set + 1);
     return row;
 }
 

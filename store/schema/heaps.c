@@ -28,6 +28,18 @@ void heap_derive_from_dump(struct table *table, struct column *column) {
         column_set_int(column, row, column_int(source, column_row(&objects->_dump, row)));
 }
 
+void heap_derive_from_owner(struct table *table, struct column *column) {
+    const struct heap_graph_reference_table *references =
+        (struct heap_graph_reference_table *)table;
+    const struct heap_graph_object_table *objects = heap_graph_object_table(trace_of_table(table));
+    for (row_id owner = 0; owner < objects->base.row_count; owner++) {
+        row_id first = column_row(&objects->reference_set_id, owner);
+        int64_t count = column_int(&objects->_reference_count, owner);
+        for (row_id i = 0; i < count; i++)
+            column_set_row(column, first + i, column == &references->owner_id ? owner : first);
+    }
+}
+
 DEFINE_TABLE(heap_graph, HEAP_GRAPH_COLUMNS, "Java heap dumps.", .timed = true);
 DEFINE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS, "The classes of each Java heap dump.");
 DEFINE_TABLE(heap_graph_object, HEAP_GRAPH_OBJECT_COLUMNS, "The objects of each Java heap dump.");
@@ -38,5 +50,6 @@ DEFINE_TABLE(heap_graph_object_data, HEAP_GRAPH_OBJECT_DATA_COLUMNS,
 DEFINE_TABLE(heap_graph_primitive, HEAP_GRAPH_PRIMITIVE_COLUMNS,
              "The numeric and boolean fields of Java objects: mainly from .hprof files.");
 DEFINE_TABLE(heap_graph_thread_callsite, HEAP_GRAPH_THREAD_CALLSITE_COLUMNS,
-             "Where a thread was when it ran out of memory and caused a heap dump.");
+             "Where threads were during a heap dump: all those of a JVM, or on Android the one "
+ "that ran out of memory.");
 DEFINE_TABLE(_heap_graph_oome, HEAP_GRAPH_OOME_COLUMNS, "OutOfMemoryErrors that caused dumps.");

@@ -3,7 +3,7 @@
  * name stands. A class takes the mappings of its own app; if that is unknown, those of any. */
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/stacks/android_package.h"
-#include "store/java_heap.h"
+#include "store/schema/heap_rows.h"
 #include "store/schema/system.h"
 #include "store/schema/tasks.h"
 

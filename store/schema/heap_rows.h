@@ -1,6 +1,7 @@
-/* Reading the Java heap tables as a graph: what parsers and analyses both need. */
-#ifndef STORE_JAVA_HEAP_H
-#define STORE_JAVA_HEAP_H
+/* How the rows of the Java heap tables hang together, for those who write and those who read them.
+ */
+#ifndef STORE_SCHEMA_HEAP_ROWS_H
+#define STORE_SCHEMA_HEAP_ROWS_H
 
 #include "store/schema/heaps.h"
 
@@ -30,11 +31,15 @@ static inline row_id heap_next_in_set(const struct column *set_ids, row_id row) 
     return column_code(set_ids, row + 1) == column_code(set_ids, row) ? row + 1 : NO_ROW;
 }
 
+static inline row_id heap_reference_count(const struct heap *heap, row_id object) {
+    return (row_id)max_int(column_int(&heap->objects->_reference_count, object), 0);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the last argument is declared here. */
 #define HEAP_FOR_EACH_REFERENCE(heap, object, reference)                            \
-    for (row_id reference = column_row(&(heap)->objects->reference_set_id, object); \
-         reference != NO_ROW;                                                       \
-         reference = heap_next_in_set(&(heap)->references->reference_set_id, reference))
+    for (row_id reference = column_row(&(heap)->objects->reference_set_id, object), \
+                reference##_end = reference + heap_reference_count(heap, object);   \
+         reference != reference##_end; reference++)
 
 #define HEAP_FOR_EACH_PRIMITIVE(heap, object, field)                                      \
     for (row_id field = column_row(&(heap)->data->field_set_id,                           \
@@ -71,24 +76,11 @@ row_id heap_follow(const struct heap *heap, row_id object, string_id field);
 /* The value of an integer or boolean field, or NULL_INT. */
 int64_t heap_primitive(const struct heap *heap, row_id object, string_id field);
 
-/* Tells the references that keep objects alive from those that do not: the referents of weak,
- * phantom and finalizer references. Soft references count as strong. */
-struct heap_strength {
-    string_id referent;
-    string_id weak_kinds[3];
-};
-
-struct heap_strength heap_strength_of(const struct heap *heap);
-bool heap_is_weak_referent(const struct heap *heap, const struct heap_strength *strength,
-                           row_id reference);
-
 /* The object that the reference keeps alive, or NO_ROW. */
-static inline row_id heap_strong_target(const struct heap *heap,
-                                        const struct heap_strength *strength, row_id reference) {
-    if (UNLIKELY(column_string(&heap->references->field_name, reference) == strength->referent) &&
-        heap_is_weak_referent(heap, strength, reference))
-        return NO_ROW;
-    return column_row(&heap->references->owned_id, reference);
+static inline row_id heap_strong_target(const struct heap *heap, row_id reference) {
+    return column_code(&heap->references->_weak, reference)
+               ? NO_ROW
+               : column_row(&heap->references->owned_id, reference);
 }
 
 /* A class's name taken apart: "java.lang.Class<a.B[][]>" is a.B, with 2 dimensions, as statics. */
@@ -99,9 +91,5 @@ struct heap_type_name {
 };
 
 struct heap_type_name heap_split_type_name(struct bytes name);
-
-/* Whether a class is an array of primitives, or comes with Java, Android's collections or Kotlin's
- * coroutines: such a class holds what leaks, but is seldom to blame. */
-bool heap_is_library_class(struct bytes name);
 
 #endif
