@@ -19,12 +19,14 @@ struct class_node {
 
 struct class_tree {
     VEC(struct class_node) nodes; /* a parent comes before its children */
+    row_id *node_of;              /* by object, for those in the tree */
 };
 
 /* With `dominators`, whose tree `objects` then is, each node's `top` is the object that retains the
- * most. Free the nodes even if it fails. */
+ * most. Free the tree even if it fails. */
 MUST_CHECK bool class_tree_build(struct class_tree *tree, struct heap_query *query,
                                  const struct tree *objects,
                                  const struct heap_dominators *dominators);
+void class_tree_free(struct class_tree *tree);
 
 #endif

@@ -55,7 +55,7 @@ static void run_dominator_tree(struct table_call *call) {
         row_id row = table_add_row(call->result);
         column_set_row(&result->id, row, object);
         column_set_row(&result->idom_id, row, tree->parent[object]);
-        write_amount(call->result, &result->dominated_obj_count, row, dominators->retained[object]);
+        write_amount(call->result, &result->dominated_obj_count, row, heap_retained(dominators, object));
         column_set_int(&result->depth, row, depths[object]);
     }
     mem_free(depths);
@@ -111,7 +111,7 @@ static bool add_up(struct aggregation *aggregation, const struct heap_dominators
             continue;
         heap_amount_add(&totals->reachable, own);
         if (above[object] == NO_ROW)
-            heap_amount_add(&totals->retained, dominators->retained[object]);
+            heap_amount_add(&totals->retained, heap_retained(dominators, object));
     }
     bool ok = above;
     mem_free(above);

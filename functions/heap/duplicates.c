@@ -2,7 +2,8 @@
  *
  * Strings and primitive arrays are equal if their contents are. Other objects are equal if their
  * fields are: the same numbers, and references to the same object or to equal strings or arrays.
- * Objects are grouped by a 64-bit hash of all that. */
+ * A hash of all that brings likely copies together, and then they are compared. Arrays keep no
+ * elements, so theirs are compared by array_data_hash. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -13,7 +14,7 @@
     HEAP_DUMP_COLUMNS(COLUMN)                                                                      \
     COLUMN(kind, TEXT, "'string', 'array' or 'object'.")                                           \
     COLUMN(class_name, TEXT, "Their class.")                                                       \
-    COLUMN(value, TEXT, "The text of a string.")                                                   \
+    COLUMN(value, TEXT, "The text of a string, or how a byte array begins.")                                                   \
     COLUMN(object_count, INT, "How many copies there are.")                                        \
     COLUMN(self_size, INT, "The bytes of one, without what it points to.")                         \
     COLUMN(wasted_size, INT, "The bytes that they retain, less those of one: what sharing saves.") \
@@ -24,14 +25,18 @@ TABLE_STRUCT(duplicate, DUPLICATE_COLUMNS);
 
 struct copies {
     row_id first, count;
+    string_id value;
     int64_t wasted;
 };
+
+typedef VEC(uint64_t) word_list;
 
 struct matcher {
     struct heap_query query;
     const struct heap_dominators *dominators;
     string_id string_class, object_class, value_field, offset_field, lock_field;
     VEC(struct copies) groups;
+    word_list words[2]; /* scratch space for describe */
 };
 
 static row_id data_of(const struct heap *heap, row_id object) {
@@ -46,36 +51,52 @@ static uint64_t array_hash(const struct heap *heap, row_id object) {
     return column_code(&heap->data->array_data_hash, data_of(heap, object));
 }
 
-/* A hash of a string's text or a primitive array's elements; 0 for any other object. Text ends at a
- * NUL, so the array counts too, unless the string may be only a part of it. */
-static uint64_t content_of(const struct matcher *matcher, row_id object) {
+/* What an object is compared by as the target of a reference. */
+struct content {
+    uint64_t array;  /* the hash of a primitive array, or of a string's */
+    string_id label; /* a string's text, or an array's class */
+    row_id identity; /* of any other object; NO_ROW for those */
+};
+
+/* Text ends at a NUL, so a string's array counts too, unless the string may be only a part of it.
+ */
+static struct content content_of(const struct matcher *matcher, row_id object) {
     const struct heap *heap = &matcher->query.heap;
     string_id text = column_string(&heap->data->value_string, data_of(heap, object));
+    if (!text && !array_hash(heap, object))
+        return (struct content){.identity = object};
     if (!text)
-        return array_hash(heap, object);
-    if (heap_primitive(heap, object, matcher->offset_field) != NULL_INT)
-        return hash_int(text);
-    return hash_pair(text, array_hash(heap, heap_follow(heap, object, matcher->value_field)));
+        return (struct content){array_hash(heap, object), heap_class_name_of(heap, object), NO_ROW};
+    bool is_part = heap_primitive(heap, object, matcher->offset_field) != NULL_INT;
+    row_id array = is_part ? NO_ROW : heap_follow(heap, object, matcher->value_field);
+    return (struct content){array_hash(heap, array), text, NO_ROW};
 }
 
-static uint64_t key_of(const struct matcher *matcher, row_id object) {
+static void describe_content(word_list *words, struct content content) {
+    VEC_PUSH(words, content.array);
+    VEC_PUSH(words, (uint64_t)content.label << 32 | content.identity);
+}
+
+/* Words that are the same for two objects just if they are copies. */
+static struct bytes describe(const struct matcher *matcher, row_id object, word_list *words) {
     const struct heap *heap = &matcher->query.heap;
-    uint64_t key =
-        hash_pair((uint64_t)heap_dump_of(heap, object) << 32 | heap_class_name_of(heap, object),
-                  (uint64_t)column_int(&heap->objects->self_size, object));
-    uint64_t content = content_of(matcher, object);
-    if (content)
-        return hash_pair(key, content);
-    HEAP_FOR_EACH_PRIMITIVE (heap, object, field)
-        if (column_string(&heap->primitives->field_name, field) != matcher->lock_field)
-            key = hash_pair(key, (uint64_t)column_int(&heap->primitives->_value, field));
-    HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
-        row_id target = column_row(&heap->references->owned_id, reference);
-        content = content_of(matcher, target);
-        key = hash_pair(hash_pair(key, column_string(&heap->references->field_name, reference)),
-                        content ? content : target);
+    words->count = 0;
+    VEC_PUSH(words, (uint64_t)heap_dump_of(heap, object) << 32 | heap_class_name_of(heap, object));
+    VEC_PUSH(words, (uint64_t)column_int(&heap->objects->self_size, object));
+    struct content content = content_of(matcher, object);
+    if (content.identity == NO_ROW) {
+        describe_content(words, content);
+    } else {
+        HEAP_FOR_EACH_PRIMITIVE (heap, object, field)
+            if (column_string(&heap->primitives->field_name, field) != matcher->lock_field)
+                VEC_PUSH(words, (uint64_t)column_int(&heap->primitives->_value, field));
+        HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
+            VEC_PUSH(words, column_string(&heap->references->field_name, reference));
+            describe_content(words,
+                             content_of(matcher, column_row(&heap->references->owned_id, reference)));
+        }
     }
-    return key;
+    return (struct bytes){(const char *)words->items, words->count * sizeof *words->items};
 }
 
 /* A plain Object is there only for its identity, and so is a class. A string's own array is counted
@@ -95,16 +116,32 @@ static bool is_candidate(const struct matcher *matcher, row_id object) {
     return !primitive_array || !has_values(heap, object) || array_hash(heap, object);
 }
 
-static void add_group(struct matcher *matcher, const row_id *objects, size_t count) {
-    int64_t total = 0;
+/* Makes a group of the first object and its copies. Moves the others to the front, and returns how
+ * many they are. */
+static size_t take_group(struct matcher *matcher, row_id *objects, size_t count) {
+    const struct heap *heap = &matcher->query.heap;
+    struct bytes first = describe(matcher, objects[0], &matcher->words[0]);
+    struct copies group = {.first = objects[0]};
     int64_t largest = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t size = matcher->dominators->retained[objects[i]].size;
-        total = saturating_add(total, size);
+    size_t others = 0;
+    for (size_t i = 0; i < count && pace_step(&matcher->query.pace); i++) {
+        if (i && !bytes_equal(first, describe(matcher, objects[i], &matcher->words[1]))) {
+            objects[others++] = objects[i];
+            continue;
+        }
+        int64_t size = heap_retained(matcher->dominators, objects[i]).size;
+        group.count++;
+        group.wasted = saturating_add(group.wasted, size);
         largest = max_int(largest, size);
+        if (!group.value)
+            group.value = column_string(&heap->data->value_string, data_of(heap, objects[i]));
+        if (!group.value)
+            group.value = column_string(&heap->data->_preview, data_of(heap, objects[i]));
     }
-    if (total > largest)
-        VEC_PUSH(&matcher->groups, (struct copies){objects[0], (row_id)count, total - largest});
+    group.wasted -= largest;
+    if (group.wasted > 0)
+        VEC_PUSH(&matcher->groups, group);
+    return others;
 }
 
 static void find_groups(struct matcher *matcher) {
@@ -117,7 +154,7 @@ static void find_groups(struct matcher *matcher) {
     for (row_id object = 0; ok && object < count; object++) {
         ok = pace_step(&matcher->query.pace);
         if (is_candidate(matcher, object)) {
-            sort_keys[used] = keys[object] = key_of(matcher, object);
+            sort_keys[used] = keys[object] = hash_bytes(describe(matcher, object, &matcher->words[0]));
             objects[used++] = object;
         }
     }
@@ -125,8 +162,8 @@ static void find_groups(struct matcher *matcher) {
     for (size_t begin = 0, end = 0; ok && begin < used; begin = end) {
         while (end < used && keys[objects[end]] == keys[objects[begin]])
             end++;
-        if (end - begin > 1)
-            add_group(matcher, &objects[begin], end - begin);
+        for (size_t left = end - begin; left > 1;)
+            left = take_group(matcher, &objects[begin], left);
     }
     mem_free(keys);
     mem_free(sort_keys);
@@ -150,8 +187,7 @@ static void write_group(struct matcher *matcher, const struct copies *group) {
     row_id row = heap_query_add_row(&matcher->query, heap_dump_of(heap, object));
     column_set_text(&result->kind, row, bytes_of(class == matcher->string_class ? "string" : kind));
     column_set_string(&result->class_name, row, class);
-    column_set_string(&result->value, row,
-                      column_string(&heap->data->value_string, data_of(heap, object)));
+    column_set_string(&result->value, row, group->value);
     column_set_int(&result->object_count, row, group->count);
     column_set_int(&result->self_size, row, column_int(&heap->objects->self_size, object));
     column_set_int(&result->wasted_size, row, group->wasted);
@@ -175,6 +211,8 @@ static void run(struct table_call *call) {
     VEC_FOR_EACH (&matcher.groups, group)
         write_group(&matcher, group);
     VEC_FREE(&matcher.groups);
+    VEC_FREE(&matcher.words[0]);
+    VEC_FREE(&matcher.words[1]);
 }
 
 DEFINE_TABLE_FUNCTION(heap_duplicates,

@@ -30,10 +30,10 @@ static const char *const role_names[] = {NULL, "activity", "fragment", "service"
 static const struct base {
     const char *name;
     enum role role;
-    const char *manager_field, *called_field; /* of a fragment */
+    const char *manager_field, *called_field, *previous_field; /* of a fragment */
 } bases[] = {
 #define FRAGMENT(class) \
-    { class, ROLE_FRAGMENT, class ".mFragmentManager", class ".mCalled" }
+    { class, ROLE_FRAGMENT, class ".mFragmentManager", class ".mCalled", class ".mPreviousWho" }
     {"", ROLE_NONE},
     {"android.app.Activity", ROLE_ACTIVITY},
     {"android.app.Service", ROLE_SERVICE},
@@ -153,11 +153,13 @@ static const char *judge_activity(const struct inspector *inspector, row_id acti
                : NULL;
 }
 
-/* A fragment that has never been added has no manager either, but has had no lifecycle call. */
+/* A fragment that has never been added has no manager either. But it has had no lifecycle call,
+ * and AndroidX has not yet retired its first identity. */
 static const char *judge_fragment(const struct inspector *inspector, row_id fragment,
                                   const struct base *base) {
-    return is_null(inspector, fragment, base->manager_field) &&
-                   value_of(inspector, fragment, base->called_field) != 0
+    bool was_added = value_of(inspector, fragment, base->called_field) > 0 ||
+                     follow(inspector, fragment, base->previous_field) != NO_ROW;
+    return was_added && is_null(inspector, fragment, base->manager_field)
                ? "mFragmentManager is null"
                : NULL;
 }
@@ -248,7 +250,7 @@ static bool write_leak(struct inspector *inspector, row_id object, const char *r
     column_set_text(&result->kind, row, bytes_of(role_names[base_of(inspector, object)->role]));
     column_set_string(&result->class_name, row, heap_class_name_of(&query->heap, object));
     column_set_text(&result->reason, row, bytes_of(reason));
-    column_set_int(&result->retained_size, row, heap_amount_bytes(dominators->retained[object]));
+    column_set_int(&result->retained_size, row, heap_amount_bytes(heap_retained(dominators, object)));
     column_set_text(&result->path, row, path_text(inspector, object));
     return true;
 }

@@ -109,24 +109,25 @@ static void destroy_dominators(void *product) {
 }
 
 /* The tree's order is not the table's, so each object is asked for a few places ahead. */
-static void add_up_retained(const struct heap *heap, struct heap_dominators *dominators) {
+struct heap_amount *heap_add_up(const struct heap *heap, const struct tree *tree) {
     enum {
         AHEAD = 12
     };
-    const struct tree *tree = &dominators->tree;
-    for (row_id at = tree->count; at-- > 0;) {
+    struct heap_amount *totals = mem_zalloc(tree->node_count, sizeof *totals);
+    for (row_id at = tree->count; totals && at-- > 0;) {
         row_id soon = tree->order[at < AHEAD ? 0 : at - AHEAD];
-        __builtin_prefetch(&dominators->retained[soon]);
+        __builtin_prefetch(&totals[soon]);
         __builtin_prefetch(&tree->parent[soon]);
         column_prefetch(&heap->objects->self_size, soon);
         column_prefetch(&heap->objects->native_size, soon);
 
         row_id object = tree->order[at];
-        struct heap_amount *retained = &dominators->retained[object];
+        struct heap_amount *retained = &totals[object];
         heap_amount_add(retained, heap_amount_of(heap, object));
         if (tree->parent[object] != NO_ROW)
-            heap_amount_add(&dominators->retained[tree->parent[object]], *retained);
+            heap_amount_add(&totals[tree->parent[object]], *retained);
     }
+    return totals;
 }
 
 static void *build_dominators(struct trace *trace, void *context, struct error *error) {
@@ -134,13 +135,12 @@ static void *build_dominators(struct trace *trace, void *context, struct error *
     struct heap_query *query = context;
     struct heap_dominators *dominators = mem_zalloc(1, sizeof *dominators);
     if (dominators && find_dominators(query, &dominators->tree))
-        dominators->retained = mem_zalloc(dominators->tree.node_count, sizeof(struct heap_amount));
+        dominators->retained = heap_add_up(&query->heap, &dominators->tree);
     if (!dominators || !dominators->retained) {
         destroy_dominators(dominators);
         error_set_memory(error);
         return NULL;
     }
-    add_up_retained(&query->heap, dominators);
     return dominators;
 }
 

@@ -49,10 +49,18 @@ static inline int64_t heap_amount_bytes(struct heap_amount amount) {
     return saturating_add(amount.size, amount.native_size);
 }
 
+/* By object, the total of its subtree; for mem_free, or NULL. */
+MUST_CHECK struct heap_amount *heap_add_up(const struct heap *heap, const struct tree *tree);
+
 struct heap_dominators {
     struct tree tree;
     struct heap_amount *retained; /* by object: what would be freed with it, itself included */
 };
+
+static inline struct heap_amount heap_retained(const struct heap_dominators *dominators,
+                                               row_id object) {
+    return dominators->retained[object];
+}
 
 /* Of a longer path, a text or a listing of many shows this many steps from each end. */
 enum {

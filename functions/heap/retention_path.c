@@ -2,6 +2,7 @@
  *
  *     SELECT * FROM heap_retention_path(1234);
  *     SELECT * FROM heap_retention_path('com.example.MainActivity');
+ *     SELECT * FROM heap_retention_path('*Activity');
  */
 #include "functions/heap/retention.h"
 
@@ -35,7 +36,7 @@ static void write_step(struct tracer *tracer, row_id target, row_id object) {
     column_set_string(&result->root_type, row, column_string(&heap->objects->root_type, object));
     column_set_int(&result->self_size, row, column_int(&heap->objects->self_size, object));
     column_set_int(&result->retained_size, row,
-                   heap_amount_bytes(tracer->dominators->retained[object]));
+                   heap_amount_bytes(heap_retained(tracer->dominators, object)));
 }
 
 static void trace_object(struct tracer *tracer, int64_t target) {
@@ -50,16 +51,45 @@ static void trace_object(struct tracer *tracer, int64_t target) {
     VEC_FREE(&upward);
 }
 
+/* The ways to name a class, in the order that they are tried. */
+enum naming {
+    FULL_NAME,
+    SHORT_NAME, /* without its package, or its outer classes too */
+    GLOB_OF_EITHER,
+    NAMING_COUNT
+};
+
+static bool is_named(struct bytes class, const char *wanted, enum naming naming) {
+    if (!class.data || naming == FULL_NAME)
+        return class.data && bytes_is(class, wanted);
+    if (naming == SHORT_NAME)
+        return bytes_ends_with(class, wanted) && class.size > strlen(wanted) &&
+               strchr(".$", class.data[class.size - strlen(wanted) - 1]);
+    const char *dot = heap_split_type_name(class).statics ? NULL : strrchr(class.data, '.');
+    return !sqlite3_strglob(wanted, class.data) || (dot && !sqlite3_strglob(wanted, dot + 1));
+}
+
+/* Sets `chosen`, by class. False if there is no such class. */
+static bool choose_classes(struct heap_query *query, const char *name, bool *chosen) {
+    const struct heap_graph_class_table *classes = query->heap.classes;
+    bool found = false;
+    for (enum naming naming = FULL_NAME; !found && naming < NAMING_COUNT; naming++)
+        for (row_id row = 0; row < classes->base.row_count && pace_step(&query->pace); row++)
+            found |= chosen[row] =
+                is_named(column_text(&classes->name, row), name, naming) ||
+                is_named(column_text(&classes->deobfuscated_name, row), name, naming);
+    return found;
+}
+
 /* The whole paths to every node of a linked list would be quadratic, so only their ends are given.
- */
-static void trace_class(struct tracer *tracer, struct bytes name) {
+ * An object that the dump only refers to has no known class. */
+static void trace_instances(struct tracer *tracer, const bool *chosen) {
     const struct heap *heap = &tracer->query.heap;
     const struct tree *tree = &tracer->paths->tree;
-    string_id wanted = string_pool_find(&heap->trace->strings, name);
-    for (row_id object = 0; wanted && object < tree->node_count; object++) {
+    for (row_id object = 0; object < tree->node_count; object++) {
         row_id class = heap_class_of(heap, object);
-        if (!tree_has(tree, object) || (heap_class_name(heap, class) != wanted &&
-                                        column_string(&heap->classes->name, class) != wanted))
+        if (class >= heap->classes->base.row_count || !chosen[class] || !tree_has(tree, object) ||
+            column_int(&heap->objects->self_size, object) < 0)
             continue;
         struct heap_path_ends ends = heap_path_ends_of(tracer->paths, object);
         for (size_t i = 0; i < ends.count; i++) {
@@ -68,6 +98,22 @@ static void trace_class(struct tracer *tracer, struct bytes name) {
             write_step(tracer, object, ends.objects[i]);
         }
     }
+}
+
+static void trace_class(struct tracer *tracer, struct bytes name) {
+    struct heap_query *query = &tracer->query;
+    bool *chosen = mem_zalloc(query->heap.classes->base.row_count, sizeof *chosen);
+    char *text = bytes_copy(name);
+    if (chosen && text && choose_classes(query, text, chosen))
+        trace_instances(tracer, chosen);
+    else if (chosen && text)
+        error_set(query->call->error,
+                  query->heap.classes->base.row_count
+                      ? "no class of heap_graph_class matches '%s': try a glob, such as '*Activity'"
+                      : "no class matches '%s': the trace has no Java heap dump",
+                  text);
+    mem_free(chosen);
+    mem_free(text);
 }
 
 static void run(struct table_call *call) {
@@ -94,6 +140,6 @@ DEFINE_TABLE_FUNCTION(
                        "unreachable object has none."),
     .module = "android.memory.heap_graph.leaks",
     .parameters = {{"target", "ANY",
-                    "An object's id; or a class's name, for the paths to all its instances, with "
-                    "only the first and last 24 steps of each."}},
+                    "An object's id; or a class's full name, short name or a glob of either, for the "
+"paths to all its instances, with only the first and last 24 steps of each."}},
     .needs_trace = true, .usual_rows = 10, .run = run);

@@ -220,7 +220,7 @@ static void run(struct table_call *call) {
     const struct heap_dominators *dominators = heap_dominators_of(&finder.query);
     if (dominators && class_tree_build(&finder.tree, &finder.query, &dominators->tree, dominators))
         find_suspects(&finder);
-    VEC_FREE(&finder.tree.nodes);
+    class_tree_free(&finder.tree);
     VEC_FREE(&finder.chains);
     mem_free(finder.chain_of);
     mem_free(finder.dump_sizes);

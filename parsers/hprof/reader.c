@@ -13,6 +13,7 @@ enum {
     HEAP_NAME = 0xfe,
 
     RESERVED_CLASS_IDS = 2,
+    PREVIEW_SIZE = 48,
     /* A longer byte or char array is only hashed, so a String that long has no value. */
     MAX_STRING_SIZE = 16 << 20,
 };
@@ -130,6 +131,27 @@ static bool read_instance_or_array(struct reader *reader, enum hprof_shape shape
            NO_ROW;
 }
 
+/* ASCII as it is, and other bytes as \xNN. */
+static void write_preview(struct heap_graph_object_data_table *data, row_id row,
+                          struct bytes elements) {
+    char text[PREVIEW_SIZE * sizeof "\\xNN"];
+    char *end = text;
+    for (size_t i = 0; i < min_size(elements.size, PREVIEW_SIZE); i++) {
+        uint8_t byte = (uint8_t)elements.data[i];
+        if (byte >= ' ' && byte <= '~' && byte != '\\') {
+            *end++ = (char)byte;
+            continue;
+        }
+        *end++ = '\\';
+        *end++ = 'x';
+        *end++ = "0123456789abcdef"[byte >> 4];
+        *end++ = "0123456789abcdef"[byte & 0xf];
+    }
+    for (int dots = elements.size > PREVIEW_SIZE ? 3 : 0; dots > 0; dots--)
+        *end++ = '.';
+    column_set_text(&data->_preview, row, (struct bytes){text, (size_t)(end - text)});
+}
+
 static bool read_primitive_array(struct reader *reader, bool has_data) {
     struct hprof *hprof = &reader->hprof;
     uint64_t id = take_id(reader);
@@ -150,11 +172,16 @@ static bool read_primitive_array(struct reader *reader, bool has_data) {
                                          .element_type = type});
     if (row != NO_ROW && elements.size) {
         struct heap_graph_object_data_table *data = hprof->dump.heap.data;
+        uint64_t hash = hash_bytes(elements);
         row_id data_row = heap_dump_data(&hprof->dump, row);
         column_set_text(&data->array_element_type, data_row, bytes_of(hprof_types[type].name));
         column_set_int(&data->array_element_count, data_row, (int64_t)length);
         column_set_row(&data->array_data_id, data_row, reader->array_count++);
-        column_set_int(&data->array_data_hash, data_row, (int64_t)hash_bytes(elements));
+        column_set_int(&data->array_data_hash, data_row, (int64_t)hash);
+        if (type == HPROF_BYTE && map_find(&reader->byte_arrays, hash))
+            write_preview(data, data_row, elements);
+        else if (type == HPROF_BYTE)
+            map_put(&reader->byte_arrays, hash, 0);
     }
     return row != NO_ROW;
 }

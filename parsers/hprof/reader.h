@@ -22,6 +22,7 @@ struct reader {
     bool cut; /* the file ended early; every read from then on gives 0 or nothing */
     string_id heap_type;
     row_id array_count;
+    struct map byte_arrays; /* the hashes of those met so far */
 };
 
 /* Consumes `size` bytes, which last until the next read. */

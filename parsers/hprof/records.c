@@ -216,6 +216,7 @@ static void read_hprof(struct importer *importer, struct input *input) {
         error_set(importer->error, reader.cut ? "the .hprof file ends before its first object"
                                               : "the .hprof file holds no heap dump");
     free_file(&reader.file);
+    map_free(&reader.byte_arrays);
 }
 
 static enum format_match sniff_hprof(struct bytes head) {

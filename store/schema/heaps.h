@@ -63,7 +63,8 @@ DECLARE_TABLE(heap_graph_reference, HEAP_GRAPH_REFERENCE_COLUMNS);
     COLUMN(array_element_type, TEXT, "For a primitive array: 'byte', 'int', ...")  \
     COLUMN(array_element_count, INT, "The array's length.")                        \
     COLUMN(array_data_id, INT, "The array's number among those that have values.") \
-    COLUMN(array_data_hash, INT, "A hash of its elements, equal for equal arrays.")
+    COLUMN(array_data_hash, INT, "A hash of its elements, equal for equal arrays.") \
+    COLUMN(_preview, TEXT, "How a byte array begins, if it repeats an earlier one.", .hidden = true)
 DECLARE_TABLE(heap_graph_object_data, HEAP_GRAPH_OBJECT_DATA_COLUMNS);
 
 /* A row has one value, so only `_value` is stored, and the typed columns are made if SQL asks. */

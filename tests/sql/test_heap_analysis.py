@@ -185,7 +185,7 @@ def components():
     add_activity_thread(heap, [live], [make("LiveService", "android.app.Service")])
     make("GoneService", "android.app.Service")
     make("LiveFragment", fragment, mFragmentManager=live, mCalled=True)
-    make("GoneFragment", fragment, mCalled=True)
+    make("GoneFragment", fragment, mCalled=True, mPreviousWho=heap.string("uuid"))
     make("UnusedFragment", fragment)
     make("LiveView", VIEW, mContext=live, mAttachInfo=live, mWindowAttachCount=1)
     make("UnusedView", VIEW, mContext=live)
@@ -203,7 +203,7 @@ def test_lifecycle_leaks():
     select = "SELECT class_name, kind FROM heap_lifecycle_leaks ORDER BY 1"
     gone = [(f"Gone{kind}", kind.lower()) for kind in ("Activity", "Fragment", "Service", "View")]
     assert query(components().hprof(), select) == [("DetachedView", "view"), *gone]
-    assert query(trace(*components().packets()), select) == [*gone, ("UnusedFragment", "fragment")]
+    assert query(trace(*components().packets()), select) == gone
     assert query(
         components().hprof(),
         "SELECT reason, retained_size, path FROM heap_lifecycle_leaks WHERE kind = 'service'",

@@ -1,0 +1,1 @@
+-- The objects of a Java heap dump, as a tree of shortest paths from GC roots.
