@@ -1,0 +1,3 @@
+-- The counter tracks that have values.
+
+CREATE PERFETTO TABLE _counter_track_summary(id LONG) AS SELECT track_id FROM counter GROUP BY 1;
