@@ -3,8 +3,7 @@
  *     SELECT * FROM heap_leak_clusters('fleet');
  *     SELECT * FROM heap_leak_cluster_members('fleet') WHERE cluster_id = 1;
  */
-#include <stdlib.h>
-
+#include "base/os.h"
 #include "functions/clusters/leak_paths.h"
 #include "functions/function.h"
 
@@ -115,7 +114,8 @@ static bool count_leak(struct fleet *fleet, const struct leak *leak, struct map 
     return true;
 }
 
-static int compare_clusters(const void *a, const void *b) {
+static int compare_clusters(const void *a, const void *b, void *context) {
+    (void)context;
     const struct cluster *first = a;
     const struct cluster *second = b;
     if (first->trace_count != second->trace_count)
@@ -134,7 +134,7 @@ static bool rank_clusters(struct fleet *fleet) {
     map_free(&seen);
     if (!ok || !fleet->clusters.count)
         return false;
-    qsort(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster), compare_clusters);
+    os_sort(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster), compare_clusters, NULL);
     for (size_t i = 0; i < fleet->clusters.count; i++)
         map_put(&fleet->places, fleet->clusters.items[i].group, (int64_t)i);
     return true;

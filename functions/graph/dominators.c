@@ -1,21 +1,24 @@
-/* Dominators by Lengauer and Tarjan's algorithm with path compression: O(edges * log(nodes)) on
- * any graph. Inside this file a vertex is a node's position in a depth-first search. */
+/* Dominators by the semi-NCA algorithm: semidominators as Lengauer and Tarjan find them, with path
+ * compression, and then each dominator as a nearest common ancestor. Jump pointers keep that search
+ * short, so the whole is O(edges * log(nodes)) on any graph. Inside this file a vertex is a node's
+ * place in a depth-first search. */
 #include "functions/graph/graph.h"
 
-struct vertex {
-    row_id ancestor; /* the parent in the search; once linked, shortened by compression */
-    row_id semi;     /* the semidominator */
-    row_id best;     /* of least semidominator, on the way from here up to `ancestor` */
-    row_id least;    /* that semidominator */
+/* A vertex in the forest of those whose semidominators are known. */
+struct link {
+    row_id ancestor; /* the parent in the search, until compression shortens the way */
+    row_id least;    /* the least semidominator on the way from here to below `ancestor` */
 };
 
-struct solver {
-    row_id count;
-    struct vertex *vertices;
-    struct graph predecessors; /* other than the parent in the search */
-    row_id *dominator;         /* until it is known, the next vertex in the same bucket */
-    row_id *bucket;            /* the first of the vertices that this one is the semidominator of */
-    row_id *path;              /* scratch space for compression */
+/* A vertex in the dominator tree. It takes over the memory of its link. */
+struct rung {
+    row_id depth;
+    row_id jump; /* an ancestor, as far up as in a skew-binary list */
+};
+
+union vertex {
+    struct link link;
+    struct rung rung;
 };
 
 /* A vertex that the search is inside, with the edges that it has yet to follow. */
@@ -23,146 +26,158 @@ struct visit {
     row_id vertex, edge, end;
 };
 
-struct search {
+struct solver {
     const struct graph *graph;
-    struct tree *tree; /* until the end, its `parent` holds each node's vertex */
-    struct vertex *vertices;
+    struct dominator_list *list; /* `above` is at first the parent in the search */
+    row_id *semi;
+    union vertex *vertices;
     VEC(struct visit) stack;
-    VEC(struct graph_edge) untaken; /* the edges outside the search tree, reversed */
+    VEC(struct graph_edge) from_later; /* the edges to an earlier vertex, reversed */
+    row_list path;
 };
 
-static struct visit enter(struct search *search, row_id node, row_id parent) {
+static ALWAYS_INLINE struct visit enter(struct solver *solver, row_id node, row_id parent) {
     enum {
         PREFETCHED_EDGES = 8
     };
-    const struct graph *graph = search->graph;
-    struct visit visit = {search->tree->count, graph->first[node], graph->first[node + 1]};
+    const struct graph *graph = solver->graph;
+    struct dominator_list *list = solver->list;
+    struct visit visit = {list->count++, graph->first[node], graph->first[node + 1]};
     for (row_id at = visit.edge; at < visit.end && at - visit.edge < PREFETCHED_EDGES; at++) {
-        __builtin_prefetch(&search->tree->parent[graph->targets[at]]);
+        __builtin_prefetch(&list->place[graph->targets[at]]);
         __builtin_prefetch(&graph->first[graph->targets[at]]);
     }
-    tree_add(search->tree, node, visit.vertex);
-    search->vertices[visit.vertex].ancestor = parent;
+    list->order[visit.vertex] = node;
+    list->place[node] = visit.vertex;
+    list->above[visit.vertex] = solver->semi[visit.vertex] = parent;
     return visit;
 }
 
-static bool number_vertices(struct search *search, row_id root, struct pace *pace) {
-    struct visit visit = enter(search, root, 0);
+static bool number_vertices(struct solver *solver, row_id root, struct pace *pace) {
+    struct visit visit = enter(solver, root, 0);
     while (pace_step(pace)) {
         if (visit.edge == visit.end) {
-            if (!search->stack.count)
+            if (!solver->stack.count)
                 return true;
-            visit = search->stack.items[--search->stack.count];
+            visit = solver->stack.items[--solver->stack.count];
             continue;
         }
-        row_id target = search->graph->targets[visit.edge++];
-        if (tree_has(search->tree, target)) {
-            struct graph_edge reversed = {search->tree->parent[target], visit.vertex};
-            if (!VEC_PUSH(&search->untaken, reversed))
+        row_id node = solver->graph->targets[visit.edge++];
+        row_id target = solver->list->place[node];
+        if (target == TREE_OUTSIDE) {
+            if (visit.edge < visit.end && !VEC_PUSH(&solver->stack, visit))
                 return false;
-        } else {
-            if (visit.edge < visit.end && !VEC_PUSH(&search->stack, visit))
+            visit = enter(solver, node, visit.vertex);
+        } else if (target < visit.vertex) {
+            if (!VEC_PUSH(&solver->from_later, (struct graph_edge){target, visit.vertex}))
                 return false;
-            visit = enter(search, target, visit.vertex);
+        } else if (visit.vertex < solver->semi[target]) {
+            solver->semi[target] = visit.vertex;
         }
     }
     return false;
 }
 
-static bool prepare(struct solver *solver, const struct graph *graph, row_id root,
-                    struct tree *tree, struct pace *pace) {
-    solver->vertices = mem_zalloc(graph->node_count, sizeof *solver->vertices);
-    struct search search = {graph, tree, solver->vertices};
-    bool ok = tree_init(tree, graph->node_count) && solver->vertices &&
-              number_vertices(&search, root, pace) &&
-              graph_from_edges(&solver->predecessors, tree->count, search.untaken.items,
-                               (row_id)search.untaken.count, NULL);
-    VEC_FREE(&search.stack);
-    VEC_FREE(&search.untaken);
-    solver->count = tree->count;
-    solver->dominator = mem_zalloc(solver->count, sizeof(row_id));
-    solver->bucket = mem_zalloc(solver->count, sizeof(row_id));
-    solver->path = mem_alloc(solver->count, sizeof(row_id));
-    return ok && solver->dominator && solver->bucket && solver->path;
-}
-
-/* Brings `best` and `least` of `v` up to date with its ancestors beyond `current`, which are the
- * ones linked so far. */
-static const struct vertex *evaluate(struct solver *solver, row_id v, row_id current) {
-    struct vertex *vertices = solver->vertices;
-    row_id depth = 0;
-    for (row_id u = v; vertices[u].ancestor > current; u = vertices[u].ancestor)
-        solver->path[depth++] = u;
-    while (depth-- > 0) {
-        struct vertex *below = &vertices[solver->path[depth]];
-        const struct vertex *above = &vertices[below->ancestor];
-        if (above->least < below->least) {
-            below->best = above->best;
-            below->least = above->least;
-        }
-        below->ancestor = above->ancestor;
+/* The least semidominator of `v` and its ancestors beyond `current`, which are those done so far.
+ */
+static ALWAYS_INLINE row_id evaluate(struct solver *solver, row_id v, row_id current) {
+    union vertex *vertices = solver->vertices;
+    row_list *path = &solver->path;
+    while (vertices[v].link.ancestor > current && VEC_PUSH(path, v))
+        v = vertices[v].link.ancestor;
+    struct link top = vertices[v].link;
+    while (path->count) {
+        struct link *below = &vertices[path->items[--path->count]].link;
+        top.least = below->least < top.least ? below->least : top.least;
+        *below = top;
     }
-    return &vertices[v];
+    return top.least;
 }
 
-/* Gives each vertex in w's bucket its dominator, or a vertex that has the same one. The root is in
- * no bucket, so 0 ends the list. */
-static void empty_bucket(struct solver *solver, row_id w) {
-    for (row_id v = solver->bucket[w]; v;) {
-        row_id next = solver->dominator[v];
-        const struct vertex *found = evaluate(solver, v, w);
-        solver->dominator[v] = found->least < w ? found->best : w;
-        v = next;
-    }
-}
-
-/* Asks for the predecessor that will be evaluated a few edges after this one. */
-static ALWAYS_INLINE void prefetch_predecessor(const struct solver *solver, row_id edge) {
+static bool find_semidominators(struct solver *solver, const struct graph *predecessors,
+                                struct pace *pace) {
     enum {
         AHEAD = 16
     };
-    if (edge >= AHEAD)
-        __builtin_prefetch(&solver->vertices[solver->predecessors.targets[edge - AHEAD]]);
-}
-
-static bool solve(struct solver *solver, struct pace *pace) {
-    struct vertex *vertices = solver->vertices;
-    const struct graph *predecessors = &solver->predecessors;
-    for (row_id w = solver->count - 1; w > 0; w--) {
+    union vertex *vertices = solver->vertices;
+    for (row_id w = solver->list->count - 1; w > 0; w--) {
         if (!pace_step(pace))
             return false;
-        empty_bucket(solver, w);
-        row_id semi = vertices[w].ancestor;
-        for (row_id edge = predecessors->first[w]; edge < predecessors->first[w + 1]; edge++) {
-            row_id v = predecessors->targets[edge];
-            prefetch_predecessor(solver, edge);
-            row_id candidate = v <= w ? v : evaluate(solver, v, w)->least;
+        row_id semi = solver->semi[w];
+        for (row_id edge = predecessors->first[w + 1]; edge-- > predecessors->first[w];) {
+            if (edge >= 2 * AHEAD) {
+                row_id soon = predecessors->targets[edge - AHEAD];
+                __builtin_prefetch(&vertices[predecessors->targets[edge - 2 * AHEAD]]);
+                __builtin_prefetch(&vertices[vertices[soon].link.ancestor]);
+            }
+            row_id candidate = evaluate(solver, predecessors->targets[edge], w);
             semi = candidate < semi ? candidate : semi;
         }
-        vertices[w].semi = vertices[w].least = semi;
-        vertices[w].best = w;
-        solver->dominator[w] = solver->bucket[semi];
-        solver->bucket[semi] = w;
+        solver->semi[w] = semi;
+        vertices[w].link = (struct link){solver->list->above[w], semi};
     }
-    empty_bucket(solver, 0);
-    for (row_id w = 1; w < solver->count; w++)
-        if (solver->dominator[w] != vertices[w].semi)
-            solver->dominator[w] = solver->dominator[solver->dominator[w]];
     return true;
+}
+
+/* A vertex's dominator is the first one up from its parent that is not below its semidominator. */
+static void find_dominators(struct solver *solver) {
+    union vertex *vertices = solver->vertices;
+    row_id *above = solver->list->above;
+    vertices[0].rung = (struct rung){0};
+    for (row_id w = 1; w < solver->list->count; w++) {
+        row_id semi = solver->semi[w];
+        row_id v = above[w];
+        while (v > semi)
+            v = vertices[v].rung.jump >= semi ? vertices[v].rung.jump : above[v];
+        above[w] = v;
+        struct rung near = vertices[v].rung;
+        struct rung far = vertices[near.jump].rung;
+        bool are_equal = near.depth - far.depth == far.depth - vertices[far.jump].rung.depth;
+        vertices[w].rung = (struct rung){near.depth + 1, are_equal ? far.jump : v};
+    }
+}
+
+bool graph_list_dominators(const struct graph *graph, row_id root, struct dominator_list *list,
+                           struct pace *pace) {
+    row_id count = graph->node_count;
+    *list = (struct dominator_list){.order = mem_alloc(count, sizeof(row_id)),
+                                    .above = mem_alloc(count, sizeof(row_id)),
+                                    .place = mem_alloc(count, sizeof(row_id))};
+    struct solver solver = {graph, list, mem_alloc(count, sizeof(row_id))};
+    struct graph predecessors = {0};
+    bool ok = list->order && list->above && list->place && solver.semi;
+    for (row_id node = 0; ok && node < count; node++)
+        list->place[node] = TREE_OUTSIDE;
+    ok = ok && number_vertices(&solver, root, pace);
+    VEC_FREE(&solver.stack);
+    ok = ok && graph_from_edges(&predecessors, list->count, solver.from_later.items,
+                                (row_id)solver.from_later.count, NULL);
+    VEC_FREE(&solver.from_later);
+    solver.vertices = ok ? mem_zalloc(list->count, sizeof *solver.vertices) : NULL;
+    ok = solver.vertices && find_semidominators(&solver, &predecessors, pace);
+    graph_free(&predecessors);
+    if (ok)
+        find_dominators(&solver);
+    VEC_FREE(&solver.path);
+    mem_free(solver.vertices);
+    mem_free(solver.semi);
+    return ok;
+}
+
+void dominator_list_free(struct dominator_list *list) {
+    mem_free(list->order);
+    mem_free(list->above);
+    mem_free(list->place);
+    *list = (struct dominator_list){0};
 }
 
 bool graph_dominators(const struct graph *graph, row_id root, struct tree *tree,
                       struct pace *pace) {
-    struct solver solver = {0};
-    bool ok = prepare(&solver, graph, root, tree, pace) && solve(&solver, pace);
-    if (ok)
-        tree->parent[root] = NO_ROW;
-    for (row_id v = 1; ok && v < solver.count; v++)
-        tree->parent[tree->order[v]] = tree->order[solver.dominator[v]];
-    graph_free(&solver.predecessors);
-    mem_free(solver.vertices);
-    mem_free(solver.dominator);
-    mem_free(solver.bucket);
-    mem_free(solver.path);
+    struct dominator_list list;
+    bool ok = graph_list_dominators(graph, root, &list, pace);
+    for (row_id v = 0; ok && v < list.count; v++)
+        list.place[list.order[v]] = v ? list.order[list.above[v]] : NO_ROW;
+    *tree = (struct tree){graph->node_count, list.count, list.order, list.place};
+    mem_free(list.above);
     return ok;
 }

@@ -60,6 +60,19 @@ MUST_CHECK bool graph_depth_first(const struct graph *graph, const row_list *sta
 MUST_CHECK bool graph_dominators(const struct graph *graph, row_id root, struct tree *tree,
                                  struct pace *pace);
 
+/* The same tree with its nodes numbered from the root, 0, each after its dominator. Work that goes
+ * through the whole tree is much faster in these terms. */
+struct dominator_list {
+    row_id count;
+    row_id *order; /* by place: the node */
+    row_id *above; /* by place: that of its dominator; 0 for the root */
+    row_id *place; /* by node; TREE_OUTSIDE for one that is not reached */
+};
+
+MUST_CHECK bool graph_list_dominators(const struct graph *graph, row_id root,
+                                      struct dominator_list *list, struct pace *pace);
+void dominator_list_free(struct dominator_list *list);
+
 /* By node, its nearest ancestor of the same group, or NO_ROW. `groups` is by node, with values
  * below `group_count`. The result is for mem_free, or NULL. */
 MUST_CHECK row_id *tree_nearest_in_group(const struct tree *tree, const row_id *groups,

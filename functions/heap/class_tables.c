@@ -115,9 +115,9 @@ static void write_by_paths(struct table_call *call, tree_writer *write) {
 
 static void write_by_dominators(struct table_call *call, tree_writer *write) {
     struct heap_query query = heap_query_of(call);
-    const struct heap_dominators *dominators = heap_dominators_of(&query);
-    if (dominators)
-        write(&query, &dominators->tree);
+    const struct tree *tree = heap_dominator_tree_of(&query);
+    if (tree)
+        write(&query, tree);
 }
 
 static void run_by_paths(struct table_call *call) {

@@ -1,23 +1,21 @@
 #include "functions/heap/class_tree.h"
 
-#include "base/hash.h"
+#include "base/key_map.h"
 
-static row_id node_for(struct class_tree *tree, struct map *by_key, const struct heap *heap,
+static row_id node_for(struct class_tree *tree, struct key_map *by_key, const struct heap *heap,
                        row_id parent, row_id object) {
     string_id name = heap_class_name_of(heap, object);
     if (parent < tree->nodes.count && tree->nodes.items[parent].name == name)
         return parent;
-    uint64_t key =
-        hash_pair((uint64_t)parent << 32 | name, column_string(&heap->objects->heap_type, object));
-    if (parent == NO_ROW)
-        key = hash_pair(key, (uint64_t)heap_dump_of(heap, object) << 32 |
-                                 column_string(&heap->objects->root_type, object));
-    row_id node = map_get_row(by_key, key);
+    uint64_t origin = parent != NO_ROW ? 0 : (uint64_t)heap_dump_of(heap, object) << 32 |
+                                             column_string(&heap->objects->root_type, object);
+    struct bytes key = KEY((uint64_t)parent << 32 | name, column_string(&heap->objects->heap_type, object), origin);
+    row_id node = key_map_get_row(by_key, key);
     if (node != NO_ROW)
         return node;
     node = (row_id)tree->nodes.count;
     bool added = VEC_PUSH(&tree->nodes, (struct class_node){parent, name, object, object}) &&
-                 map_put(by_key, key, node);
+                 key_map_put(by_key, key, node);
     return added ? node : NO_ROW;
 }
 
@@ -36,7 +34,7 @@ static void add_object(struct class_node *node, const struct heap *heap,
 bool class_tree_build(struct class_tree *tree, struct heap_query *query, const struct tree *objects,
                       const struct heap_dominators *dominators) {
     row_id *node_of = tree->node_of = mem_alloc(objects->node_count, sizeof *node_of);
-    struct map by_key = {0};
+    struct key_map by_key = {0};
     row_id at = 0;
     for (; node_of && at < objects->count && pace_step(&query->pace); at++) {
         row_id object = objects->order[at];
@@ -47,7 +45,7 @@ bool class_tree_build(struct class_tree *tree, struct heap_query *query, const s
             break;
         add_object(&tree->nodes.items[node_of[object]], &query->heap, dominators, object);
     }
-    map_free(&by_key);
+    key_map_free(&by_key);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct class_node *node = &tree->nodes.items[i];
         heap_amount_add(&node->total, node->self);

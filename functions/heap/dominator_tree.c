@@ -1,6 +1,7 @@
 /* What each Java object retains, and what the instances of each class retain together. */
 
 #include "base/os.h"
+#include "base/row_map.h"
 #include "functions/heap/retention.h"
 
 #define DOMINATOR_TREE_COLUMNS(COLUMN)                                                        \
@@ -40,23 +41,23 @@ static void write_amount(struct table *table, const struct column *first, row_id
 static void run_dominator_tree(struct table_call *call) {
     struct heap_query query = heap_query_of(call);
     const struct heap_dominators *dominators = heap_dominators_of(&query);
-    row_id *depths = dominators ? mem_alloc(dominators->tree.node_count, sizeof *depths) : NULL;
+    row_id *depths = dominators ? mem_zalloc(dominators->list.count, sizeof *depths) : NULL;
     if (!depths)
         return;
-    const struct tree *tree = &dominators->tree;
-    for (row_id at = 0; at < tree->count; at++) {
-        row_id parent = tree->parent[tree->order[at]];
-        depths[tree->order[at]] = parent == NO_ROW ? 1 : depths[parent] + 1;
-    }
+    const struct dominator_list *list = &dominators->list;
+    for (row_id at = 1; at < list->count; at++)
+        depths[at] = depths[list->above[at]] + 1;
     struct dominator_tree_table *result = (struct dominator_tree_table *)call->result;
-    for (row_id object = 0; object < tree->node_count && pace_step(&query.pace); object++) {
-        if (!tree_has(tree, object))
+    row_id count = query.heap.objects->base.row_count;
+    for (row_id object = 0; object < count && pace_step(&query.pace); object++) {
+        row_id at = list->place[object];
+        if (at == TREE_OUTSIDE)
             continue;
         row_id row = table_add_row(call->result);
         column_set_row(&result->id, row, object);
-        column_set_row(&result->idom_id, row, tree->parent[object]);
-        write_amount(call->result, &result->dominated_obj_count, row, heap_retained(dominators, object));
-        column_set_int(&result->depth, row, depths[object]);
+        column_set_row(&result->idom_id, row, list->above[at] ? list->order[list->above[at]] : NO_ROW);
+        write_amount(call->result, &result->dominated_obj_count, row, heap_retained_at(dominators, at));
+        column_set_int(&result->depth, row, depths[at]);
     }
     mem_free(depths);
 }
@@ -71,51 +72,73 @@ DEFINE_TABLE_FUNCTION(heap_graph_dominator_tree,
 struct class_totals {
     row_id dump, class;
     struct heap_amount all, reachable, retained;
+    row_id covered_until; /* in the sweep of add_retained */
+};
+
+/* A reachable object in a list where each comes just before those that it dominates. */
+struct listed {
+    row_id place, group;
 };
 
 struct aggregation {
     struct heap_query query;
-    VEC(struct class_totals) totals;
-    row_id *groups; /* by object: its place in `totals` */
+    const struct heap_dominators *dominators;
+    VEC(struct class_totals) totals; /* by group */
+    struct row_map groups;           /* by dump and class */
+    row_id *group_at;                /* by place */
 };
 
 static bool group_objects(struct aggregation *aggregation) {
     const struct heap *heap = &aggregation->query.heap;
-    struct map places = {0};
-    row_id count = heap->objects->base.row_count;
-    row_id object = 0;
-    for (; object < count && pace_step(&aggregation->query.pace); object++) {
-        struct class_totals empty = {heap_dump_of(heap, object), heap_class_of(heap, object)};
-        uint64_t key = (uint64_t)empty.dump << 32 | empty.class;
-        row_id place = map_get_row(&places, key);
-        if (place == NO_ROW) {
-            place = (row_id)aggregation->totals.count;
-            if (!VEC_PUSH(&aggregation->totals, empty) || !map_put(&places, key, place))
-                break;
+    for (row_id object = 0; object < heap->objects->base.row_count; object++) {
+        row_id dump = heap_dump_of(heap, object);
+        row_id class = heap_class_of(heap, object);
+        row_id *group = row_map_place(&aggregation->groups, (uint64_t)dump << 32 | class);
+        if (!group || !pace_step(&aggregation->query.pace))
+            return false;
+        if (*group == NO_ROW) {
+            *group = (row_id)aggregation->totals.count;
+            if (!VEC_PUSH(&aggregation->totals, (struct class_totals){dump, class}))
+                return false;
         }
-        aggregation->groups[object] = place;
+        struct class_totals *totals = &aggregation->totals.items[*group];
+        struct heap_amount own = heap_amount_of(heap, object);
+        heap_amount_add(&totals->all, own);
+        row_id place = aggregation->dominators->list.place[object];
+        if (place != TREE_OUTSIDE) {
+            heap_amount_add(&totals->reachable, own);
+            aggregation->group_at[place] = *group;
+        }
     }
-    map_free(&places);
-    return object == count;
+    return true;
 }
 
 /* An instance under another of its class is already part of what that one retains. */
-static bool add_up(struct aggregation *aggregation, const struct heap_dominators *dominators) {
-    const struct tree *tree = &dominators->tree;
-    row_id *above = tree_nearest_in_group(tree, aggregation->groups, aggregation->totals.count);
-    for (row_id object = 0; above && object < tree->node_count; object++) {
-        struct class_totals *totals = &aggregation->totals.items[aggregation->groups[object]];
-        struct heap_amount own = heap_amount_of(&aggregation->query.heap, object);
-        heap_amount_add(&totals->all, own);
-        if (!tree_has(tree, object))
-            continue;
-        heap_amount_add(&totals->reachable, own);
-        if (above[object] == NO_ROW)
-            heap_amount_add(&totals->retained, heap_retained(dominators, object));
+static bool add_retained(struct aggregation *aggregation) {
+    const struct heap_dominators *dominators = aggregation->dominators;
+    const struct dominator_list *list = &dominators->list;
+    struct listed *listed = mem_alloc(list->count, sizeof *listed);
+    if (!listed)
+        return false;
+    /* Each entry turns from a group into the next free position under that object. */
+    row_id *next = aggregation->group_at;
+    next[0] = 0;
+    for (row_id at = 1; at < list->count; at++) {
+        row_id position = next[list->above[at]];
+        next[list->above[at]] += dominators->counts[at];
+        listed[position] = (struct listed){at, aggregation->group_at[at]};
+        next[at] = position + 1;
     }
-    bool ok = above;
-    mem_free(above);
-    return ok;
+    for (row_id position = 0; position + 1 < list->count; position++) {
+        struct class_totals *totals = &aggregation->totals.items[listed[position].group];
+        if (position < totals->covered_until)
+            continue;
+        struct heap_amount retained = heap_retained_at(dominators, listed[position].place);
+        heap_amount_add(&totals->retained, retained);
+        totals->covered_until = position + (row_id)retained.count;
+    }
+    mem_free(listed);
+    return true;
 }
 
 static int compare_totals(const void *a, const void *b, void *context) {
@@ -151,14 +174,15 @@ static void write_totals(struct aggregation *aggregation) {
 
 static void run_aggregation(struct table_call *call) {
     struct aggregation aggregation = {heap_query_of(call)};
-    const struct heap_dominators *dominators = heap_dominators_of(&aggregation.query);
-    if (!dominators)
+    aggregation.dominators = heap_dominators_of(&aggregation.query);
+    if (!aggregation.dominators)
         return;
-    aggregation.groups = mem_alloc(dominators->tree.node_count, sizeof *aggregation.groups);
-    if (aggregation.groups && group_objects(&aggregation) && aggregation.totals.count &&
-        add_up(&aggregation, dominators))
+    aggregation.group_at = mem_alloc(aggregation.dominators->list.count, sizeof(row_id));
+    if (aggregation.group_at && group_objects(&aggregation) && aggregation.totals.count &&
+        add_retained(&aggregation))
         write_totals(&aggregation);
-    mem_free(aggregation.groups);
+    mem_free(aggregation.group_at);
+    row_map_free(&aggregation.groups);
     VEC_FREE(&aggregation.totals);
 }
 

@@ -4,9 +4,8 @@
  * fields are: the same numbers, and references to the same object or to equal strings or arrays.
  * A hash of all that brings likely copies together, and then they are compared. Arrays keep no
  * elements, so theirs are compared by array_data_hash. */
-#include <stdlib.h>
-
 #include "base/hash.h"
+#include "base/os.h"
 #include "base/sort.h"
 #include "functions/heap/retention.h"
 
@@ -34,6 +33,7 @@ typedef VEC(uint64_t) word_list;
 struct matcher {
     struct heap_query query;
     const struct heap_dominators *dominators;
+    const struct tree *tree;
     string_id string_class, object_class, value_field, offset_field, lock_field;
     VEC(struct copies) groups;
     word_list words[2]; /* scratch space for describe */
@@ -103,7 +103,7 @@ static struct bytes describe(const struct matcher *matcher, row_id object, word_
  * with the string. An array whose elements the file leaves out cannot be compared. */
 static bool is_candidate(const struct matcher *matcher, row_id object) {
     const struct heap *heap = &matcher->query.heap;
-    const struct tree *tree = &matcher->dominators->tree;
+    const struct tree *tree = matcher->tree;
     string_id class = heap_class_name_of(heap, object);
     if (!tree_has(tree, object) || column_int(&heap->objects->self_size, object) <= 0 ||
         class == matcher->object_class)
@@ -145,7 +145,7 @@ static size_t take_group(struct matcher *matcher, row_id *objects, size_t count)
 }
 
 static void find_groups(struct matcher *matcher) {
-    row_id count = matcher->dominators->tree.node_count;
+    row_id count = matcher->tree->node_count;
     uint64_t *keys = mem_zalloc(count, sizeof *keys);
     uint64_t *sort_keys = mem_alloc(count, sizeof *sort_keys);
     row_id *objects = mem_alloc(count, sizeof *objects);
@@ -154,7 +154,7 @@ static void find_groups(struct matcher *matcher) {
     for (row_id object = 0; ok && object < count; object++) {
         ok = pace_step(&matcher->query.pace);
         if (is_candidate(matcher, object)) {
-            sort_keys[used] = keys[object] = hash_bytes(describe(matcher, object, &matcher->words[0]));
+            sort_keys[used] = keys[object] = hash_for_table(describe(matcher, object, &matcher->words[0]));
             objects[used++] = object;
         }
     }
@@ -170,7 +170,8 @@ static void find_groups(struct matcher *matcher) {
     mem_free(objects);
 }
 
-static int compare_groups(const void *a, const void *b) {
+static int compare_groups(const void *a, const void *b, void *context) {
+    (void)context;
     const struct copies *first = a;
     const struct copies *second = b;
     if (first->wasted != second->wasted)
@@ -203,11 +204,11 @@ static void run(struct table_call *call) {
     matcher.value_field = heap_name(heap, "java.lang.String.value");
     matcher.offset_field = heap_name(heap, "java.lang.String.offset");
     matcher.lock_field = heap_name(heap, "java.lang.Object.shadow$_monitor_");
-    matcher.dominators = heap_dominators_of(&matcher.query);
+    matcher.tree = heap_dominator_tree_of(&matcher.query);
+    matcher.dominators = matcher.tree ? heap_dominators_of(&matcher.query) : NULL;
     if (matcher.dominators)
         find_groups(&matcher);
-    if (matcher.groups.count)
-        qsort(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups);
+    os_sort(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups, NULL);
     VEC_FOR_EACH (&matcher.groups, group)
         write_group(&matcher, group);
     VEC_FREE(&matcher.groups);

@@ -1,7 +1,5 @@
 #include "functions/heap/retention.h"
 
-#include <stdlib.h>
-
 #include "base/os.h"
 
 row_id heap_query_add_row(struct heap_query *query, row_id dump) {
@@ -12,7 +10,8 @@ row_id heap_query_add_row(struct heap_query *query, row_id dump) {
     return row;
 }
 
-static int compare_rows(const void *a, const void *b) {
+static int compare_rows(const void *a, const void *b, void *context) {
+    (void)context;
     row_id first = *(const row_id *)a;
     row_id second = *(const row_id *)b;
     return (first > second) - (first < second);
@@ -23,10 +22,12 @@ static int compare_roots(const void *a, const void *b, void *context) {
     const struct column *names = &heap->classes->name;
     int order = bytes_compare(column_text(names, heap_class_of(heap, *(const row_id *)a)),
                               column_text(names, heap_class_of(heap, *(const row_id *)b)));
-    return order ? order : compare_rows(a, b);
+    return order ? order : compare_rows(a, b, NULL);
 }
 
-bool heap_list_roots(const struct heap *heap, row_list *roots) {
+/* The GC roots in the order that settles ties between shortest paths: by the name of their class,
+ * and then by row. */
+static bool list_roots(const struct heap *heap, row_list *roots) {
     const struct column *kinds = &heap->objects->root_type;
     for (row_id object = 0; object < kinds->filled; object++)
         if (column_string(kinds, object) && !VEC_PUSH(roots, object))
@@ -36,21 +37,26 @@ bool heap_list_roots(const struct heap *heap, row_list *roots) {
     return true;
 }
 
-/* The graph has room for one more node, with `spare_edges` edges. */
+/* The references that keep objects alive. The graph has room for one more node, with `spare_edges`
+ * edges. Every analysis begins here, so this is also where a damaged snapshot is refused. */
 static bool link_objects(struct heap_query *query, struct graph *graph, size_t spare_edges) {
     const struct heap *heap = &query->heap;
     row_id count = heap->objects->base.row_count;
-    size_t most_edges = heap->references->base.row_count + spare_edges;
-    if (count >= TREE_OUTSIDE - 1 || most_edges >= NO_ROW)
-        return error_set_memory(query->call->error);
+    size_t references_left = heap->references->base.row_count;
+    if (count >= TREE_OUTSIDE - 1 || references_left + spare_edges >= NO_ROW)
+        return error_set(query->call->error, "the heap has 2^32 or more objects or references");
     *graph = (struct graph){count, mem_alloc((size_t)count + 2, sizeof(row_id)),
-                            mem_alloc(most_edges, sizeof(row_id))};
+                            mem_alloc(references_left + spare_edges, sizeof(row_id))};
     if (!graph->first || !graph->targets)
         return false;
     row_id edge = 0;
     for (row_id object = 0; object < count; object++) {
         if (!pace_step(&query->pace))
             return false;
+        if (heap_dump_of(heap, object) >= heap->dumps->base.row_count ||
+            heap_reference_count(heap, object) > references_left)
+            return error_set(query->call->error, "the heap's tables are damaged");
+        references_left -= heap_reference_count(heap, object);
         graph->first[object] = edge;
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
             row_id target = heap_strong_target(heap, reference);
@@ -62,86 +68,109 @@ static bool link_objects(struct heap_query *query, struct graph *graph, size_t s
     return true;
 }
 
-bool heap_strong_graph(struct heap_query *query, struct graph *graph) {
+/* The same, with each object's targets in ascending order. */
+static bool link_objects_in_order(struct heap_query *query, struct graph *graph) {
     if (!link_objects(query, graph, 0))
         return false;
     for (row_id node = 0; node < graph->node_count; node++) {
+        row_id *targets = &graph->targets[graph->first[node]];
         row_id count = graph->first[node + 1] - graph->first[node];
-        if (count > 1)
-            qsort(&graph->targets[graph->first[node]], count, sizeof(row_id), compare_rows);
+        row_id sorted = 1;
+        while (sorted < count && targets[sorted - 1] <= targets[sorted])
+            sorted++;
+        if (sorted < count)
+            os_sort(targets, count, sizeof *targets, compare_rows, NULL);
     }
     return true;
 }
 
-/* Dominators need one root, so a node after the last object leads to all the GC roots. It is taken
- * out of the tree again. */
-static bool find_dominators(struct heap_query *query, struct tree *tree) {
+/* Dominators need one root, so a node after the last object leads to all the GC roots. */
+static bool find_dominators(struct heap_query *query, struct dominator_list *list) {
     struct graph graph = {0};
     row_list roots = {0};
-    bool ok = heap_list_roots(&query->heap, &roots) && link_objects(query, &graph, roots.count);
-    row_id top = graph.node_count;
+    bool ok = list_roots(&query->heap, &roots) && link_objects(query, &graph, roots.count);
     if (ok) {
-        graph.node_count++;
+        row_id top = graph.node_count++;
         graph.first[top + 1] = graph.first[top];
         VEC_FOR_EACH (&roots, root)
             graph.targets[graph.first[top + 1]++] = *root;
-        ok = graph_dominators(&graph, top, tree, &query->pace);
+        ok = graph_list_dominators(&graph, top, list, &query->pace);
     }
     graph_free(&graph);
     VEC_FREE(&roots);
-    if (!ok)
-        return false;
-    tree->node_count--;
-    memmove(tree->order, tree->order + 1, --tree->count * sizeof *tree->order);
-    for (row_id node = 0; node < tree->node_count; node++)
-        if (tree->parent[node] == top)
-            tree->parent[node] = NO_ROW;
-    return true;
+    return ok;
 }
 
 static void destroy_dominators(void *product) {
     struct heap_dominators *dominators = product;
     if (dominators) {
-        tree_free(&dominators->tree);
-        mem_free(dominators->retained);
+        dominator_list_free(&dominators->list);
+        mem_free(dominators->counts);
+        mem_free(dominators->sizes);
+        mem_free(dominators->native_sizes);
     }
     mem_free(dominators);
 }
 
-/* The tree's order is not the table's, so each object is asked for a few places ahead. */
-struct heap_amount *heap_add_up(const struct heap *heap, const struct tree *tree) {
+/* Few objects have native bytes, so most pages of `native_sizes` are never written. */
+static bool add_up_retained(const struct heap *heap, struct heap_dominators *dominators) {
     enum {
-        AHEAD = 12
+        AHEAD = 16
     };
-    struct heap_amount *totals = mem_zalloc(tree->node_count, sizeof *totals);
-    for (row_id at = tree->count; totals && at-- > 0;) {
-        row_id soon = tree->order[at < AHEAD ? 0 : at - AHEAD];
-        __builtin_prefetch(&totals[soon]);
-        __builtin_prefetch(&tree->parent[soon]);
+    const struct dominator_list *list = &dominators->list;
+    row_id *counts = dominators->counts = mem_zalloc(list->count, sizeof *counts);
+    int64_t *sizes = dominators->sizes = mem_zalloc(list->count, sizeof *sizes);
+    int64_t *native = dominators->native_sizes = mem_zalloc(list->count, sizeof *native);
+    if (!counts || !sizes || !native)
+        return false;
+    for (row_id at = list->count - 1; at > 0; at--) {
+        row_id soon = list->order[at < AHEAD ? 0 : at - AHEAD];
         column_prefetch(&heap->objects->self_size, soon);
         column_prefetch(&heap->objects->native_size, soon);
 
-        row_id object = tree->order[at];
-        struct heap_amount *retained = &totals[object];
-        heap_amount_add(retained, heap_amount_of(heap, object));
-        if (tree->parent[object] != NO_ROW)
-            heap_amount_add(&totals[tree->parent[object]], *retained);
+        struct heap_amount total = heap_retained_at(dominators, at);
+        heap_amount_add(&total, heap_amount_of(heap, list->order[at]));
+        row_id above = list->above[at];
+        counts[above] += counts[at] = (row_id)total.count;
+        sizes[above] = saturating_add(sizes[above], sizes[at] = total.size);
+        if (total.native_size)
+            native[above] = saturating_add(native[above], native[at] = total.native_size);
     }
-    return totals;
+    return true;
 }
 
 static void *build_dominators(struct trace *trace, void *context, struct error *error) {
     (void)trace;
     struct heap_query *query = context;
     struct heap_dominators *dominators = mem_zalloc(1, sizeof *dominators);
-    if (dominators && find_dominators(query, &dominators->tree))
-        dominators->retained = heap_add_up(&query->heap, &dominators->tree);
-    if (!dominators || !dominators->retained) {
-        destroy_dominators(dominators);
+    if (dominators && find_dominators(query, &dominators->list) &&
+        add_up_retained(&query->heap, dominators))
+        return dominators;
+    destroy_dominators(dominators);
+    error_set_memory(error);
+    return NULL;
+}
+
+static void destroy_tree(void *product) {
+    if (product)
+        tree_free(product);
+    mem_free(product);
+}
+
+static void *build_dominator_tree(struct trace *trace, void *context, struct error *error) {
+    (void)trace;
+    struct heap_query *query = context;
+    const struct heap_dominators *dominators = heap_dominators_of(query);
+    struct tree *tree = dominators ? mem_zalloc(1, sizeof *tree) : NULL;
+    if (!tree || !tree_init(tree, query->heap.objects->base.row_count)) {
+        destroy_tree(tree);
         error_set_memory(error);
         return NULL;
     }
-    return dominators;
+    const struct dominator_list *list = &dominators->list;
+    for (row_id at = 1; at < list->count; at++)
+        tree_add(tree, list->order[at], list->above[at] ? list->order[list->above[at]] : NO_ROW);
+    return tree;
 }
 
 static void destroy_paths(void *product) {
@@ -157,7 +186,7 @@ static void destroy_paths(void *product) {
 static bool search_paths(struct heap_query *query, struct heap_paths *paths) {
     struct graph graph = {0};
     row_list roots = {0};
-    bool ok = heap_list_roots(&query->heap, &roots) && heap_strong_graph(query, &graph) &&
+    bool ok = list_roots(&query->heap, &roots) && link_objects_in_order(query, &graph) &&
               graph_breadth_first(&graph, &roots, &paths->tree, &query->pace);
     graph_free(&graph);
     VEC_FREE(&roots);
@@ -201,6 +230,11 @@ const struct heap_dominators *heap_dominators_of(struct heap_query *query) {
     static const char key;
     return product_of(query,
                       (struct trace_lazy_result){&key, build_dominators, destroy_dominators});
+}
+
+const struct tree *heap_dominator_tree_of(struct heap_query *query) {
+    static const char key;
+    return product_of(query, (struct trace_lazy_result){&key, build_dominator_tree, destroy_tree});
 }
 
 const struct heap_paths *heap_paths_of(struct heap_query *query) {

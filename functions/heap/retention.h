@@ -40,8 +40,8 @@ static inline void heap_amount_add(struct heap_amount *sum, struct heap_amount m
 }
 
 static inline struct heap_amount heap_amount_of(const struct heap *heap, row_id object) {
-    return (struct heap_amount){1, column_int(&heap->objects->self_size, object),
-                                column_int(&heap->objects->native_size, object)};
+    return (struct heap_amount){1, max_int(column_int(&heap->objects->self_size, object), -1),
+ max_int(column_int(&heap->objects->native_size, object), 0)};
 }
 
 /* Java and native bytes together. */
@@ -49,17 +49,25 @@ static inline int64_t heap_amount_bytes(struct heap_amount amount) {
     return saturating_add(amount.size, amount.native_size);
 }
 
-/* By object, the total of its subtree; for mem_free, or NULL. */
-MUST_CHECK struct heap_amount *heap_add_up(const struct heap *heap, const struct tree *tree);
-
+/* Place 0 is no object: it stands above the GC roots. */
 struct heap_dominators {
-    struct tree tree;
-    struct heap_amount *retained; /* by object: what would be freed with it, itself included */
+    struct dominator_list list;
+    /* By place: what would be freed with the object, itself included. */
+    row_id *counts;
+    int64_t *sizes, *native_sizes;
 };
 
+static inline struct heap_amount heap_retained_at(const struct heap_dominators *dominators,
+                                                  row_id place) {
+    return (struct heap_amount){dominators->counts[place], dominators->sizes[place],
+                                dominators->native_sizes[place]};
+}
+
+/* Nothing, for an object that is not reachable. */
 static inline struct heap_amount heap_retained(const struct heap_dominators *dominators,
                                                row_id object) {
-    return dominators->retained[object];
+    row_id place = dominators->list.place[object];
+    return place == TREE_OUTSIDE ? (struct heap_amount){0} : heap_retained_at(dominators, place);
 }
 
 /* Of a longer path, a text or a listing of many shows this many steps from each end. */
@@ -74,8 +82,9 @@ struct heap_paths {
     row_id *head; /* the last of the first HEAP_PATH_END_STEPS objects on its path */
 };
 
-/* Both are borrowed from the trace. NULL sets the call's error. */
+/* All are borrowed from the trace. NULL sets the call's error. */
 MUST_CHECK const struct heap_dominators *heap_dominators_of(struct heap_query *query);
+MUST_CHECK const struct tree *heap_dominator_tree_of(struct heap_query *query);
 MUST_CHECK const struct heap_paths *heap_paths_of(struct heap_query *query);
 
 /* The objects at the two ends of the path to a reachable one, from the root down. */
@@ -85,12 +94,5 @@ struct heap_path_ends {
 };
 
 struct heap_path_ends heap_path_ends_of(const struct heap_paths *paths, row_id object);
-
-/* Fills `roots` with the GC roots in the order that settles ties between shortest paths: by the
- * name of their class, and then by row. */
-MUST_CHECK bool heap_list_roots(const struct heap *heap, row_list *roots);
-
-/* The references that keep objects alive, with each object's targets in ascending order. */
-MUST_CHECK bool heap_strong_graph(struct heap_query *query, struct graph *graph);
 
 #endif

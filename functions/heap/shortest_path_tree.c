@@ -11,10 +11,22 @@
     COLUMN(depth, INT, "The references from the GC root: 0 for a root.")
 TABLE_STRUCT(path_tree, PATH_TREE_COLUMNS);
 
+/* By object, the total of its subtree; for mem_free, or NULL. */
+static struct heap_amount *add_up(const struct heap *heap, const struct tree *tree) {
+    struct heap_amount *totals = mem_zalloc(tree->node_count, sizeof *totals);
+    for (row_id at = tree->count; totals && at-- > 0;) {
+        row_id object = tree->order[at];
+        heap_amount_add(&totals[object], heap_amount_of(heap, object));
+        if (tree->parent[object] != NO_ROW)
+            heap_amount_add(&totals[tree->parent[object]], totals[object]);
+    }
+    return totals;
+}
+
 static void run(struct table_call *call) {
     struct heap_query query = heap_query_of(call);
     const struct heap_paths *paths = heap_paths_of(&query);
-    struct heap_amount *totals = paths ? heap_add_up(&query.heap, &paths->tree) : NULL;
+    struct heap_amount *totals = paths ? add_up(&query.heap, &paths->tree) : NULL;
     if (!totals)
         return;
     const struct tree *tree = &paths->tree;

@@ -217,8 +217,9 @@ static void find_suspects(struct finder *finder) {
 
 static void run(struct table_call *call) {
     struct finder finder = {heap_query_of(call)};
-    const struct heap_dominators *dominators = heap_dominators_of(&finder.query);
-    if (dominators && class_tree_build(&finder.tree, &finder.query, &dominators->tree, dominators))
+    const struct tree *objects = heap_dominator_tree_of(&finder.query);
+    const struct heap_dominators *dominators = objects ? heap_dominators_of(&finder.query) : NULL;
+    if (dominators && class_tree_build(&finder.tree, &finder.query, objects, dominators))
         find_suspects(&finder);
     class_tree_free(&finder.tree);
     VEC_FREE(&finder.chains);

@@ -15,8 +15,8 @@ struct writer {
     string_id unknown_type, class_field;
     bool is_android;
     VEC(string_id) index_names; /* "[0]", "[1]", ... */
-    /* The object being written, and its first rows. */
-    row_id object, reference_set, field_set;
+    /* The object being written, and its first field. */
+    row_id object, field_set;
 };
 
 static void add_reference(struct writer *writer, string_id name, row_id target) {
@@ -26,7 +26,7 @@ static void add_reference(struct writer *writer, string_id name, row_id target) 
         type = hprof->classes.items[hprof->objects.items[target - hprof->first_object].class].name;
     struct heap_graph_reference_table *references = writer->dump->heap.references;
     row_id row =
-        heap_dump_add_reference(writer->dump, writer->reference_set, writer->object, target);
+        heap_dump_add_reference(writer->dump, target);
     column_set_string(&references->field_name, row, name);
     column_set_string(&references->field_type_name, row, type);
 }
@@ -152,7 +152,7 @@ static void write_object(struct writer *writer, const struct hprof_object *objec
     const struct heap *heap = &writer->dump->heap;
     const struct hprof_class *class = &writer->hprof->classes.items[object->class];
     struct bytes body = hprof_body(writer->hprof, object);
-    writer->reference_set = heap->references->base.row_count;
+    row_id first_reference = heap->references->base.row_count;
     writer->field_set = heap->primitives->base.row_count;
     row_id type = writer->first_class + object->class;
     size_t size = class->instance_size;
@@ -170,6 +170,7 @@ static void write_object(struct writer *writer, const struct hprof_object *objec
     }
     if (object->shape != HPROF_CLASS_OBJECT && class->held_object != NO_ROW)
         add_reference(writer, writer->class_field, class->held_object);
+    heap_dump_own_references(writer->dump, writer->object, first_reference);
     column_set_row(&heap->objects->type_id, writer->object, type);
     column_set_int(&heap->objects->self_size, writer->object, (int64_t)size);
 }

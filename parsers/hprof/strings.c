@@ -105,10 +105,10 @@ void hprof_write_strings(struct hprof *hprof) {
         .budget = hprof->bodies.size * MAX_TEXT_GROWTH + TEXT_ALLOWANCE};
     for (int i = 0; i < ENCODING_COUNT; i++)
         decoder.converters[i] = iconv_open("UTF-8", encoding_names[i]);
-    VEC_FOR_EACH (&hprof->dump.objects, object)
-        if (heap_class_name_of(heap, *object) == decoder.class &&
+    HEAP_DUMP_FOR_EACH_OBJECT (&hprof->dump, object)
+        if (heap_class_name_of(heap, object) == decoder.class &&
             importer_running(hprof->dump.machine->importer))
-            write_string(hprof, &decoder, *object);
+            write_string(hprof, &decoder, object);
     for (int i = 0; i < ENCODING_COUNT; i++)
         if (decoder.converters[i] != (iconv_t)-1) /* NOLINT(performance-no-int-to-ptr): as above */
             iconv_close(decoder.converters[i]);

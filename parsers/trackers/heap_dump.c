@@ -1,18 +1,18 @@
 #include "parsers/trackers/heap_dump.h"
 
-#include "base/hash.h"
+#include "base/key_map.h"
 
 static void destroy_rows(void *state) {
-    map_free(state);
+    key_map_free(state);
 }
 
 /* From a process and a time to the row of heap_graph. */
-static const struct component dump_rows = {.size = sizeof(struct map), .destroy = destroy_rows};
+static const struct component dump_rows = {.size = sizeof(struct key_map), .destroy = destroy_rows};
 
 row_id heap_dump_row(struct machine *machine, row_id upid, int64_t ts) {
-    struct map *rows = machine_component(machine, &dump_rows);
+    struct key_map *rows = machine_component(machine, &dump_rows);
     bool added;
-    struct map_entry *entry = rows ? map_insert(rows, hash_pair(upid, (uint64_t)ts), &added) : NULL;
+    struct key_map_entry *entry = rows ? key_map_insert(rows, KEY(upid, (uint64_t)ts), &added) : NULL;
     if (!entry)
         return NO_ROW;
     if (added) {
@@ -33,44 +33,10 @@ void heap_dump_init(struct heap_dump *dump, struct machine *machine, row_id upid
                                .ts = ts};
 }
 
-static void forget_ids(struct heap_dump *dump) {
-    VEC_FREE(&dump->objects);
-    row_map_free(&dump->rows);
-}
-
 void heap_dump_free(struct heap_dump *dump) {
-    forget_ids(dump);
+    VEC_FREE(&dump->runs);
     VEC_FREE(&dump->roots);
-}
-
-/* A rotation, so that ids which are not aligned stay distinct. */
-static uint64_t dense_id(const struct heap_dump *dump, uint64_t id) {
-    return id >> dump->alignment_bits | id << (-dump->alignment_bits & 63);
-}
-
-row_id heap_dump_find(const struct heap_dump *dump, uint64_t id) {
-    return row_map_get(&dump->rows, dense_id(dump, id));
-}
-
-void heap_dump_expect(const struct heap_dump *dump, uint64_t id) {
-    __builtin_prefetch(row_map_find(&dump->rows, dense_id(dump, id)));
-}
-
-row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
-    row_id *place = row_map_place(&dump->rows, dense_id(dump, id));
-    if (!place || *place != NO_ROW)
-        return place ? *place : NO_ROW;
-    struct heap_graph_object_table *objects = dump->heap.objects;
-    row_id row = table_add_row(&objects->base);
-    if (row == NO_ROW || !VEC_PUSH(&dump->objects, row))
-        return NO_ROW;
-    column_set_row(&objects->_dump, row, dump->id);
-    column_set_int(&objects->self_size, row, -1);
-    column_set_int(&objects->native_size, row, 0);
-    column_set_int(&objects->type_id, row, 0);
-    column_set_int(&objects->reachable, row, 0);
-    column_set_int(&objects->root_distance, row, -1);
-    return *place = row;
+    row_map_free(&dump->rows);
 }
 
 row_id heap_dump_add_class(struct heap_dump *dump) {
@@ -127,43 +93,71 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
     string_id thunk_field = heap_name(heap, "sun.misc.Cleaner.thunk");
     string_id registry_field =
         heap_name(heap, "libcore.util.NativeAllocationRegistry$CleanerThunk.this$0");
-    VEC_FOR_EACH (&dump->objects, object) {
-        if (heap_class_name_of(heap, *object) != cleaner_class)
+    HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
+        if (heap_class_name_of(heap, object) != cleaner_class)
             continue;
         if (!importer_running(dump->machine->importer))
             return;
-        row_id referent = heap_follow(heap, *object, referent_field);
+        row_id referent = heap_follow(heap, object, referent_field);
         row_id registry =
-            heap_follow(heap, heap_follow(heap, *object, thunk_field), registry_field);
+            heap_follow(heap, heap_follow(heap, object, thunk_field), registry_field);
         if (referent == NO_ROW || registry == NO_ROW)
             continue;
         struct column *sizes = &heap->objects->native_size;
         column_set_int(sizes, referent,
-                       saturating_add(column_int(sizes, referent),
-                                      max_int(size_of(context, *object, registry), 0)));
+                       saturating_add(max_int(column_int(sizes, referent), 0),
+                                      max_int(size_of(context, object, registry), 0)));
     }
 }
 
 /* The referents of weak, phantom and finalizer references. Soft references count as strong. */
-static void mark_weak_references(struct heap_dump *dump) {
+struct weakness {
+    string_id referent, kinds[3];
+};
+
+static void mark_weak_references(const struct heap *heap, const struct weakness *weakness,
+                                 row_id object) {
+    string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, object));
+    if (LIKELY(kind != weakness->kinds[0] && kind != weakness->kinds[1] && kind != weakness->kinds[2]))
+        return;
+    HEAP_FOR_EACH_REFERENCE (heap, object, reference)
+        if (column_string(&heap->references->field_name, reference) == weakness->referent)
+            column_set_int(&heap->references->_weak, reference, 1);
+}
+
+static void complete_objects(const struct heap_dump *dump) {
     const struct heap *heap = &dump->heap;
-    string_id referent = heap_name(heap, "java.lang.ref.Reference.referent");
-    string_id weak = heap_name(heap, "KIND_WEAK_REFERENCE");
-    string_id phantom = heap_name(heap, "KIND_PHANTOM_REFERENCE");
-    string_id finalizer = heap_name(heap, "KIND_FINALIZER_REFERENCE");
-    VEC_FOR_EACH (&dump->objects, object) {
-        string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, *object));
-        if (LIKELY(kind != weak && kind != phantom && kind != finalizer))
-            continue;
-        HEAP_FOR_EACH_REFERENCE (heap, *object, reference)
-            if (column_string(&heap->references->field_name, reference) == referent)
-                column_set_int(&heap->references->_weak, reference, 1);
+    struct heap_graph_object_table *objects = heap->objects;
+    struct weakness weakness = {heap_name(heap, "java.lang.ref.Reference.referent"),
+                                {heap_name(heap, "KIND_WEAK_REFERENCE"),
+                                 heap_name(heap, "KIND_PHANTOM_REFERENCE"),
+                                 heap_name(heap, "KIND_FINALIZER_REFERENCE")}};
+    HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
+        column_set_row(&objects->_dump, object, dump->id);
+        if (!column_code(&objects->native_size, object))
+            column_set_int(&objects->native_size, object, 0);
+        if (UNLIKELY(!column_code(&objects->self_size, object))) {
+            column_set_int(&objects->self_size, object, -1);
+            column_set_int(&objects->type_id, object, 0);
+        }
+        mark_weak_references(heap, &weakness, object);
     }
 }
 
-static void reach(const struct heap *heap, row_id object, int64_t distance) {
-    column_set_int(&heap->objects->reachable, object, 1);
-    column_set_int(&heap->objects->root_distance, object, distance);
+/* A bit for each row from the dump's first. It is small enough to stay in the cache. */
+struct reached {
+    uint64_t *words;
+    row_id first, count;
+};
+
+static ALWAYS_INLINE bool is_reached(const struct reached *reached, row_id object) {
+    row_id bit = object - reached->first;
+    return bit >= reached->count || reached->words[bit / 64] >> bit % 64 & 1;
+}
+
+static ALWAYS_INLINE void reach(struct reached *reached, row_id object) {
+    row_id bit = object - reached->first;
+    reached->words[bit / 64] |= (uint64_t)1 << bit % 64;
 }
 
 /* An object leads to its references, and those to their targets. Each step is started a few places
@@ -175,30 +169,57 @@ static ALWAYS_INLINE void prefetch_search(const struct heap *heap, const row_lis
     };
     if (at + (size_t)2 * AHEAD >= queue->count)
         return;
-    column_prefetch(&heap->objects->reference_set_id, queue->items[at + (size_t)2 * AHEAD]);
-    column_prefetch(&heap->objects->root_distance, queue->items[at + AHEAD]);
+    row_id later = queue->items[at + (size_t)2 * AHEAD];
+    column_prefetch(&heap->objects->reference_set_id, later);
+    column_prefetch(&heap->objects->_reference_count, later);
+    column_prefetch(&heap->objects->root_distance, later);
     row_id first = column_row(&heap->objects->reference_set_id, queue->items[at + AHEAD]);
     column_prefetch(&heap->references->_weak, first);
     column_prefetch(&heap->references->owned_id, first);
 }
 
-/* A breadth-first search, whose queue begins as the list of roots. */
-void heap_dump_finish(struct heap_dump *dump) {
-    mark_weak_references(dump);
-    forget_ids(dump);
+/* Breadth first, a level at a time. The first is the list of roots. */
+static void search(struct heap_dump *dump, struct reached *reached) {
     const struct heap *heap = &dump->heap;
-    row_list *queue = &dump->roots;
-    VEC_FOR_EACH (queue, root)
-        reach(heap, *root, 0);
-    for (size_t at = 0; at < queue->count && importer_running(dump->machine->importer); at++) {
-        row_id object = queue->items[at];
-        prefetch_search(heap, queue, at);
-        int64_t distance = column_int(&heap->objects->root_distance, object) + 1;
-        HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
-            row_id target = heap_strong_target(heap, reference);
-            if (column_int(&heap->objects->reachable, target) == 0 && VEC_PUSH(queue, target))
-                reach(heap, target, distance);
+    row_list *level = &dump->roots;
+    row_list next = {0};
+    VEC_FOR_EACH (level, root)
+        reach(reached, *root);
+    for (int64_t distance = 0; level->count; distance++) {
+        for (size_t at = 0; at < level->count && importer_running(dump->machine->importer); at++) {
+            prefetch_search(heap, level, at);
+            column_set_int(&heap->objects->root_distance, level->items[at], distance);
+            HEAP_FOR_EACH_REFERENCE (heap, level->items[at], reference) {
+                row_id target = heap_strong_target(heap, reference);
+                if (!is_reached(reached, target) && VEC_PUSH(&next, target))
+                    reach(reached, target);
+            }
         }
+        row_list done = *level;
+        *level = next;
+        next = done;
+        next.count = 0;
     }
-    VEC_FREE(queue);
+    VEC_FREE(&next);
+    VEC_FREE(level);
+}
+
+void heap_dump_finish(struct heap_dump *dump) {
+    row_map_free(&dump->rows);
+    if (!dump->runs.count)
+        return;
+    complete_objects(dump);
+    struct reached reached = {.first = dump->runs.items[0].first};
+    reached.count = VEC_LAST(&dump->runs)->end - reached.first;
+    reached.words = mem_zalloc(reached.count / 64 + 1, sizeof *reached.words);
+    if (!reached.words)
+        return;
+    search(dump, &reached);
+    struct heap_graph_object_table *objects = dump->heap.objects;
+    HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
+        column_set_int(&objects->reachable, object, is_reached(&reached, object));
+        if (!is_reached(&reached, object))
+            column_set_int(&objects->root_distance, object, -1);
+    }
+    mem_free(reached.words);
 }

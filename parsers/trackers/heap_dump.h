@@ -7,6 +7,10 @@
 #include "parsers/load/importer.h"
 #include "store/schema/heap_rows.h"
 
+struct heap_row_run {
+    row_id first, end;
+};
+
 /* One dump while it is being read. A dump's ids mean nothing outside it. */
 struct heap_dump {
     struct machine *machine;
@@ -14,11 +18,17 @@ struct heap_dump {
     row_id id; /* in heap_graph */
     row_id upid;
     int64_t ts;
-    row_list objects; /* its rows of heap_graph_object */
+    VEC(struct heap_row_run) runs; /* its rows of heap_graph_object; other dumps' may lie between */
     row_list roots;
     unsigned alignment_bits; /* the low bits of an id that are usually 0; set before the first */
     struct row_map rows;     /* by id */
 };
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `object` is declared here. */
+#define HEAP_DUMP_FOR_EACH_OBJECT(dump, object) \
+    VEC_FOR_EACH (&(dump)->runs, object##_run)  \
+        for (row_id object = object##_run->first; object < object##_run->end; object++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The row of heap_graph for that process and time, added if there is none. */
 row_id heap_dump_row(struct machine *machine, row_id upid, int64_t ts);
@@ -26,36 +36,60 @@ row_id heap_dump_row(struct machine *machine, row_id upid, int64_t ts);
 void heap_dump_init(struct heap_dump *dump, struct machine *machine, row_id upid, int64_t ts);
 void heap_dump_free(struct heap_dump *dump);
 
+/* A rotation, so that ids which are not aligned stay distinct. */
+static inline uint64_t heap_dump_key(const struct heap_dump *dump, uint64_t id) {
+    return id >> dump->alignment_bits | id << (-dump->alignment_bits & 63);
+}
+
 /* The row of the object with that id, or NO_ROW. */
-row_id heap_dump_find(const struct heap_dump *dump, uint64_t id);
+static inline row_id heap_dump_find(const struct heap_dump *dump, uint64_t id) {
+    return row_map_get(&dump->rows, heap_dump_key(dump, id));
+}
 
 /* Tells that the object will soon be looked up. */
-void heap_dump_expect(const struct heap_dump *dump, uint64_t id);
+static ALWAYS_INLINE void heap_dump_expect(const struct heap_dump *dump, uint64_t id) {
+    __builtin_prefetch(row_map_find(&dump->rows, heap_dump_key(dump, id)));
+}
 
-/* The same, added if it is new: of class 0 and size -1. NO_ROW if memory runs out. */
-row_id heap_dump_object(struct heap_dump *dump, uint64_t id);
+/* The same, added if it is new. NO_ROW if memory runs out. An object that never gets a size ends as
+ * one of class 0 and size -1. */
+static ALWAYS_INLINE row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
+    row_id *place = row_map_place(&dump->rows, heap_dump_key(dump, id));
+    if (!place || *place != NO_ROW)
+        return place ? *place : NO_ROW;
+    row_id row = table_add_row(&dump->heap.objects->base);
+    if (UNLIKELY(!dump->runs.count || VEC_LAST(&dump->runs)->end != row) &&
+        (row == NO_ROW || !VEC_PUSH(&dump->runs, (struct heap_row_run){row, row})))
+        return NO_ROW;
+    VEC_LAST(&dump->runs)->end++;
+    return *place = row;
+}
 
 /* A new row of heap_graph_class. */
 row_id heap_dump_add_class(struct heap_dump *dump);
 
-/* An object's references have to be added one after another, to a `set` that is the table's row
- * count before the first. `owned` may be NO_ROW. Returns the row, for the caller to name. */
-static inline row_id heap_dump_add_reference(struct heap_dump *dump, row_id set, row_id owner,
-                                             row_id owned) {
-    struct heap_graph_reference_table *references = dump->heap.references;
-    row_id row = table_add_row(&references->base);
-    column_set_row(&references->owned_id, row, owned);
-    if (row == set)
-        column_set_row(&dump->heap.objects->reference_set_id, owner, set);
-    if (row != NO_ROW)
-        column_set_int(&dump->heap.objects->_reference_count, owner, row - set + 1);
+/* `owned` may be NO_ROW. Returns the row, for the caller to name. */
+static ALWAYS_INLINE row_id heap_dump_add_reference(struct heap_dump *dump, row_id owned) {
+    row_id row = table_add_row(&dump->heap.references->base);
+    column_set_row(&dump->heap.references->owned_id, row, owned);
     return row;
+}
+
+/* Gives `owner` the references that were added since their table had `first` rows. */
+static ALWAYS_INLINE void heap_dump_own_references(struct heap_dump *dump, row_id owner,
+                                                   row_id first) {
+    row_id count = dump->heap.references->base.row_count - first;
+    if (count) {
+        column_set_row(&dump->heap.objects->reference_set_id, owner, first);
+        column_set_int(&dump->heap.objects->_reference_count, owner, count);
+    }
 }
 
 /* The object's row of heap_graph_object_data, added if it has none. */
 row_id heap_dump_data(struct heap_dump *dump, row_id object);
 
-/* Likewise for a field that is not a reference. `bits` is an integer, or those of a double. */
+/* An object's other fields have to be added one after another, to a `set` that is the table's row
+ * count before the first. `bits` is an integer, or those of a double. */
 void heap_dump_add_primitive(struct heap_dump *dump, row_id set, row_id object, string_id name,
                              string_id type, int64_t bits);
 
@@ -69,8 +103,8 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
                                 int64_t (*size_of)(void *context, row_id cleaner, row_id registry),
                                 void *context);
 
-/* The last step, once references are named and classes have their kinds: sets `reachable` and
- * `root_distance`. No object can be looked up or added afterwards. */
+/* The last step, once references are named and classes have their kinds: sets `reachable`,
+ * `root_distance` and what else is missing. No object can be looked up or added afterwards. */
 void heap_dump_finish(struct heap_dump *dump);
 
 #endif

@@ -28,11 +28,13 @@ string_id heap_name(const struct heap *heap, const char *name);
 
 /* The row after `row` in a set of adjacent rows, whose id is its first row; or NO_ROW. */
 static inline row_id heap_next_in_set(const struct column *set_ids, row_id row) {
-    return column_code(set_ids, row + 1) == column_code(set_ids, row) ? row + 1 : NO_ROW;
+    uint64_t set = column_code(set_ids, row);
+    return set && column_code(set_ids, row + 1) == set ? row + 1 : NO_ROW;
 }
 
 static inline row_id heap_reference_count(const struct heap *heap, row_id object) {
-    return (row_id)max_int(column_int(&heap->objects->_reference_count, object), 0);
+    uint64_t count = (uint64_t)column_int(&heap->objects->_reference_count, object);
+    return count <= heap->references->base.row_count ? (row_id)count : 0;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the last argument is declared here. */
@@ -80,7 +82,7 @@ int64_t heap_primitive(const struct heap *heap, row_id object, string_id field);
 static inline row_id heap_strong_target(const struct heap *heap, row_id reference) {
     return column_code(&heap->references->_weak, reference)
                ? NO_ROW
-               : column_row(&heap->references->owned_id, reference);
+               : column_row_below(&heap->references->owned_id, reference, heap->objects->base.row_count);
 }
 
 /* A class's name taken apart: "java.lang.Class<a.B[][]>" is a.B, with 2 dimensions, as statics. */

@@ -32,11 +32,12 @@ void heap_derive_from_owner(struct table *table, struct column *column) {
     const struct heap_graph_reference_table *references =
         (struct heap_graph_reference_table *)table;
     const struct heap_graph_object_table *objects = heap_graph_object_table(trace_of_table(table));
+    row_id left = table->row_count;
     for (row_id owner = 0; owner < objects->base.row_count; owner++) {
         row_id first = column_row(&objects->reference_set_id, owner);
         int64_t count = column_int(&objects->_reference_count, owner);
-        for (row_id i = 0; i < count; i++)
-            column_set_row(column, first + i, column == &references->owner_id ? owner : first);
+        for (row_id row = first; row - first < count && row < table->row_count && left; row++, left--)
+            column_set_row(column, row, column == &references->owner_id ? owner : first);
     }
 }
 

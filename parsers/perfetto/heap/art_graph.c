@@ -1,7 +1,8 @@
 #include "parsers/perfetto/heap/art_graph.h"
 
-#include "base/hash.h"
+#include "base/key_map.h"
 #include "base/sort.h"
+#include "protos/perfetto/profiles/java_heap.pb.h"
 
 DEFINE_STAT(heap_graph_malformed_packet, STAT_ERROR,
             "Parts of a Java heap dump that made no sense, by upid.", .from_trace = true,
@@ -30,34 +31,31 @@ static const char *const root_names[] = {
     "ROOT_REFERENCE_CLEANUP", "ROOT_VM_INTERNAL",     "ROOT_JNI_MONITOR"};
 
 enum {
-    KIND_NO_REFERENCES = 2,
-    KIND_STRING = 3,
-    KIND_ARRAY = 4,
     /* The lowest bit of a registry's size says whether the memory came from malloc. */
     REGISTRY_MALLOCED_BIT = 1,
 };
 
 struct art_type *art_graph_type(struct art_graph *graph, uint64_t id) {
-    row_id place = map_get_row(&graph->type_places, id);
+    row_id place = row_map_get(&graph->type_places, id);
     if (LIKELY(place != NO_ROW))
         return &graph->types.items[place];
     if (!VEC_PUSH(&graph->types, (struct art_type){.id = id, .class = NO_ROW}))
         return NULL;
-    map_put(&graph->type_places, id, (int64_t)graph->types.count - 1);
+    row_map_remember(&graph->type_places, id, (row_id)graph->types.count - 1);
     return VEC_LAST(&graph->types);
 }
 
 row_id art_graph_class(struct art_graph *graph, struct art_type *type) {
     if (UNLIKELY(type->class == NO_ROW)) {
         type->class = heap_dump_add_class(&graph->dump);
-        map_put(&graph->class_places, type->class, type - graph->types.items);
+        row_map_remember(&graph->class_places, type->class, (row_id)(type - graph->types.items));
     }
     return type->class;
 }
 
 static const struct art_type *described_type(const struct art_graph *graph,
-                                             const struct map *places, uint64_t key) {
-    row_id place = map_get_row(places, key);
+                                             const struct row_map *places, uint64_t key) {
+    row_id place = row_map_get(places, key);
     return place != NO_ROW && graph->types.items[place].described ? &graph->types.items[place]
                                                                   : NULL;
 }
@@ -122,8 +120,8 @@ static bool next_field(const struct art_graph *graph, struct layout_walk *walk, 
 static bool name_references(struct art_graph *graph, row_id object, const struct art_type *type,
                             const struct column *field_ids) {
     struct heap_graph_reference_table *references = graph->dump.heap.references;
-    bool has_fields = !type || (type->kind != KIND_NO_REFERENCES && type->kind != KIND_STRING &&
-                                type->kind != KIND_ARRAY);
+    bool has_fields = !type || (type->kind != CLASS_WITHOUT_REFERENCES &&
+                                type->kind != CLASS_OF_STRINGS && type->kind != CLASS_OF_ARRAYS);
     struct layout_walk walk = {.type = type};
     bool complete = true;
     HEAP_FOR_EACH_REFERENCE (&graph->dump.heap, object, reference) {
@@ -133,11 +131,11 @@ static bool name_references(struct art_graph *graph, row_id object, const struct
             break;
         if (implied && !next_field(graph, &walk, &id))
             return false;
-        const struct map_entry *field = map_find(&graph->fields, id);
+        row_id place = row_map_get(&graph->field_places, id);
+        const struct art_field *field = place == NO_ROW ? NULL : &graph->fields.items[place];
         if (field) {
-            uint64_t names = (uint64_t)field->number;
-            column_set_string(&references->field_name, reference, (string_id)(names >> 32));
-            column_set_string(&references->field_type_name, reference, (string_id)names);
+            column_set_string(&references->field_name, reference, field->name);
+            column_set_string(&references->field_type_name, reference, field->type);
         }
         complete &= field || !implied;
     }
@@ -147,61 +145,75 @@ static bool name_references(struct art_graph *graph, row_id object, const struct
 static void complete_objects(struct art_graph *graph, const struct column *field_ids) {
     const struct heap *heap = &graph->dump.heap;
     bool complete = true;
-    VEC_FOR_EACH (&graph->dump.objects, object) {
+    HEAP_DUMP_FOR_EACH_OBJECT (&graph->dump, object) {
         if (!importer_running(graph->dump.machine->importer))
             return;
+        if (!heap_reference_count(heap, object) && column_int(&heap->objects->self_size, object))
+            continue;
         const struct art_type *type =
-            described_type(graph, &graph->class_places, heap_class_of(heap, *object));
-        if (column_int(&heap->objects->self_size, *object) == 0) {
-            column_set_int(&heap->objects->self_size, *object, type ? type->object_size : 0);
+            described_type(graph, &graph->class_places, heap_class_of(heap, object));
+        if (column_int(&heap->objects->self_size, object) == 0) {
+            column_set_int(&heap->objects->self_size, object, type ? type->object_size : 0);
             complete &= type != NULL;
         }
-        complete &= name_references(graph, *object, type, field_ids);
+        complete &= name_references(graph, object, type, field_ids);
     }
     if (!complete)
         art_graph_count(graph, &stat_heap_graph_malformed_packet);
 }
 
-/* The same for a class and for the class of the object that holds its statics. */
-static uint64_t class_key(const struct heap *heap, row_id class) {
+/* Where the row is kept of the plain class that has this one's name and location. */
+static struct key_map_entry *plain_class(struct key_map *classes, const struct heap *heap,
+                                         row_id class) {
     struct heap_type_name name = heap_split_type_name(column_text(&heap->classes->name, class));
-    return hash_pair(hash_pair(hash_bytes(name.element), name.dimensions.size),
-                     column_string(&heap->classes->location, class));
+    string_id element = string_pool_find(&heap->trace->strings, name.element);
+    bool added;
+    struct key_map_entry *entry = key_map_insert(
+        classes, KEY(element, name.dimensions.size, column_string(&heap->classes->location, class)),
+        &added);
+    if (entry && added)
+        entry->number = NO_ROW;
+    return entry;
+}
+
+static row_id plain_class_of(struct key_map *classes, const struct heap *heap, row_id object) {
+    const struct key_map_entry *entry = plain_class(classes, heap, heap_class_of(heap, object));
+    return entry ? (row_id)entry->number : NO_ROW;
 }
 
 /* Older runtimes give a class's superclass only as a field of the object that holds its statics. */
 static void link_superclasses(struct art_graph *graph) {
     const struct heap *heap = &graph->dump.heap;
-    struct map plain_classes = {0}; /* by class_key */
-    struct map static_keys = {0};   /* by row */
+    struct key_map plain_classes = {0};
+    struct row_map statics_classes = {0}; /* a set */
     VEC_FOR_EACH (&graph->types, type) {
         struct heap_type_name name = heap_split_type_name(trace_text(heap->trace, type->name));
         if (!type->described || name.dimensions.size)
             continue;
         if (name.statics) {
-            map_put(&static_keys, type->class, (int64_t)class_key(heap, type->class));
+            row_map_remember(&statics_classes, type->class, type->class);
             continue;
         }
-        map_put(&plain_classes, class_key(heap, type->class), type->class);
+        struct key_map_entry *entry = plain_class(&plain_classes, heap, type->class);
+        if (entry)
+            entry->number = type->class;
         const struct art_type *superclass = superclass_of(graph, type);
         if (superclass)
             column_set_row(&heap->classes->superclass_id, type->class, superclass->class);
     }
     string_id field = heap_name(heap, "java.lang.Class.superClass");
-    for (size_t i = 0; static_keys.count && i < graph->dump.objects.count; i++) {
-        row_id object = graph->dump.objects.items[i];
-        const struct map_entry *own = map_find(&static_keys, heap_class_of(heap, object));
-        row_id above = own ? heap_follow(heap, object, field) : NO_ROW;
-        if (above == NO_ROW)
-            continue;
-        row_id class = map_get_row(&plain_classes, (uint64_t)own->number);
-        if (column_row(&heap->classes->superclass_id, class) == NO_ROW)
-            column_set_row(
-                &heap->classes->superclass_id, class,
-                map_get_row(&plain_classes, class_key(heap, heap_class_of(heap, above))));
+    HEAP_DUMP_FOR_EACH_OBJECT (&graph->dump, object) {
+        if (!statics_classes.rows.count)
+            break;
+        bool is_class = row_map_get(&statics_classes, heap_class_of(heap, object)) != NO_ROW;
+        row_id above = is_class ? heap_follow(heap, object, field) : NO_ROW;
+        row_id class = above == NO_ROW ? NO_ROW : plain_class_of(&plain_classes, heap, object);
+        if (class != NO_ROW && column_row(&heap->classes->superclass_id, class) == NO_ROW)
+            column_set_row(&heap->classes->superclass_id, class,
+                           plain_class_of(&plain_classes, heap, above));
     }
-    map_free(&plain_classes);
-    map_free(&static_keys);
+    key_map_free(&plain_classes);
+    row_map_free(&statics_classes);
 }
 
 /* What the zygote and the boot image hold is never collected, so it counts as a root too. */
@@ -212,10 +224,10 @@ static void add_roots(struct art_graph *graph) {
                            root_names[root->kind < ARRAY_COUNT(root_names) ? root->kind : 0]);
     string_id zygote = heap_name(&dump->heap, "HEAP_TYPE_ZYGOTE");
     string_id image = heap_name(&dump->heap, "HEAP_TYPE_BOOT_IMAGE");
-    VEC_FOR_EACH (&dump->objects, object) {
-        string_id type = column_string(&dump->heap.objects->heap_type, *object);
+    HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
+        string_id type = column_string(&dump->heap.objects->heap_type, object);
         if (type == zygote || type == image)
-            heap_dump_add_root(dump, *object, "ROOT_VM_INTERNAL");
+            heap_dump_add_root(dump, object, "ROOT_VM_INTERNAL");
     }
 }
 
@@ -243,9 +255,10 @@ void art_graph_destroy(struct art_graph *graph) {
     VEC_FREE(&graph->types);
     VEC_FREE(&graph->layouts);
     VEC_FREE(&graph->roots);
-    map_free(&graph->type_places);
-    map_free(&graph->class_places);
-    map_free(&graph->fields);
+    VEC_FREE(&graph->fields);
+    row_map_free(&graph->type_places);
+    row_map_free(&graph->class_places);
+    row_map_free(&graph->field_places);
     map_free(&graph->locations);
     map_free(&graph->registry_sizes);
     mem_free(graph);

@@ -20,6 +20,10 @@ struct art_type {
     size_t first_field, field_count; /* its own reference fields, in `layouts` */
 };
 
+struct art_field {
+    string_id name, type;
+};
+
 struct art_root {
     uint64_t object_id;
     uint64_t kind;
@@ -32,10 +36,11 @@ struct art_graph {
     string_id heap_type; /* of the last object */
 
     VEC(struct art_type) types;
-    struct map type_places;  /* from a type's id to its place in `types` */
-    struct map class_places; /* likewise from its row */
-    VEC(uint64_t) layouts;   /* field ids */
-    struct map fields;       /* from a field's id to its name << 32 | the name of its type */
+    struct row_map type_places;  /* from a type's id to its place in `types` */
+    struct row_map class_places; /* likewise from its row */
+    VEC(uint64_t) layouts;       /* field ids */
+    VEC(struct art_field) fields;
+    struct row_map field_places; /* by id */
     struct map locations;
     VEC(struct art_root) roots;
     struct map registry_sizes; /* from the row of a NativeAllocationRegistry */
@@ -47,10 +52,23 @@ MUST_CHECK struct art_type *art_graph_type(struct art_graph *graph, uint64_t id)
 /* The type's row of heap_graph_class, added if it has none. */
 row_id art_graph_class(struct art_graph *graph, struct art_type *type);
 
+/* The same from a type's id; NO_ROW if memory runs out. */
+static ALWAYS_INLINE row_id art_graph_class_of(struct art_graph *graph, uint64_t id) {
+    row_id place = row_map_get(&graph->type_places, id);
+    if (LIKELY(place != NO_ROW && graph->types.items[place].class != NO_ROW))
+        return graph->types.items[place].class;
+    struct art_type *type = art_graph_type(graph, id);
+    return type ? art_graph_class(graph, type) : NO_ROW;
+}
+
 /* Completes the dump's rows. `field_ids` has the ids of the references that gave theirs. */
 void art_graph_finish(struct art_graph *graph, const struct column *field_ids);
 
 void art_graph_destroy(struct art_graph *graph);
+
+static inline int64_t art_size(uint64_t value) {
+    return value > INT64_MAX ? INT64_MAX : (int64_t)value;
+}
 
 static inline void art_graph_count(struct art_graph *graph, const struct stat_def *stat) {
     stats_add(graph->dump.machine, stat, graph->dump.upid, 1);

@@ -3,21 +3,11 @@
  * name stands. A class takes the mappings of its own app; if that is unknown, those of any. */
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/stacks/android_package.h"
+#include "protos/perfetto/android/deobfuscation.pb.h"
+#include "protos/perfetto/packet.pb.h"
 #include "store/schema/heap_rows.h"
 #include "store/schema/system.h"
 #include "store/schema/tasks.h"
-
-enum {
-    PACKET_DEOBFUSCATION = 64,
-
-    MAPPING_PACKAGE = 1,
-    MAPPING_CLASS = 3,
-
-    /* Of a class or a field. */
-    NAME_SHORT = 1,
-    NAME_ORIGINAL = 2,
-    CLASS_FIELD = 3,
-};
 
 struct renamer {
     struct trace *trace;
@@ -35,19 +25,20 @@ static string_id intern_joined(struct renamer *renamer, struct bytes class, stru
 
 /* A field that was moved from another class comes with that class's name. */
 static void read_class(struct renamer *renamer, string_id package, struct bytes class) {
-    struct bytes short_name = wire_text(wire_find(class, NAME_SHORT));
-    struct bytes original = wire_text(wire_find(class, NAME_ORIGINAL));
+    struct bytes short_name = wire_text(wire_find(class, CLASS_RENAME_OBFUSCATED_NAME));
+    struct bytes original = wire_text(wire_find(class, CLASS_RENAME_DEOBFUSCATED_NAME));
     string_id from = string_pool_intern(&renamer->names, short_name);
     string_id to = string_pool_intern(&renamer->names, original);
     map_put(&renamer->classes, from, to);
     map_put(&renamer->classes, (uint64_t)package << 32 | from, to);
     WIRE_FOR_EACH (field, class) {
-        if (field.number != CLASS_FIELD)
+        if (field.number != CLASS_RENAME_OBFUSCATED_MEMBERS)
             continue;
-        struct bytes name = wire_text(wire_find(field.bytes, NAME_ORIGINAL));
+        struct bytes name = wire_text(wire_find(field.bytes, MEMBER_RENAME_DEOBFUSCATED_NAME));
         to = bytes_contains(name, ".") ? string_pool_intern(&renamer->names, name)
                                        : intern_joined(renamer, original, name);
-        from = intern_joined(renamer, short_name, wire_find(field.bytes, NAME_SHORT).bytes);
+        from = intern_joined(renamer, short_name,
+                             wire_find(field.bytes, MEMBER_RENAME_OBFUSCATED_NAME).bytes);
         map_put(&renamer->fields, from, to);
     }
 }
@@ -142,10 +133,11 @@ static void read_mapping(const struct packet *packet) {
     if (!renamer)
         return;
     string_id package =
-        string_pool_intern(&renamer->names, wire_find(packet->payload, MAPPING_PACKAGE).bytes);
+        string_pool_intern(&renamer->names, wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes);
     WIRE_FOR_EACH (field, packet->payload)
-        if (field.number == MAPPING_CLASS && importer_running(packet->importer))
+        if (field.number == RENAMES_OBFUSCATED_CLASSES && importer_running(packet->importer))
             read_class(renamer, package, field.bytes);
 }
 
-DEFINE_PACKET_HANDLER(heap_deobfuscation, .field = PACKET_DEOBFUSCATION, .read = read_mapping);
+DEFINE_PACKET_HANDLER(heap_deobfuscation, .field = PACKET_DEOBFUSCATION_MAPPING,
+                      .read = read_mapping);

@@ -1,0 +1,151 @@
+#include "parsers/perfetto/heap/art_objects.h"
+
+#include "parsers/input/wire.h"
+#include "protos/perfetto/profiles/java_heap.pb.h"
+
+static const char *const heap_type_names[] = {NULL, "HEAP_TYPE_APP", "HEAP_TYPE_ZYGOTE",
+                                              "HEAP_TYPE_BOOT_IMAGE"};
+
+static const struct {
+    uint32_t number;
+    const char *name, *type;
+} bitmap_fields[] = {
+    {OBJECT_BITMAP_ID_FIELD, "android.graphics.Bitmap.mId", "long"},
+    {OBJECT_BITMAP_SOURCE_ID_FIELD, "android.graphics.Bitmap.mSourceId", "long"},
+    {OBJECT_BITMAP_WIDTH_FIELD, "android.graphics.Bitmap.mWidth", "int"},
+    {OBJECT_BITMAP_HEIGHT_FIELD, "android.graphics.Bitmap.mHeight", "int"},
+};
+
+/* The list has room: a number takes at least a byte. */
+static ALWAYS_INLINE bool append_ids(art_id_list *ids, struct wire_field field) {
+    uint64_t *next = ids->items + ids->count;
+    if (field.type != WIRE_BYTES)
+        *next++ = field.value;
+    const char *at = field.bytes.data;
+    const char *end = bytes_end(field.bytes);
+    while (at && at != end)
+        at = varint_read(at, end, next++);
+    ids->count = (size_t)(next - ids->items);
+    return at == end;
+}
+
+void art_objects_read(struct art_objects *objects, struct art_graph *graph, struct bytes message) {
+    size_t first_target = objects->targets.count;
+    size_t first_field = objects->fields.count;
+    if (!VEC_RESERVE(&objects->targets, first_target + message.size + 1) ||
+        !VEC_RESERVE(&objects->fields, first_field + message.size + 1))
+        return;
+    struct art_object object = {.is_sound = true};
+    uint64_t delta = 0;
+    uint64_t base = 0;
+    struct bytes rest = message;
+    /* In the order that they usually come, these need no dispatch. */
+    if (!wire_take_varint(&rest, OBJECT_ID_DELTA, &delta))
+        wire_take_varint(&rest, OBJECT_ID, &object.id);
+    wire_take_varint(&rest, OBJECT_TYPE_ID, &object.type_id);
+    wire_take_varint(&rest, OBJECT_SELF_SIZE, &object.size);
+    for (struct wire_field field; wire_next(&rest, &field);) {
+        if (field.number == OBJECT_REFERENCE_OBJECT_ID)
+            object.is_sound &= append_ids(&objects->targets, field);
+        else if (field.number == OBJECT_REFERENCE_FIELD_ID)
+            object.is_sound &= append_ids(&objects->fields, field);
+        else if (field.number == OBJECT_REFERENCE_FIELD_ID_BASE)
+            base = field.value;
+        else if (field.number == OBJECT_ID)
+            object.id = field.value;
+        else if (field.number == OBJECT_ID_DELTA)
+            delta = field.value;
+        else if (field.number == OBJECT_TYPE_ID)
+            object.type_id = field.value;
+        else if (field.number == OBJECT_SELF_SIZE)
+            object.size = field.value;
+        else
+            object.rare = message;
+    }
+    object.targets_end = objects->targets.count;
+    object.fields_end = objects->fields.count;
+    size_t field_count = object.fields_end - first_field;
+    object.is_sound &=
+        !rest.size && (!field_count || field_count == object.targets_end - first_target);
+    for (size_t i = first_target; i < object.targets_end; i++) {
+        uint64_t *target = &objects->targets.items[i];
+        *target += *target ? base : 0;
+        heap_dump_expect(&graph->dump, *target);
+    }
+    /* Even a bad object is the one that the next one's id and heap are relative to. */
+    graph->last_object_id = object.id = delta ? graph->last_object_id + delta : object.id;
+    objects->batch[objects->count++] = object;
+    if (objects->count == ART_OBJECT_BATCH)
+        art_objects_flush(objects, graph);
+}
+
+static void read_heap_type(struct art_graph *graph, struct bytes message) {
+    struct wire_field type = wire_find(message, OBJECT_HEAP_TYPE_DELTA);
+    if (type.number)
+        graph->heap_type = trace_intern_text(
+            graph->dump.heap.trace,
+            heap_type_names[type.value < ARRAY_COUNT(heap_type_names) ? type.value : 0]);
+}
+
+static void add_rare_fields(struct art_graph *graph, row_id row, struct bytes message) {
+    struct heap_dump *dump = &graph->dump;
+    struct trace *trace = dump->heap.trace;
+    uint64_t id;
+    for (struct wire_numbers ids = {message, OBJECT_RUNTIME_INTERNAL_OBJECT_ID};
+         wire_next_number(&ids, &id);)
+        column_set_text(&dump->heap.references->field_name,
+                        heap_dump_add_reference(dump, heap_dump_object(dump, id)),
+                        BYTES("runtimeInternalObjects"));
+    struct wire_field fields[OBJECT_FIELD_LIMIT];
+    wire_index(message, fields, ARRAY_COUNT(fields));
+    struct wire_field registry_size = fields[OBJECT_NATIVE_ALLOCATION_REGISTRY_SIZE_FIELD];
+    if (registry_size.number)
+        map_put(&graph->registry_sizes, row, wire_int64(registry_size));
+    row_id set = dump->heap.primitives->base.row_count;
+    for (size_t i = 0; i < ARRAY_COUNT(bitmap_fields); i++)
+        if (fields[bitmap_fields[i].number].number)
+            heap_dump_add_primitive(dump, set, row, trace_intern_text(trace, bitmap_fields[i].name),
+                                    trace_intern_text(trace, bitmap_fields[i].type),
+                                    wire_int64(fields[bitmap_fields[i].number]));
+}
+
+/* Its lists begin where those of `previous` end. */
+static ALWAYS_INLINE void add_object(struct art_objects *objects, struct art_graph *graph,
+                                     const struct art_object *object,
+                                     const struct art_object *previous) {
+    struct heap_dump *dump = &graph->dump;
+    if (UNLIKELY(object->rare.data))
+        read_heap_type(graph, object->rare);
+    if (UNLIKELY(!object->is_sound)) {
+        art_graph_count(graph, &stat_heap_graph_malformed_packet);
+        return;
+    }
+    row_id row = heap_dump_object(dump, object->id);
+    column_set_row(&dump->heap.objects->type_id, row, art_graph_class_of(graph, object->type_id));
+    column_set_int(&dump->heap.objects->self_size, row, art_size(object->size));
+    column_set_string(&dump->heap.objects->heap_type, row, graph->heap_type);
+    row_id first = dump->heap.references->base.row_count;
+    size_t field = previous->fields_end;
+    for (size_t i = previous->targets_end; i < object->targets_end; i++) {
+        uint64_t id = objects->targets.items[i];
+        row_id reference = heap_dump_add_reference(dump, id ? heap_dump_object(dump, id) : NO_ROW);
+        if (field < object->fields_end)
+            column_set_int(&objects->field_ids, reference, (int64_t)objects->fields.items[field++]);
+    }
+    if (UNLIKELY(object->rare.data))
+        add_rare_fields(graph, row, object->rare);
+    heap_dump_own_references(dump, row, first);
+}
+
+void art_objects_flush(struct art_objects *objects, struct art_graph *graph) {
+    static const struct art_object none;
+    for (size_t i = 0; i < objects->count; i++)
+        add_object(objects, graph, &objects->batch[i], i ? &objects->batch[i - 1] : &none);
+    objects->count = objects->targets.count = objects->fields.count = 0;
+}
+
+void art_objects_free(struct art_objects *objects) {
+    column_free(&objects->field_ids);
+    VEC_FREE(&objects->targets);
+    VEC_FREE(&objects->fields);
+}
