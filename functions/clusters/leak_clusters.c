@@ -134,7 +134,8 @@ static bool rank_clusters(struct fleet *fleet) {
     map_free(&seen);
     if (!ok || !fleet->clusters.count)
         return false;
-    os_sort(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster), compare_clusters, NULL);
+    os_sort(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster), compare_clusters,
+            NULL);
     for (size_t i = 0; i < fleet->clusters.count; i++)
         map_put(&fleet->places, fleet->clusters.items[i].group, (int64_t)i);
     return true;

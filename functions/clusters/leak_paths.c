@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "base/map.h"
 #include "base/os.h"
 #include "functions/clusters/kmeans.h"
-#include "base/map.h"
 #include "functions/heap/library_classes.h"
 
 /* A path is folded into a shorter one if it retains at least this much of what that does. */

@@ -6,13 +6,13 @@
 #define CARRIED(COLUMN, name) COLUMN(name, ANY, "One of the tree's columns.")
 #define FOUR_CARRIED(COLUMN, a, b, c, d) \
     CARRIED(COLUMN, a) CARRIED(COLUMN, b) CARRIED(COLUMN, c) CARRIED(COLUMN, d)
-#define ORDERED_COLUMNS(COLUMN)                            \
-    COLUMN(_tree_id, ID, "The node's position.")           \
-    COLUMN(_tree_parent_id, INT, "That of its parent.")    \
-    CARRIED(COLUMN, id)                                    \
-    CARRIED(COLUMN, parent_id)                             \
-    FOUR_CARRIED(COLUMN, c0, c1, c2, c3)                   \
-    FOUR_CARRIED(COLUMN, c4, c5, c6, c7)                   \
+#define ORDERED_COLUMNS(COLUMN)                         \
+    COLUMN(_tree_id, ID, "The node's position.")        \
+    COLUMN(_tree_parent_id, INT, "That of its parent.") \
+    CARRIED(COLUMN, id)                                 \
+    CARRIED(COLUMN, parent_id)                          \
+    FOUR_CARRIED(COLUMN, c0, c1, c2, c3)                \
+    FOUR_CARRIED(COLUMN, c4, c5, c6, c7)                \
     FOUR_CARRIED(COLUMN, c8, c9, c10, c11)
 TABLE_STRUCT(ordered, ORDERED_COLUMNS);
 
@@ -32,7 +32,8 @@ struct orderer {
 static bool number_nodes(struct orderer *orderer) {
     for (row_id row = 0; row < orderer->rows->row_count; row++) {
         row_id node;
-        if (!graph_input_node(&orderer->nodes, column_value(&orderer->rows->columns[0], row), &node))
+        if (!graph_input_node(&orderer->nodes, column_value(&orderer->rows->columns[0], row),
+                              &node))
             return false;
         if (node != row)
             return error_set(orderer->nodes.call->error, "each node needs an id of its own");
@@ -79,7 +80,8 @@ static void run(struct table_call *call) {
                               .positions = mem_alloc(rows->row_count, sizeof(row_id))};
     graph_input_init(&orderer.nodes, call);
     bool ok = orderer.positions && number_nodes(&orderer);
-    if (rows->row_count && FIRST_CARRIED + rows->def->column_count > call->result->def->column_count)
+    if (rows->row_count &&
+        FIRST_CARRIED + rows->def->column_count > call->result->def->column_count)
         ok = error_set(call->error, "a tree carries at most twelve columns");
     for (row_id row = 0; ok && row < rows->row_count; row++)
         ok = write_branch(&orderer, row);

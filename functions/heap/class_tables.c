@@ -24,9 +24,11 @@
 
 /* Two views of the same columns. */
 #define SUMMARY_COLUMNS(COLUMN) \
-    NODE_COLUMNS(COLUMN) HEAP_TYPE_COLUMN(COLUMN, true) SIZE_COLUMNS(COLUMN, false) HASH_COLUMN(COLUMN, true)
+    NODE_COLUMNS(COLUMN)        \
+    HEAP_TYPE_COLUMN(COLUMN, true) SIZE_COLUMNS(COLUMN, false) HASH_COLUMN(COLUMN, true)
 #define BARE_COLUMNS(COLUMN) \
-    NODE_COLUMNS(COLUMN) HEAP_TYPE_COLUMN(COLUMN, false) SIZE_COLUMNS(COLUMN, true) HASH_COLUMN(COLUMN, false)
+    NODE_COLUMNS(COLUMN)     \
+    HEAP_TYPE_COLUMN(COLUMN, false) SIZE_COLUMNS(COLUMN, true) HASH_COLUMN(COLUMN, false)
 TABLE_STRUCT(class_nodes, SUMMARY_COLUMNS);
 
 static row_id add_row(struct heap_query *query, const struct class_node *node, row_id parent) {
@@ -81,9 +83,9 @@ static void write_tree(struct heap_query *query, const struct tree *objects) {
     class_tree_free(&tree);
 }
 
-#define OBJECT_PATH_COLUMNS(COLUMN)                                 \
-    COLUMN(id, INT, "A reachable object.")                          \
-    COLUMN(path_hash, INT, "The path_hash_stable of its node.")     \
+#define OBJECT_PATH_COLUMNS(COLUMN)                             \
+    COLUMN(id, INT, "A reachable object.")                      \
+    COLUMN(path_hash, INT, "The path_hash_stable of its node.") \
     COLUMN(parent_path_hash, INT, "That of the node above; 0 at the top.")
 TABLE_STRUCT(object_paths, OBJECT_PATH_COLUMNS);
 
@@ -151,7 +153,8 @@ DEFINE_CLASS_TREE(_heap_graph_dominator_class_tree, BARE_COLUMNS, "dominator_cla
 DEFINE_CLASS_TREE(_heap_graph_path_hashes, OBJECT_PATH_COLUMNS, "class_tree", run_objects_by_paths,
                   "Each object's node in _heap_graph_class_tree.");
 DEFINE_CLASS_TREE(_heap_graph_dominator_path_hashes, OBJECT_PATH_COLUMNS, "dominator_class_tree",
-                  run_objects_by_dominators, "Each object's node in _heap_graph_dominator_class_tree.");
+                  run_objects_by_dominators,
+                  "Each object's node in _heap_graph_dominator_class_tree.");
 DEFINE_CLASS_TREE(heap_retained_tree, SUMMARY_COLUMNS, "dominator_class_tree", run_by_dominators,
                   "The dominator tree of each Java heap dump, merged by class. A node's "
                   "cumulative_size is what its objects retain.");

@@ -7,9 +7,11 @@ static row_id node_for(struct class_tree *tree, struct key_map *by_key, const st
     string_id name = heap_class_name_of(heap, object);
     if (parent < tree->nodes.count && tree->nodes.items[parent].name == name)
         return parent;
-    uint64_t origin = parent != NO_ROW ? 0 : (uint64_t)heap_dump_of(heap, object) << 32 |
+    uint64_t origin = parent != NO_ROW ? 0
+                                       : (uint64_t)heap_dump_of(heap, object) << 32 |
                                              column_string(&heap->objects->root_type, object);
-    struct bytes key = KEY((uint64_t)parent << 32 | name, column_string(&heap->objects->heap_type, object), origin);
+    struct bytes key = KEY((uint64_t)parent << 32 | name,
+                           column_string(&heap->objects->heap_type, object), origin);
     row_id node = key_map_get_row(by_key, key);
     if (node != NO_ROW)
         return node;
@@ -62,4 +64,3 @@ void class_tree_free(struct class_tree *tree) {
     VEC_FREE(&tree->nodes);
     mem_free(tree->node_of);
 }
-

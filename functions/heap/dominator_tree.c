@@ -55,8 +55,10 @@ static void run_dominator_tree(struct table_call *call) {
             continue;
         row_id row = table_add_row(call->result);
         column_set_row(&result->id, row, object);
-        column_set_row(&result->idom_id, row, list->above[at] ? list->order[list->above[at]] : NO_ROW);
-        write_amount(call->result, &result->dominated_obj_count, row, heap_retained_at(dominators, at));
+        column_set_row(&result->idom_id, row,
+                       list->above[at] ? list->order[list->above[at]] : NO_ROW);
+        write_amount(call->result, &result->dominated_obj_count, row,
+                     heap_retained_at(dominators, at));
         column_set_int(&result->depth, row, depths[at]);
     }
     mem_free(depths);

@@ -13,7 +13,7 @@
     HEAP_DUMP_COLUMNS(COLUMN)                                                                      \
     COLUMN(kind, TEXT, "'string', 'array' or 'object'.")                                           \
     COLUMN(class_name, TEXT, "Their class.")                                                       \
-    COLUMN(value, TEXT, "The text of a string, or how a byte array begins.")                                                   \
+    COLUMN(value, TEXT, "The text of a string, or how a byte array begins.")                       \
     COLUMN(object_count, INT, "How many copies there are.")                                        \
     COLUMN(self_size, INT, "The bytes of one, without what it points to.")                         \
     COLUMN(wasted_size, INT, "The bytes that they retain, less those of one: what sharing saves.") \
@@ -92,8 +92,8 @@ static struct bytes describe(const struct matcher *matcher, row_id object, word_
                 VEC_PUSH(words, (uint64_t)column_int(&heap->primitives->_value, field));
         HEAP_FOR_EACH_REFERENCE (heap, object, reference) {
             VEC_PUSH(words, column_string(&heap->references->field_name, reference));
-            describe_content(words,
-                             content_of(matcher, column_row(&heap->references->owned_id, reference)));
+            describe_content(
+                words, content_of(matcher, column_row(&heap->references->owned_id, reference)));
         }
     }
     return (struct bytes){(const char *)words->items, words->count * sizeof *words->items};
@@ -154,7 +154,8 @@ static void find_groups(struct matcher *matcher) {
     for (row_id object = 0; ok && object < count; object++) {
         ok = pace_step(&matcher->query.pace);
         if (is_candidate(matcher, object)) {
-            sort_keys[used] = keys[object] = hash_for_table(describe(matcher, object, &matcher->words[0]));
+            sort_keys[used] = keys[object] =
+                hash_for_table(describe(matcher, object, &matcher->words[0]));
             objects[used++] = object;
         }
     }
@@ -208,7 +209,8 @@ static void run(struct table_call *call) {
     matcher.dominators = matcher.tree ? heap_dominators_of(&matcher.query) : NULL;
     if (matcher.dominators)
         find_groups(&matcher);
-    os_sort(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups, NULL);
+    os_sort(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups,
+            NULL);
     VEC_FOR_EACH (&matcher.groups, group)
         write_group(&matcher, group);
     VEC_FREE(&matcher.groups);

@@ -250,7 +250,8 @@ static bool write_leak(struct inspector *inspector, row_id object, const char *r
     column_set_text(&result->kind, row, bytes_of(role_names[base_of(inspector, object)->role]));
     column_set_string(&result->class_name, row, heap_class_name_of(&query->heap, object));
     column_set_text(&result->reason, row, bytes_of(reason));
-    column_set_int(&result->retained_size, row, heap_amount_bytes(heap_retained(dominators, object)));
+    column_set_int(&result->retained_size, row,
+                   heap_amount_bytes(heap_retained(dominators, object)));
     column_set_text(&result->path, row, path_text(inspector, object));
     return true;
 }

@@ -25,9 +25,7 @@ static int compare_roots(const void *a, const void *b, void *context) {
     return order ? order : compare_rows(a, b, NULL);
 }
 
-/* The GC roots in the order that settles ties between shortest paths: by the name of their class,
- * and then by row. */
-static bool list_roots(const struct heap *heap, row_list *roots) {
+bool heap_list_roots(const struct heap *heap, row_list *roots) {
     const struct column *kinds = &heap->objects->root_type;
     for (row_id object = 0; object < kinds->filled; object++)
         if (column_string(kinds, object) && !VEC_PUSH(roots, object))
@@ -68,8 +66,7 @@ static bool link_objects(struct heap_query *query, struct graph *graph, size_t s
     return true;
 }
 
-/* The same, with each object's targets in ascending order. */
-static bool link_objects_in_order(struct heap_query *query, struct graph *graph) {
+bool heap_strong_graph(struct heap_query *query, struct graph *graph) {
     if (!link_objects(query, graph, 0))
         return false;
     for (row_id node = 0; node < graph->node_count; node++) {
@@ -88,7 +85,7 @@ static bool link_objects_in_order(struct heap_query *query, struct graph *graph)
 static bool find_dominators(struct heap_query *query, struct dominator_list *list) {
     struct graph graph = {0};
     row_list roots = {0};
-    bool ok = list_roots(&query->heap, &roots) && link_objects(query, &graph, roots.count);
+    bool ok = heap_list_roots(&query->heap, &roots) && link_objects(query, &graph, roots.count);
     if (ok) {
         row_id top = graph.node_count++;
         graph.first[top + 1] = graph.first[top];
@@ -186,7 +183,7 @@ static void destroy_paths(void *product) {
 static bool search_paths(struct heap_query *query, struct heap_paths *paths) {
     struct graph graph = {0};
     row_list roots = {0};
-    bool ok = list_roots(&query->heap, &roots) && link_objects_in_order(query, &graph) &&
+    bool ok = heap_list_roots(&query->heap, &roots) && heap_strong_graph(query, &graph) &&
               graph_breadth_first(&graph, &roots, &paths->tree, &query->pace);
     graph_free(&graph);
     VEC_FREE(&roots);

@@ -41,7 +41,7 @@ static inline void heap_amount_add(struct heap_amount *sum, struct heap_amount m
 
 static inline struct heap_amount heap_amount_of(const struct heap *heap, row_id object) {
     return (struct heap_amount){1, max_int(column_int(&heap->objects->self_size, object), -1),
- max_int(column_int(&heap->objects->native_size, object), 0)};
+                                max_int(column_int(&heap->objects->native_size, object), 0)};
 }
 
 /* Java and native bytes together. */
@@ -94,5 +94,12 @@ struct heap_path_ends {
 };
 
 struct heap_path_ends heap_path_ends_of(const struct heap_paths *paths, row_id object);
+
+/* Fills `roots` with the GC roots in the order that settles ties between shortest paths: by the
+ * name of their class, and then by row. */
+MUST_CHECK bool heap_list_roots(const struct heap *heap, row_list *roots);
+
+/* The references that keep objects alive, with each object's targets in ascending order. */
+MUST_CHECK bool heap_strong_graph(struct heap_query *query, struct graph *graph);
 
 #endif

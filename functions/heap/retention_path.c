@@ -139,7 +139,8 @@ DEFINE_TABLE_FUNCTION(
                        "A shortest path from a GC root to a Java object, a row for each step. An "
                        "unreachable object has none."),
     .module = "android.memory.heap_graph.leaks",
-    .parameters = {{"target", "ANY",
-                    "An object's id; or a class's full name, short name or a glob of either, for the "
-"paths to all its instances, with only the first and last 24 steps of each."}},
+    .parameters =
+        {{"target", "ANY",
+          "An object's id; or a class's full name, short name or a glob of either, for the "
+          "paths to all its instances, with only the first and last 24 steps of each."}},
     .needs_trace = true, .usual_rows = 10, .run = run);

@@ -2,11 +2,11 @@
  * from a GC root. */
 #include "functions/heap/retention.h"
 
-#define PATH_TREE_COLUMNS(COLUMN)                                                     \
-    COLUMN(id, INT, "A reachable object.")                                            \
-    COLUMN(parent_id, INT, "The object before it on the path; NULL for a GC root.")   \
-    COLUMN(cumulative_count, INT, "The objects whose paths go through it, itself too.") \
-    COLUMN(cumulative_size, INT, "Their bytes.")                                      \
+#define PATH_TREE_COLUMNS(COLUMN)                                                        \
+    COLUMN(id, INT, "A reachable object.")                                               \
+    COLUMN(parent_id, INT, "The object before it on the path; NULL for a GC root.")      \
+    COLUMN(cumulative_count, INT, "The objects whose paths go through it, itself too.")  \
+    COLUMN(cumulative_size, INT, "Their bytes.")                                         \
     COLUMN(cumulative_native_size, INT, "The native bytes that are registered to them.") \
     COLUMN(depth, INT, "The references from the GC root: 0 for a root.")
 TABLE_STRUCT(path_tree, PATH_TREE_COLUMNS);

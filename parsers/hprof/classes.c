@@ -76,7 +76,8 @@ const struct hprof_class *hprof_boot_class(const struct hprof *hprof, const char
 int64_t hprof_static_value(const struct hprof *hprof, const struct hprof_class *class,
                            const char *field) {
     row_id row = class ? heap_dump_find(&hprof->dump, class->id) : NO_ROW;
-    if (row == NO_ROW || hprof->objects.items[row - hprof->first_object].shape != HPROF_CLASS_OBJECT)
+    if (row == NO_ROW ||
+        hprof->objects.items[row - hprof->first_object].shape != HPROF_CLASS_OBJECT)
         return NULL_INT;
     struct bytes rest = hprof_body(hprof, &hprof->objects.items[row - hprof->first_object]);
     while (rest.size) {

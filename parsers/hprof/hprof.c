@@ -6,4 +6,3 @@ const struct hprof_type_facts hprof_types[HPROF_TYPE_END] = {
     [HPROF_BYTE] = {"byte", 'B', 1},       [HPROF_SHORT] = {"short", 'S', 2},
     [HPROF_INT] = {"int", 'I', 4},         [HPROF_LONG] = {"long", 'J', 8},
 };
-

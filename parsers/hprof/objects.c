@@ -25,8 +25,7 @@ static void add_reference(struct writer *writer, string_id name, row_id target) 
     if (target != NO_ROW)
         type = hprof->classes.items[hprof->objects.items[target - hprof->first_object].class].name;
     struct heap_graph_reference_table *references = writer->dump->heap.references;
-    row_id row =
-        heap_dump_add_reference(writer->dump, target);
+    row_id row = heap_dump_add_reference(writer->dump, target);
     column_set_string(&references->field_name, row, name);
     column_set_string(&references->field_type_name, row, type);
 }

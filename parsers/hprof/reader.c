@@ -35,7 +35,8 @@ static const struct {
 
 row_id hprof_class_place(struct hprof *hprof, uint64_t id) {
     row_id place = map_get_row(&hprof->class_places, id);
-    if (place == NO_ROW && VEC_PUSH(&hprof->classes, (struct hprof_class){.id = id, .superclass = NO_ROW})) {
+    if (place == NO_ROW &&
+        VEC_PUSH(&hprof->classes, (struct hprof_class){.id = id, .superclass = NO_ROW})) {
         place = (row_id)hprof->classes.count - 1;
         map_put(&hprof->class_places, id, place);
     }
@@ -71,7 +72,8 @@ static bool read_statics(struct reader *reader, struct hprof_object *object) {
     for (uint64_t left = take_number(reader, 2); left > 0; left--) {
         struct bytes head = take(reader, hprof->id_size + 1);
         size_t size = head.size ? hprof_value_size(hprof, (uint8_t)head.data[hprof->id_size]) : 0;
-        if (!size || keep(hprof, head) == HPROF_NO_BODY || keep(hprof, take(reader, size)) == HPROF_NO_BODY)
+        if (!size || keep(hprof, head) == HPROF_NO_BODY ||
+            keep(hprof, take(reader, size)) == HPROF_NO_BODY)
             return false;
     }
     object->size = (uint32_t)(hprof->bodies.size - object->body);
@@ -127,7 +129,9 @@ static bool read_instance_or_array(struct reader *reader, enum hprof_shape shape
         return false;
     uint64_t body = keep(hprof, take(reader, size));
     row_id class = reader->cut ? NO_ROW : hprof_class_place(hprof, class_id);
-    return add_object(reader, id, (struct hprof_object){.body = body, .shape = shape, .size = (uint32_t)size, .class = class}) !=
+    return add_object(reader, id,
+                      (struct hprof_object){
+                          .body = body, .shape = shape, .size = (uint32_t)size, .class = class}) !=
            NO_ROW;
 }
 
@@ -164,12 +168,12 @@ static bool read_primitive_array(struct reader *reader, bool has_data) {
     struct bytes elements = has_data ? take(reader, size) : NO_BYTES;
     bool may_be_text =
         has_data && (type == HPROF_BYTE || type == HPROF_CHAR) && size <= MAX_STRING_SIZE;
-    row_id row =
-        add_object(reader, id,
-                   (struct hprof_object){.body = may_be_text ? keep(hprof, elements) : HPROF_NO_BODY,
-                                         .size = (uint32_t)size,
-                                         .shape = HPROF_PRIMITIVE_ARRAY,
-                                         .element_type = type});
+    row_id row = add_object(
+        reader, id,
+        (struct hprof_object){.body = may_be_text ? keep(hprof, elements) : HPROF_NO_BODY,
+                              .size = (uint32_t)size,
+                              .shape = HPROF_PRIMITIVE_ARRAY,
+                              .element_type = type});
     if (row != NO_ROW && elements.size) {
         struct heap_graph_object_data_table *data = hprof->dump.heap.data;
         uint64_t hash = hash_bytes(elements);
@@ -224,4 +228,3 @@ bool hprof_read_item(struct reader *reader) {
         return read_root(reader, tag);
     }
 }
-

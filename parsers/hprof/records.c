@@ -36,7 +36,6 @@ enum {
     RECORD_SETTINGS = 0x0e,
     RECORD_HEAP_SEGMENT = 0x1c,
     RECORD_HEAP_END = 0x2c,
-
 };
 
 static void mark_incomplete(struct reader *reader) {

@@ -65,8 +65,9 @@ static void read_addresses(struct layout *layout) {
     }
     bool are_addresses = bits % LEAST_ALIGNMENT == 0;
     layout->alignment = are_addresses ? bits & -bits : LEAST_ALIGNMENT;
-    layout->is_dense = are_addresses && (double)in_order >= LEAST_SHARE_IN_ORDER *
-                                                                (double)layout->hprof->objects.count;
+    layout->is_dense =
+        are_addresses &&
+        (double)in_order >= LEAST_SHARE_IN_ORDER * (double)layout->hprof->objects.count;
 }
 
 static uint64_t value_size(const struct layout *layout, size_t type) {
@@ -164,10 +165,10 @@ static void write_sizes(const struct layout *layout) {
 }
 
 void hprof_write_hotspot_sizes(struct hprof *hprof) {
-    struct layout layout = {
-        .hprof = hprof,
-        .stack_chunk = hprof_boot_class(hprof, "jdk.internal.vm.StackChunk"),
-        .stack_words = heap_name(&hprof->dump.heap, "jdk.internal.vm.StackChunk.size")};
+    struct layout layout = {.hprof = hprof,
+                            .stack_chunk = hprof_boot_class(hprof, "jdk.internal.vm.StackChunk"),
+                            .stack_words =
+                                heap_name(&hprof->dump.heap, "jdk.internal.vm.StackChunk.size")};
     if (!read_constants(&layout))
         return;
     read_addresses(&layout);

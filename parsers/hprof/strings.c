@@ -43,7 +43,8 @@ static struct bytes characters_of(const struct hprof *hprof, const struct string
     const struct hprof_object *array = &hprof->objects.items[array_row - hprof->first_object];
     if (array->shape != HPROF_PRIMITIVE_ARRAY || array->body == HPROF_NO_BODY)
         return NO_BYTES;
-    *encoding = heap_primitive(heap, string, decoder->coder) == CODER_UTF16 ? decoder->wide_bytes : LATIN_1;
+    *encoding =
+        heap_primitive(heap, string, decoder->coder) == CODER_UTF16 ? decoder->wide_bytes : LATIN_1;
     if (array->element_type == HPROF_CHAR)
         *encoding = UTF16_BIG;
     int64_t unit = *encoding == LATIN_1 ? 1 : 2;
@@ -101,7 +102,8 @@ void hprof_write_strings(struct hprof *hprof) {
         .offset = heap_name(heap, "java.lang.String.offset"),
         .count = heap_name(heap, "java.lang.String.count"),
         .coder = heap_name(heap, "java.lang.String.coder"),
-        .wide_bytes = hprof_static_value(hprof, wide, "HI_BYTE_SHIFT") > 0 ? UTF16_BIG : UTF16_LITTLE,
+        .wide_bytes =
+            hprof_static_value(hprof, wide, "HI_BYTE_SHIFT") > 0 ? UTF16_BIG : UTF16_LITTLE,
         .budget = hprof->bodies.size * MAX_TEXT_GROWTH + TEXT_ALLOWANCE};
     for (int i = 0; i < ENCODING_COUNT; i++)
         decoder.converters[i] = iconv_open("UTF-8", encoding_names[i]);

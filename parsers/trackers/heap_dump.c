@@ -12,7 +12,8 @@ static const struct component dump_rows = {.size = sizeof(struct key_map), .dest
 row_id heap_dump_row(struct machine *machine, row_id upid, int64_t ts) {
     struct key_map *rows = machine_component(machine, &dump_rows);
     bool added;
-    struct key_map_entry *entry = rows ? key_map_insert(rows, KEY(upid, (uint64_t)ts), &added) : NULL;
+    struct key_map_entry *entry =
+        rows ? key_map_insert(rows, KEY(upid, (uint64_t)ts), &added) : NULL;
     if (!entry)
         return NO_ROW;
     if (added) {
@@ -99,8 +100,7 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
         if (!importer_running(dump->machine->importer))
             return;
         row_id referent = heap_follow(heap, object, referent_field);
-        row_id registry =
-            heap_follow(heap, heap_follow(heap, object, thunk_field), registry_field);
+        row_id registry = heap_follow(heap, heap_follow(heap, object, thunk_field), registry_field);
         if (referent == NO_ROW || registry == NO_ROW)
             continue;
         struct column *sizes = &heap->objects->native_size;
@@ -118,7 +118,8 @@ struct weakness {
 static void mark_weak_references(const struct heap *heap, const struct weakness *weakness,
                                  row_id object) {
     string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, object));
-    if (LIKELY(kind != weakness->kinds[0] && kind != weakness->kinds[1] && kind != weakness->kinds[2]))
+    if (LIKELY(kind != weakness->kinds[0] && kind != weakness->kinds[1] &&
+               kind != weakness->kinds[2]))
         return;
     HEAP_FOR_EACH_REFERENCE (heap, object, reference)
         if (column_string(&heap->references->field_name, reference) == weakness->referent)

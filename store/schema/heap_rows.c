@@ -46,4 +46,3 @@ struct heap_type_name heap_split_type_name(struct bytes name) {
         element.size -= 2;
     return (struct heap_type_name){element, bytes_after(name, element.size), statics};
 }
-

@@ -82,7 +82,8 @@ int64_t heap_primitive(const struct heap *heap, row_id object, string_id field);
 static inline row_id heap_strong_target(const struct heap *heap, row_id reference) {
     return column_code(&heap->references->_weak, reference)
                ? NO_ROW
-               : column_row_below(&heap->references->owned_id, reference, heap->objects->base.row_count);
+               : column_row_below(&heap->references->owned_id, reference,
+                                  heap->objects->base.row_count);
 }
 
 /* A class's name taken apart: "java.lang.Class<a.B[][]>" is a.B, with 2 dimensions, as statics. */

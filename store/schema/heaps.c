@@ -36,7 +36,8 @@ void heap_derive_from_owner(struct table *table, struct column *column) {
     for (row_id owner = 0; owner < objects->base.row_count; owner++) {
         row_id first = column_row(&objects->reference_set_id, owner);
         int64_t count = column_int(&objects->_reference_count, owner);
-        for (row_id row = first; row - first < count && row < table->row_count && left; row++, left--)
+        for (row_id row = first; row - first < count && row < table->row_count && left;
+             row++, left--)
             column_set_row(column, row, column == &references->owner_id ? owner : first);
     }
 }
@@ -52,5 +53,5 @@ DEFINE_TABLE(heap_graph_primitive, HEAP_GRAPH_PRIMITIVE_COLUMNS,
              "The numeric and boolean fields of Java objects: mainly from .hprof files.");
 DEFINE_TABLE(heap_graph_thread_callsite, HEAP_GRAPH_THREAD_CALLSITE_COLUMNS,
              "Where threads were during a heap dump: all those of a JVM, or on Android the one "
- "that ran out of memory.");
+             "that ran out of memory.");
 DEFINE_TABLE(_heap_graph_oome, HEAP_GRAPH_OOME_COLUMNS, "OutOfMemoryErrors that caused dumps.");

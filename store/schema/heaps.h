@@ -40,29 +40,30 @@ DECLARE_TABLE(heap_graph_class, HEAP_GRAPH_CLASS_COLUMNS);
     COLUMN(type_id, INT, "Its class.")                                                          \
     COLUMN(root_type, TEXT, "The kind of GC root that it is, if it is one.")                    \
     COLUMN(root_distance, INT, "The fewest references from a root; -1 if it is unreachable.")   \
-    COLUMN(object_data_id, INT, "Its row of heap_graph_object_data.") \
-    COLUMN(_reference_count, INT, "Its references, which are adjacent.", .hidden = true)                         \
+    COLUMN(object_data_id, INT, "Its row of heap_graph_object_data.")                           \
+    COLUMN(_reference_count, INT, "Its references, which are adjacent.", .hidden = true)        \
     COLUMN(_dump, INT, "Its row of heap_graph.", .hidden = true)
 DECLARE_TABLE(heap_graph_object, HEAP_GRAPH_OBJECT_COLUMNS);
 
-#define HEAP_GRAPH_REFERENCE_COLUMNS(COLUMN)                                                 \
-    COLUMN(id, ID, "The reference.")                                                         \
-    COLUMN(reference_set_id, INT, "Shared by one object's references: the first one's id.", .derive = heap_derive_from_owner)  \
-    COLUMN(owner_id, INT, "The object that has the field.", .derive = heap_derive_from_owner)                                  \
-    COLUMN(owned_id, INT, "The object that it points to.")                                   \
-    COLUMN(field_name, TEXT, "The field, after the name of the class that declares it.")     \
-    COLUMN(field_type_name, TEXT, "The field's type; in an .hprof, the class of its value.") \
+#define HEAP_GRAPH_REFERENCE_COLUMNS(COLUMN)                                                     \
+    COLUMN(id, ID, "The reference.")                                                             \
+    COLUMN(reference_set_id, INT, "Shared by one object's references: the first one's id.",      \
+           .derive = heap_derive_from_owner)                                                     \
+    COLUMN(owner_id, INT, "The object that has the field.", .derive = heap_derive_from_owner)    \
+    COLUMN(owned_id, INT, "The object that it points to.")                                       \
+    COLUMN(field_name, TEXT, "The field, after the name of the class that declares it.")         \
+    COLUMN(field_type_name, TEXT, "The field's type; in an .hprof, the class of its value.")     \
     COLUMN(deobfuscated_field_name, TEXT, "Its name in the source, if the trace has a mapping.") \
     COLUMN(_weak, INT, "1 if it does not keep its object alive.", .hidden = true)
 DECLARE_TABLE(heap_graph_reference, HEAP_GRAPH_REFERENCE_COLUMNS);
 
-#define HEAP_GRAPH_OBJECT_DATA_COLUMNS(COLUMN)                                     \
-    COLUMN(id, ID, "What heap_graph_object.object_data_id refers to.")             \
-    COLUMN(field_set_id, INT, "The object's rows of heap_graph_primitive.")        \
-    COLUMN(value_string, TEXT, "The text of a java.lang.String.")                  \
-    COLUMN(array_element_type, TEXT, "For a primitive array: 'byte', 'int', ...")  \
-    COLUMN(array_element_count, INT, "The array's length.")                        \
-    COLUMN(array_data_id, INT, "The array's number among those that have values.") \
+#define HEAP_GRAPH_OBJECT_DATA_COLUMNS(COLUMN)                                      \
+    COLUMN(id, ID, "What heap_graph_object.object_data_id refers to.")              \
+    COLUMN(field_set_id, INT, "The object's rows of heap_graph_primitive.")         \
+    COLUMN(value_string, TEXT, "The text of a java.lang.String.")                   \
+    COLUMN(array_element_type, TEXT, "For a primitive array: 'byte', 'int', ...")   \
+    COLUMN(array_element_count, INT, "The array's length.")                         \
+    COLUMN(array_data_id, INT, "The array's number among those that have values.")  \
     COLUMN(array_data_hash, INT, "A hash of its elements, equal for equal arrays.") \
     COLUMN(_preview, TEXT, "How a byte array begins, if it repeats an earlier one.", .hidden = true)
 DECLARE_TABLE(heap_graph_object_data, HEAP_GRAPH_OBJECT_DATA_COLUMNS);

@@ -84,8 +84,8 @@ def test_a_class_loader_leak_is_the_top_suspect(dump):
 def test_finalizer_references_hold_nothing(dump):
     assert query(
         dump,
-        f"""SELECT dominated_obj_count FROM {OBJECTS} JOIN heap_graph_dominator_tree d ON d.id = o.id
-            WHERE name = 'Heaps$Owner'""",
+        f"""SELECT dominated_obj_count FROM {OBJECTS}
+            JOIN heap_graph_dominator_tree d ON d.id = o.id WHERE name = 'Heaps$Owner'""",
     ) == [(3 + 2 * 50,)]  # with itself, its array and the class of that
 
 
@@ -102,7 +102,7 @@ def test_values(dump):
 def test_threads_have_their_stacks(dump):
     ((stack,),) = query(
         dump,
-        """SELECT callsite_text(callsite_id) FROM heap_graph_thread_callsite JOIN thread USING (utid)
-           WHERE thread.name = 'resting'""",
+        """SELECT callsite_text(callsite_id) FROM heap_graph_thread_callsite
+           JOIN thread USING (utid) WHERE thread.name = 'resting'""",
     )
     assert re.search(r"^java.lang.Thread.run > .* > Heaps.rest > \S+LockSupport.park > ", stack)

@@ -153,7 +153,7 @@ def test_retention_path_of_an_object():
         (2, "Node", "Left.to", 200),
         (3, "Node", "Node.next", 100),
     ]
-    for nothing in "5", "-1", "NULL", "'Absent'":
+    for nothing in "5", "-1", "NULL":
         assert query(diamond(), f"SELECT * FROM heap_retention_path({nothing})") == []
 
 

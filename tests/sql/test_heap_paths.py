@@ -17,8 +17,8 @@ def screens():
     return trace(*heap.packets())
 
 
-NAME = "(SELECT c.name FROM heap_graph_object o JOIN heap_graph_class c ON c.id = type_id \
-WHERE o.id = {})".format
+NAME = """(SELECT c.name FROM heap_graph_object o JOIN heap_graph_class c ON c.id = type_id
+           WHERE o.id = {})""".format
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,8 @@ def test_hypervisor_events():
 def test_clone_latencies():
     data = trace(
         packet(100, clone_snapshot_trigger_113=message(trigger_name_1="slow")),
-        packet(130, service_event_69=message(clone_started_11=1)),
-        packet(180, service_event_69=message(buffer_cloned_12=1)),
+        packet(130, service_event_69=message(clone_started_10=1)),
+        packet(180, service_event_69=message(buffer_cloned_11=1)),
     )
     assert query(
         data,
@@ -98,9 +98,10 @@ def test_camera():
     assert query(
         camera(), "SELECT dur, node, port_group, frame_number, cam_id FROM pixel_camera_frames"
     ) == [(50, "noise_filter", "out", 7, 12)]
-    assert query(camera(), "SELECT * FROM pixel_camera_memory_span WHERE dur > 0") == [
-        (100, 100, 5120, 0, 0, 0, 5120),
-        (200, 100, 5120, 0, 2048, 0, 7168),
+    columns = "ts, gca_rss, hal_rss, cameraserver_rss, dma, rss_and_dma"
+    assert query(camera(), f"SELECT {columns} FROM pixel_camera_memory_span") == [
+        (100, 5120, 0, 0, 0, 5120),
+        (200, 5120, 0, 2048, 0, 7168),
     ]
 
 

@@ -13,7 +13,9 @@ def android_heap():
     heap.define(ACTIVITY, "android.content.ContextWrapper", mDestroyed="Z")
     heap.define("android.app.Service", "android.content.ContextWrapper")
     heap.define(VIEW, mParent="L", mContext="L", mAttachInfo="L", mWindowAttachCount="I")
-    heap.define("androidx.fragment.app.Fragment", mFragmentManager="L", mCalled="Z", mPreviousWho="L")
+    heap.define(
+        "androidx.fragment.app.Fragment", mFragmentManager="L", mCalled="Z", mPreviousWho="L"
+    )
     heap.define("com.example.MainActivity", ACTIVITY, pixels="L")
     return heap
 
