@@ -195,6 +195,12 @@ static bool grow_callsites(struct flame *flame) {
     return true;
 }
 
+static row_id node_of_callsite(const struct flame *flame, const struct column *column, row_id row) {
+    row_id callsite = column_row_below(
+        column, row, stack_profile_callsite_table(flame->query.call->trace)->base.row_count);
+    return callsite == NO_ROW ? NO_ROW : flame->node_of[callsite];
+}
+
 static bool grow_allocations(struct flame *flame) {
     const struct heap_profile_allocation_table *rows =
         heap_profile_allocation_table(flame->query.heap.trace);
@@ -205,7 +211,7 @@ static bool grow_allocations(struct flame *flame) {
         if (column_int(&rows->upid, row) != flame->upid || column_int(&rows->ts, row) > flame->ts)
             continue;
         found = true;
-        row_id node = flame->node_of[column_row(&rows->callsite_id, row)];
+        row_id node = node_of_callsite(flame, &rows->callsite_id, row);
         int64_t count = column_int(&rows->count, row);
         int64_t size = column_int(&rows->size, row);
         weigh(flame, node, COUNT, count, size);
@@ -254,13 +260,13 @@ static bool grow_samples(struct flame *flame) {
     const struct column *owners = &thread_table(flame->query.heap.trace)->upid;
     for (row_id row = 0; row < samples->base.row_count && pace_step(pace); row++) {
         int64_t ts = column_int(&samples->ts, row);
-        row_id callsite = column_row(&samples->callsite_id, row);
-        if (ts < first || ts > last || callsite == NO_ROW || flame->node_of[callsite] == NO_ROW ||
+        row_id node = node_of_callsite(flame, &samples->callsite_id, row);
+        if (ts < first || ts > last || node == NO_ROW ||
             !map_find(&upids, (uint64_t)column_int(owners, column_row(&samples->utid, row))))
             continue;
         int64_t count = sample_count(flame->query.call->trace, row);
-        weigh(flame, flame->node_of[callsite], COUNT, count, count);
-        flame->tree.nodes.items[flame->node_of[callsite]].example = row;
+        weigh(flame, node, COUNT, count, count);
+        flame->tree.nodes.items[node].example = row;
     }
     map_free(&upids);
     return !pace->error->code;

@@ -22,7 +22,10 @@ struct drawn_tree {
 static void step_tree(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct drawn_tree *drawn = sqlite3_aggregate_context(context, sizeof *drawn);
     if (!drawn || drawn->rows.count == NO_ROW) {
-        mem_note_failure();
+        if (drawn)
+            function_fail(context, "too many rows: the limit is 4 billion");
+        else
+            mem_note_failure();
         return;
     }
     struct bytes name = host_read_text(arguments[TREE_NAME]);

@@ -76,7 +76,7 @@ static void run_annotated(struct table_call *call) {
         return;
     }
     for (row_id at = (row_id)leaf.integer; at != NO_ROW;
-         at = column_row(&callsites->parent_id, at)) {
+         at = column_row_below(&callsites->parent_id, at, at)) {
         row_id row = table_add_row(&result->base);
         column_set_row(&result->id, row, at);
         column_set_int(&result->depth, row, column_int(&callsites->depth, at));

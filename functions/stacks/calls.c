@@ -104,7 +104,7 @@ static void add_frame(struct builder *builder, row_id frame) {
     row_id mapping = column_row(&frames->mapping, frame);
     struct stack_call call = {
         .mapping_name = column_string(&maps->name, mapping),
-        .symbol = column_row(&frames->symbol_set_id, frame),
+        .symbol = column_row_below(&frames->symbol_set_id, frame, symbols->base.row_count),
         .in_kernel = column_int(&maps->_in_kernel, mapping) == 1 ||
                      is_kernel_binary(column_text(&maps->name, mapping)) ||
                      bytes_is(column_text(&frames->type, frame), "kernel") ||
@@ -142,15 +142,16 @@ static void *build(struct trace *trace, void *interrupt, struct error *error) {
     calls->callsites = stack_profile_callsite_table(trace);
     string_pool_init(&calls->strings, symbols_strings(trace));
     calls->trace_strings = string_pool_end(&trace->strings);
-    calls->frame_starts = mem_zalloc((size_t)frame_count + 1, sizeof *calls->frame_starts);
+    calls->frame_starts = mem_zalloc((size_t)frame_count + 2, sizeof *calls->frame_starts);
     struct builder builder = {trace, calls};
     struct pace pace = {interrupt, error};
-    for (row_id frame = 0; calls->frame_starts && frame < frame_count && pace_step(&pace);
+    for (row_id frame = 0; calls->frame_starts && frame <= frame_count && pace_step(&pace);
          frame++) {
         add_frame(&builder, frame);
         calls->frame_starts[frame + 1] = calls->all.count;
     }
-    calls->has_inlined = calls->all.count > frame_count;
+    calls->frame_count = frame_count;
+    calls->has_inlined = calls->all.count > (size_t)frame_count + 1;
     map_free(&builder.demangled);
     map_free(&builder.keys);
     buffer_free(&builder.scratch);

@@ -25,6 +25,7 @@ struct stack_calls {
     struct string_pool strings; /* extends that of the symbols */
     size_t trace_strings;       /* ids below this are the trace's own */
     VEC(struct stack_call) all; /* by frame, and within a frame innermost first */
+    row_id frame_count;         /* one more frame follows those, for callsites that name none */
     size_t *frame_starts;       /* where each frame's begin in `all`; then the end */
     bool has_inlined;           /* whether any frame has several */
 };
@@ -39,22 +40,22 @@ struct call_span {
     size_t count;
 };
 
-/* The frame must exist. */
 static inline struct call_span stack_calls_of_frame(const struct stack_calls *calls, row_id frame) {
+    frame = frame < calls->frame_count ? frame : calls->frame_count;
     if (!calls->has_inlined) /* this spares a cache miss */
         return (struct call_span){calls->all.items + frame, 1};
     const size_t *start = &calls->frame_starts[frame];
     return (struct call_span){calls->all.items + start[0], start[1] - start[0]};
 }
 
-/* The calls of a callsite's own frame. The callsite must exist. */
+/* The calls of a callsite's own frame. */
 static inline struct call_span stack_calls_at(const struct stack_calls *calls, row_id callsite) {
     return stack_calls_of_frame(calls, column_row(&calls->callsites->frame_id, callsite));
 }
 
 /* NO_ROW at a root. */
 static inline row_id stack_calls_parent(const struct stack_calls *calls, row_id callsite) {
-    return column_row(&calls->callsites->parent_id, callsite);
+    return column_row_below(&calls->callsites->parent_id, callsite, callsite);
 }
 
 static inline struct bytes stack_calls_text(const struct stack_calls *calls, string_id id) {

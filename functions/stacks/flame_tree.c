@@ -15,7 +15,7 @@ uint32_t flame_key_of_pair(struct map *pairs, uint32_t first, uint32_t second) {
 row_id flame_tree_add(struct flame_tree *tree, struct flame_node node) {
     size_t count = tree->nodes.count;
     if (count == NO_ROW - 1) {
-        mem_note_failure();
+        mem_note_cause("too many nodes in a tree: the limit is 4 billion");
         return NO_ROW;
     }
     if (!VEC_RESERVE(&tree->nodes, count + 1) ||

@@ -146,7 +146,8 @@ static void add_up(struct forest *forest) {
     for (row_id callsite = forest->count; callsite--;) {
         if (!forest->reach[callsite])
             continue;
-        row_id ahead = stack_calls_parent(forest->calls, callsite - LOOKAHEAD);
+        row_id ahead =
+            callsite < LOOKAHEAD ? NO_ROW : stack_calls_parent(forest->calls, callsite - LOOKAHEAD);
         if (ahead != NO_ROW) {
             __builtin_prefetch(&forest->total[ahead]);
             __builtin_prefetch(&forest->reach[ahead]);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "store/schema/stacks.h"
+
 /* Samples with no weight are each one of these, so the two kinds may share a measure. */
 static string_id unit_of(const struct trace *trace, row_id sample) {
     string_id unit = column_string(&_sample_table(trace)->weight_unit, sample);
@@ -26,14 +28,15 @@ row_id measure_of_sample(const struct measures *measures, row_id sample) {
 
 struct weighted_stack measure_stack(const struct measures *measures, const struct measure *measure,
                                     row_id row) {
+    row_id callsites = stack_profile_callsite_table(measures->trace)->base.row_count;
     if (measure->aggregated) {
         const struct aggregate_sample_table *totals = aggregate_sample_table(measures->trace);
-        return (struct weighted_stack){column_row(&totals->callsite_id, row),
+        return (struct weighted_stack){column_row_below(&totals->callsite_id, row, callsites),
                                        column_real(&totals->value, row)};
     }
     const struct _sample_table *samples = _sample_table(measures->trace);
     double weight = measure->even_period ? 1 : column_real(&samples->weight, row);
-    return (struct weighted_stack){column_row(&samples->callsite_id, row),
+    return (struct weighted_stack){column_row_below(&samples->callsite_id, row, callsites),
                                    isnan(weight) ? 1 : weight};
 }
 

@@ -8,7 +8,7 @@
 #include "base/key_map.h"
 #include "functions/host.h"
 #include "functions/stacks/calls.h"
-#include "functions/stacks/pprof.pb-c.h"
+#include "protos/pprof/unpacked/profile.pb-c.h"
 
 /* A zeroed one is empty. */
 struct pprof_writer {

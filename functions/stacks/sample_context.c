@@ -94,7 +94,7 @@ static void advance(struct sweep *sweep, int64_t ts) {
 
 static row_id slice_at(const struct sweep *sweep, row_id utid, int64_t ts) {
     const struct slice_table *slices = slice_table(sweep->trace);
-    if (utid == NO_ROW)
+    if (utid >= thread_table(sweep->trace)->base.row_count)
         return NO_ROW;
     row_list *open = &sweep->open_slices[utid];
     while (open->count && !lasts_until(&slices->ts, &slices->dur, *VEC_LAST(open), ts))

@@ -22,7 +22,43 @@ bool json_head_has(struct bytes head, const char *key) {
     return json_peek_char(&json) == '{' && json_find_member(&json, key);
 }
 
-bool json_file_check(struct importer *importer, struct bytes text, const struct json *json) {
-    return !json->fault || error_set(importer->error, "%s at byte %td",
-                                     json_fault_text(json->fault), json->at - text.data);
+/* Takes a value, or enters it if it is an object or an array. */
+static void take_or_enter(struct json *json, struct buffer *closers) {
+    char first = json_peek_char(json);
+    json->depth = 1; /* this needs no stack, and so has no limit */
+    if (first != '{' && first != '[')
+        json_skip(json);
+    else if (json_enter(json, first))
+        buffer_append_char(closers, first == '{' ? '}' : ']');
+}
+
+enum json_fault json_mend(struct bytes *text, struct buffer *mended, struct pace *pace) {
+    struct buffer closers = {0};
+    struct json json = json_open(*text);
+    take_or_enter(&json, &closers);
+    const char *sound_until = json.at;
+    while (closers.size && !json.fault && pace_step(pace)) {
+        struct bytes key;
+        sound_until = json.at;
+        json.depth = 1;
+        if (closers.data[closers.size - 1] == '}' ? json_next_member(&json, &key)
+                                                  : json_next_entry(&json, ']'))
+            take_or_enter(&json, &closers);
+        else if (!json.fault)
+            closers.size--;
+    }
+    enum json_fault fault = json.fault;
+    if (!fault && (bytes_find_char(*text, '\0') != NOT_FOUND ||
+                   bytes_trim(bytes_after(*text, (size_t)(json.at - text->data))).size))
+        fault = JSON_BAD_SYNTAX;
+    struct json lenient = json_open(*text);
+    if (json.fault && (!json_skip(&lenient).data ||
+                       bytes_trim(bytes_after(*text, (size_t)(lenient.at - text->data))).size)) {
+        buffer_append(mended, bytes_first(*text, (size_t)(sound_until - text->data)));
+        while (closers.size)
+            buffer_append_char(mended, closers.data[--closers.size]);
+        *text = buffer_bytes(mended);
+    }
+    buffer_free(&closers);
+    return fault;
 }

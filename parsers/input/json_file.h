@@ -3,8 +3,8 @@
 #ifndef PARSERS_INPUT_JSON_FILE_H
 #define PARSERS_INPUT_JSON_FILE_H
 
+#include "base/error.h"
 #include "parsers/input/json_cursor.h"
-#include "parsers/load/format.h"
 
 /* A list of these ends with a NULL key. */
 struct json_part {
@@ -24,7 +24,9 @@ struct json json_member(struct bytes object, const char *key);
 /* Whether the start of a file is an object that has this member. */
 bool json_head_has(struct bytes head, const char *key);
 
-/* Whether `json` has read `text` without a fault. If not, it fails the load. */
-bool json_file_check(struct importer *importer, struct bytes text, const struct json *json);
+/* Checks the syntax of a whole value, which skipping does not, and returns its first fault. If the
+ * brackets no longer pair up, `text` becomes what precedes the fault with them closed, in `mended`.
+ */
+enum json_fault json_mend(struct bytes *text, struct buffer *mended, struct pace *pace);
 
 #endif

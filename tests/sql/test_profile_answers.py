@@ -178,3 +178,25 @@ def test_a_pprof_profile_loads_again():
         ("main", 5),
         ("main > walk > read", 5),
     ]
+
+
+def test_stacks_built_in_sql_become_a_profile():
+    def profile(stack, measures=""):
+        select = f"SELECT hex(experimental_profile({stack}{measures})) FROM perf_sample"
+        [(digits,)] = query(BY_TIME, select + " WHERE ts < 1020")
+        top = "SELECT measure, stack, weight FROM cpu_profile_top_stacks"
+        return query(bytes.fromhex(digits), top)
+
+    callsite = "cat_stacks('server', NULL, stack_from_stack_profile_callsite(callsite_id))"
+    assert profile(callsite) == [("samples", "server > main > walk > walk", 2)]
+    frame = "cat_stacks(stack_from_stack_profile_frame(0), 'leaf')"
+    assert profile(frame, ", 'late', 'ns', ts - 1000") == [("late", "main > leaf", 20)]
+
+
+def test_a_window_of_one_thread():
+    select = """SELECT samples, cpu_pct, sched_cpu_pct
+                FROM thread t, cpu_profile_by_thread(1012, 4, NULL, t.utid) WHERE t.tid = 11"""
+    assert query(BY_TIME, select) == [(1, 100, 100)]
+    assert query(BY_TIME, "SELECT slice_name FROM cpu_profile_sample_context(1012, 4)") == [
+        ("parse",)
+    ]

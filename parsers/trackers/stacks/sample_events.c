@@ -1,7 +1,6 @@
 #include "parsers/trackers/stacks/sample_events.h"
 
 #include "base/units.h"
-#include "parsers/trackers/stacks/sample_tracker.h"
 
 DEFINE_STAT(perf_cpu_lost_records, STAT_DATA_LOSS,
             "Samples that the kernel dropped, because the profiler's buffer was full.",

@@ -6,6 +6,10 @@
 
 #define PERF_UNIT_TIME "ns"
 
+/* A `cpu_dur` for sampling by time at a rate that the profile does not state. It becomes the
+ * median gap between samples on one CPU, or in one thread. */
+#define SAMPLE_USUAL_GAP (-1)
+
 extern const struct stat_def stat_perf_cpu_lost_records;
 /* Parts of a profile that could not be understood. */
 extern const struct stat_def stat_profile_malformed_entry;

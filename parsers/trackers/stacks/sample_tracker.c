@@ -7,7 +7,6 @@
 #include "parsers/load/machines.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/process_tracker.h"
-#include "parsers/trackers/stacks/sample_events.h"
 
 enum {
     GAPS_MEASURED = 255 /* enough for a steady median */
@@ -210,7 +209,9 @@ void sample_expect_callsite(struct machine *machine, row_id row, const struct sa
     column_set_row(&table->execution_context_id, row,
                    execution_context(tracker, column_int(&table->ucpu, row), sample->mode));
     column_set_int(&sessions->has_stacks, sample->session, 1);
-    if (measures_execution(tracker, column_string(&sessions->timebase_unit, sample->session)))
+    if (measures_execution(tracker, column_string(&sessions->timebase_unit, sample->session)) &&
+        !(sample->weight_unit &&
+          bytes_is(trace_text(machine->trace, sample->weight_unit), "bytes")))
         column_set_int(&table->profiles_cpu, row, 1);
 }
 
@@ -303,12 +304,11 @@ row_id aggregate_add_profile(struct trace *trace, const char *scope, const char 
     return row;
 }
 
-void aggregate_add_sample(struct trace *trace, row_id profile, row_id callsite, double value) {
-    if (callsite == NO_ROW)
-        return;
+row_id aggregate_add_sample(struct trace *trace, row_id profile, row_id callsite, double value) {
     struct aggregate_sample_table *table = aggregate_sample_table(trace);
     row_id row = table_add_row(&table->base);
     column_set_row(&table->aggregate_profile_id, row, profile);
     column_set_row(&table->callsite_id, row, callsite);
     column_set_real(&table->value, row, value);
+    return row;
 }

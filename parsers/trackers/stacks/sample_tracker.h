@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "parsers/load/importer.h"
+#include "parsers/trackers/stacks/sample_events.h"
 #include "store/schema/samples.h"
 
 /* It decides which views a sample is in. */
@@ -33,10 +34,6 @@ enum cpu_mode {
 static inline bool cpu_mode_is_kernel(enum cpu_mode mode) {
     return mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL;
 }
-
-/* A `cpu_dur` for sampling by time at a rate that the profile does not state. It becomes the
- * median gap between samples on one CPU, or in one thread. */
-#define SAMPLE_USUAL_GAP (-1)
 
 /* The timebase of profilers that sample on a timer, whether or not the thread is running. */
 #define TIMEBASE_WALL_CLOCK "wall-clock"
@@ -100,6 +97,7 @@ row_id sample_perf_track(struct machine *machine, row_id session, int64_t cpu, s
 /* For profiles without times. The profile is named "<prefix> <type>". */
 row_id aggregate_add_profile(struct trace *trace, const char *scope, const char *prefix,
                              struct bytes type, struct bytes unit);
-void aggregate_add_sample(struct trace *trace, row_id profile, row_id callsite, double value);
+/* `callsite` may be NO_ROW. */
+row_id aggregate_add_sample(struct trace *trace, row_id profile, row_id callsite, double value);
 
 #endif

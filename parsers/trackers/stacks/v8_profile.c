@@ -1,21 +1,19 @@
-/* Also the .cpuprofile format, which is a whole profile in one object. A profile is a tree of
- * nodes and a list of samples that name them. Today's writers list the nodes, linked by `parent` or
- * `children`, and give `timeDeltas`. Old ones nest them under `head`, and give `timestamps`. */
+/* A profile is a tree of nodes and a list of samples that name them. Today's writers list the
+ * nodes, linked by `parent` or `children`, and give `timeDeltas`. Old ones nest them under `head`,
+ * and give `timestamps`. */
 #include "parsers/trackers/stacks/v8_profile.h"
 
-#include "base/hash.h"
 #include "parsers/input/json_file.h"
 #include "parsers/load/clock_tracker.h"
 #include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
+#include "parsers/trackers/stacks/sample_files.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
-#include "parsers/trackers/stacks/stack_tracker.h"
 
 enum {
     MICROSECONDS = 3, /* as powers of ten of a nanosecond */
     SECONDS = 9,
-    FILE_PID = 1, /* a .cpuprofile names no process or thread */
 };
 
 DEFINE_STAT(legacy_v8_cpu_profile_invalid_callsite, STAT_INFO,
@@ -27,7 +25,7 @@ DEFINE_STAT(legacy_v8_cpu_profile_invalid_sample, STAT_ERROR,
 struct node {
     int64_t id;
     int64_t parent_id; /* NULL_INT for a root */
-    int64_t hits;
+    int64_t amount;    /* its own samples, or in a heap profile its bytes */
     row_id frame;
     row_id callsite; /* NO_ROW until it is linked, and for good if that fails */
     bool linked;
@@ -35,8 +33,10 @@ struct node {
 
 struct profile {
     struct machine *machine;
-    int64_t pid;
-    int64_t ts; /* of the last sample */
+    int64_t pid, tid;     /* of the thread that began it: another writes its chunks */
+    int64_t ts;           /* of the last sample in the file */
+    int64_t delivered_ts; /* of the last in time: a delta can be negative */
+    size_t queued;
     row_id mapping;
     VEC(struct node) nodes;
     struct map by_id;   /* from a node's id to its place in `nodes` */
@@ -44,7 +44,7 @@ struct profile {
 };
 
 struct profiles {
-    struct map by_id;
+    struct key_map by_id;
     struct sorter_stream *stream;
     sorter_sink sink;
     struct buffer scratch;
@@ -52,7 +52,7 @@ struct profiles {
 
 struct queued_sample {
     struct profile *profile;
-    int64_t tid, node_id, gap;
+    int64_t node_id;
 };
 
 /* The members of a profile, as JSON text. */
@@ -71,6 +71,8 @@ static void deliver_sample(void *unused, int64_t ts, struct bytes payload) {
     memcpy(&queued, payload.data, sizeof queued);
     struct machine *machine = queued.profile->machine;
     const struct node *node = node_with_id(queued.profile, queued.node_id);
+    int64_t gap = max_int(saturating_sub(ts, queued.profile->delivered_ts), 0);
+    queued.profile->delivered_ts = ts;
     if (!node || node->callsite == NO_ROW) {
         stats_count(machine, &stat_legacy_v8_cpu_profile_invalid_sample);
         return;
@@ -79,8 +81,8 @@ static void deliver_sample(void *unused, int64_t ts, struct bytes payload) {
     struct sample sample = sample_at(ts, SAMPLE_FROM_V8);
     sample.callsite = node->callsite;
     sample.timebase = trace_intern_text(machine->trace, TIMEBASE_WALL_CLOCK);
-    sample.cpu_dur = bytes_is(name, "(idle)") ? 0 : max_int(queued.gap, 0);
-    sample_set_thread(machine, &sample, queued.tid, queued.profile->pid);
+    sample.cpu_dur = bytes_is(name, "(idle)") ? 0 : gap;
+    sample_set_thread(machine, &sample, queued.profile->tid, queued.profile->pid);
     sample_add(machine, &sample);
 }
 
@@ -92,13 +94,13 @@ static void init_profiles(void *state, struct machine *machine) {
 
 static void destroy_profiles(void *state) {
     struct profiles *profiles = state;
-    MAP_FOR_EACH (&profiles->by_id, entry) {
+    VEC_FOR_EACH (&profiles->by_id.entries, entry) {
         struct profile *profile = entry->pointer;
         VEC_FREE(&profile->nodes);
         map_free(&profile->by_id);
         map_free(&profile->parents);
     }
-    map_free(&profiles->by_id);
+    key_map_free(&profiles->by_id);
     buffer_free(&profiles->scratch);
 }
 
@@ -110,25 +112,40 @@ struct reader {
     struct profiles *profiles;
     struct profile *profile;
     struct importer *importer;
-    int64_t tid;
 };
 
 /* A node whose members are being read. */
 struct draft {
     struct node node;
     struct stack_symbol symbol;
+    int64_t column, script;
     struct bytes child_ids;
 };
 
 static struct draft new_draft(void) {
-    return (struct draft){{NULL_INT, NULL_INT, .callsite = NO_ROW}, {.line = NULL_INT}};
+    return (struct draft){{NULL_INT, NULL_INT, .callsite = NO_ROW}, {.line = NULL_INT}, NULL_INT};
 }
 
-static void read_symbol_member(const struct reader *reader, struct json *json, struct bytes key,
-                               struct stack_symbol *symbol) {
+/* A call frame counts lines and columns from 0. A node of the old layout counts them from 1. */
+static int64_t read_position(struct json *json, bool in_call_frame) {
+    int64_t position = json_int(json);
+    position = position == NULL_INT ? 0 : saturating_add(position, in_call_frame);
+    return position > 0 ? position : NULL_INT;
+}
+
+static void read_function_member(const struct reader *reader, struct json *json, struct bytes key,
+                                 struct draft *draft, bool in_call_frame) {
+    struct stack_symbol *symbol = &draft->symbol;
     bool is_name = bytes_is(key, "functionName");
     if (!is_name && !bytes_is(key, "url")) {
-        json_skip(json);
+        if (bytes_is(key, "lineNumber"))
+            symbol->line = read_position(json, in_call_frame);
+        else if (bytes_is(key, "columnNumber"))
+            draft->column = read_position(json, in_call_frame);
+        else if (bytes_is(key, "scriptId"))
+            draft->script = json_scaled(json, 0);
+        else
+            json_skip(json);
         return;
     }
     struct bytes text = json_string(json, &reader->profiles->scratch);
@@ -143,15 +160,15 @@ static void read_node_member(const struct reader *reader, struct json *json, str
         draft->node.id = json_int(json);
     } else if (bytes_is(key, "parent")) {
         draft->node.parent_id = json_int(json);
-    } else if (bytes_is(key, "hitCount")) {
-        draft->node.hits = json_int(json);
+    } else if (bytes_is(key, "hitCount") || bytes_is(key, "selfSize")) {
+        draft->node.amount = json_int(json);
     } else if (bytes_is(key, "children")) {
         draft->child_ids = json_skip(json);
     } else if (bytes_is(key, "callFrame")) {
         JSON_FOR_EACH_MEMBER (json, inner)
-            read_symbol_member(reader, json, inner, &draft->symbol);
+            read_function_member(reader, json, inner, draft, true);
     } else {
-        read_symbol_member(reader, json, key, &draft->symbol);
+        read_function_member(reader, json, key, draft, false);
     }
 }
 
@@ -163,7 +180,11 @@ static void add_node(const struct reader *reader, struct draft *draft) {
     }
     if (!draft->symbol.name)
         draft->symbol.name = trace_intern_text(reader->importer->trace, "");
-    draft->node.frame = stack_source_frame(reader->importer, profile->mapping, &draft->symbol);
+    if (!draft->symbol.source_file && draft->script > 0 && draft->symbol.line != NULL_INT)
+        draft->symbol.source_file = /* as DevTools names evaluated code */
+            trace_intern_printf(reader->importer->trace, "VM%lld", (long long)draft->script);
+    draft->node.frame =
+        profile_script_frame(reader->importer, profile->mapping, &draft->symbol, draft->column);
     if (VEC_PUSH(&profile->nodes, draft->node))
         map_put(&profile->by_id, (uint64_t)draft->node.id, (int64_t)profile->nodes.count - 1);
     struct json children = json_open(draft->child_ids);
@@ -206,6 +227,9 @@ static void read_node_tree(const struct reader *reader, struct bytes text) {
             if (top->in_children && json_enter(&json, '{'))
                 VEC_PUSH(&open, (struct open_node){new_draft(), orphans.count});
         } else if (!json_next_member(&json, &key)) {
+            if (top->draft.node.id == NULL_INT &&
+                !json.fault) /* the file was cut, or is very old */
+                top->draft.node.id = -INT64_MAX + (int64_t)reader->profile->nodes.count;
             add_node(reader, &top->draft);
             while (orphans.items && orphans.count > top->first_child)
                 map_put(&reader->profile->parents, (uint64_t)orphans.items[--orphans.count],
@@ -266,26 +290,20 @@ static void queue_samples(const struct reader *reader, const struct parts *parts
     struct json times = json_open(absolute ? parts->timestamps : parts->deltas);
     bool timed = json_enter(&times, '[');
     int64_t usual_gap = timed ? NULL_INT : even_gap(reader, parts);
-    bool first = true;
     struct json samples = json_open(parts->samples);
     JSON_FOR_EACH_ITEM (&samples) {
-        struct queued_sample queued = {profile, reader->tid, json_int(&samples), usual_gap};
+        struct queued_sample queued = {profile, json_int(&samples)};
         timed = timed && json_next_entry(&times, ']');
-        if (timed)
-            queued.gap = json_scaled(&times, MICROSECONDS);
+        int64_t time = timed ? json_scaled(&times, MICROSECONDS) : usual_gap;
         if (!importer_running(reader->importer))
             return;
-        if (queued.gap == NULL_INT) {
+        if (time == NULL_INT) {
             stats_count(profile->machine, &stat_legacy_v8_cpu_profile_invalid_sample);
             continue;
         }
-        if (absolute && timed) {
-            if (first) /* the old layout's start time is rounded to seconds */
-                profile->ts = queued.gap;
-            queued.gap = saturating_sub(queued.gap, profile->ts);
-        }
-        first = false;
-        profile->ts = saturating_add(profile->ts, queued.gap);
+        profile->ts = absolute && timed ? time : saturating_add(profile->ts, time);
+        if (!profile->queued++ && absolute) /* the old layout's start time is rounded to seconds */
+            profile->delivered_ts = profile->ts;
         sorter_push(reader->profiles->stream, reader->profiles->sink, profile->ts,
                     (struct bytes){(const char *)&queued, sizeof queued});
     }
@@ -318,8 +336,8 @@ static struct parts find_parts(struct json *json) {
  * the trace buffer wrapped, and its first nodes are lost. */
 static struct profile *profile_of(struct machine *machine, struct profiles *profiles,
                                   const struct v8_event *event, int64_t start) {
-    uint64_t key = hash_pair((uint64_t)event->pid, event->id);
-    struct profile *profile = map_get_pointer(&profiles->by_id, key);
+    struct bytes key = KEY((uint64_t)event->pid, event->id);
+    struct profile *profile = key_map_get_pointer(&profiles->by_id, key);
     if (start == NULL_INT)
         return profile;
     if (event->clock_id &&
@@ -327,10 +345,12 @@ static struct profile *profile_of(struct machine *machine, struct profiles *prof
         return NULL;
     if (!profile) {
         profile = arena_alloc(&machine->importer->arena, sizeof *profile);
-        if (!profile || !map_put_pointer(&profiles->by_id, key, profile))
+        if (!profile || !key_map_put_pointer(&profiles->by_id, key, profile))
             return NULL;
         profile->machine = machine;
         profile->pid = event->pid;
+        profile->tid = event->tid;
+        profile->delivered_ts = start;
         profile->mapping = stack_add_named_mapping(machine->importer, NULL_STRING);
     }
     profile->ts = start;
@@ -342,7 +362,7 @@ static struct profile *read_parts(struct machine *machine, const struct v8_event
     struct json start_json = json_open(parts->start);
     int64_t start = json_scaled(&start_json, parts->head.data ? SECONDS : MICROSECONDS);
     struct reader reader = {machine_component(machine, &profiles_component), NULL,
-                            machine->importer, event->tid};
+                            machine->importer};
     if (!reader.profiles)
         return NULL;
     reader.profile =
@@ -377,35 +397,49 @@ void v8_profile_event(struct importer *importer, int64_t pid, int64_t tid, uint6
         read_event(importer->host, &(struct v8_event){pid, tid, id, json_skip(&json)}, ts);
 }
 
-static enum format_match sniff(struct bytes head) {
-    bool has_nodes = json_head_has(head, "nodes") || json_head_has(head, "head");
-    bool has_frames = bytes_contains(head, "\"functionName\"");
-    return (has_nodes && has_frames) || json_head_has(head, "timeDeltas") ? MATCH_SPECIFIC
-                                                                          : MATCH_NONE;
+/* False if no node has an amount. */
+static bool add_amounts(struct trace *trace, const struct profile *profile,
+                        enum v8_file_kind kind) {
+    row_id totals = NO_ROW;
+    VEC_FOR_EACH (&profile->nodes, node) {
+        if (node->amount <= 0)
+            continue;
+        if (totals == NO_ROW)
+            totals = kind == V8_HEAP_PROFILE
+                         ? aggregate_add_profile(trace, "heapprofile_file", "heapprofile",
+                                                 BYTES("inuse_space"), BYTES("bytes"))
+                         : aggregate_add_profile(trace, "cpuprofile_file", "cpuprofile",
+                                                 BYTES("samples"), BYTES("count"));
+        aggregate_add_sample(trace, totals, node->callsite, (double)node->amount);
+    }
+    return totals != NO_ROW;
 }
 
-/* A profile that was saved without its samples still has a count on each node. */
-static void add_hit_counts(struct trace *trace, const struct profile *profile) {
-    row_id totals = aggregate_add_profile(trace, "cpuprofile_file", "cpuprofile", BYTES("samples"),
-                                          BYTES("count"));
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        const struct node *node = &profile->nodes.items[i];
-        if (node->hits > 0)
-            aggregate_add_sample(trace, totals, node->callsite, (double)node->hits);
+/* Gives each node the number of samples that name it. */
+static void count_samples(struct profile *profile, struct bytes samples) {
+    struct json json = json_open(samples);
+    VEC_FOR_EACH (&profile->nodes, node)
+        node->amount = 0;
+    JSON_FOR_EACH_ITEM (&json) {
+        struct node *node = node_with_id(profile, json_int(&json));
+        if (node)
+            node->amount++;
+        else
+            stats_count(profile->machine, &stat_legacy_v8_cpu_profile_invalid_sample);
     }
 }
 
-static void read_file(struct importer *importer, struct input *input) {
-    struct bytes text = input_fill(input, SIZE_MAX);
-    struct json json = json_open(text);
+bool v8_profile_file(struct machine *machine, const struct v8_event *file, enum v8_file_kind kind) {
+    struct json json = json_open(file->data);
     struct parts parts = find_parts(&json);
-    if (!json_file_check(importer, text, &json))
-        return;
-    const struct profile *profile =
-        read_parts(importer->host, &(struct v8_event){FILE_PID, FILE_PID}, &parts, 0);
-    if (profile && !parts.samples.data)
-        add_hit_counts(importer->trace, profile);
+    struct bytes samples = kind == V8_CPU_PROFILE ? parts.samples : NO_BYTES;
+    /* Times come last. If the file was cut before them, an even spacing would be of too few. */
+    bool is_cut = stats_get(machine, &stat_trace_truncated, NULL_INT) > 0;
+    bool timed = parts.deltas.data || parts.timestamps.data || (parts.end.data && !is_cut);
+    parts.samples = timed ? samples : NO_BYTES;
+    struct profile *profile = read_parts(machine, file, &parts, 0);
+    if (!profile || profile->queued || add_amounts(machine->trace, profile, kind))
+        return true;
+    count_samples(profile, samples);
+    return add_amounts(machine->trace, profile, kind);
 }
-
-DEFINE_FORMAT(cpuprofile, .name = "V8 CPU profile", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
-              .read = read_file);

@@ -20,4 +20,12 @@ void v8_profile_data(struct machine *machine, const struct v8_event *event);
 void v8_profile_event(struct importer *importer, int64_t pid, int64_t tid, uint64_t id, int64_t ts,
                       struct bytes args);
 
+enum v8_file_kind {
+    V8_CPU_PROFILE,
+    V8_HEAP_PROFILE
+};
+
+/* A whole profile. What has no times becomes an aggregate profile. False if it has no samples. */
+bool v8_profile_file(struct machine *machine, const struct v8_event *file, enum v8_file_kind kind);
+
 #endif

@@ -1,4 +1,4 @@
-#include "parsers/profiles/firefox_table.h"
+#include "parsers/firefox/table.h"
 
 struct cells cells_of(struct bytes table, const char *column) {
     struct json schema = json_member(table, "schema");
@@ -29,4 +29,16 @@ bool cells_next(struct cells *cells) {
             cells->text = text;
     }
     return true;
+}
+
+void cells_open_all(struct cells *cells, struct bytes table, const char *const *columns,
+                    size_t count) {
+    for (size_t i = 0; i < count; i++)
+        cells[i] = cells_of(table, columns[i]);
+}
+
+bool cells_next_all(struct cells *cells, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        cells_next(&cells[i]);
+    return cells_next(cells);
 }
