@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/os.h"
+#include "base/spill.h"
 
 /* Large blocks are mapped directly. They then grow without a copy, go back to the system when
  * freed whatever state the host's malloc is in, and may use huge pages, whose fewer faults make
@@ -18,6 +19,7 @@
 #endif
 #define PAGE_SIZE ((size_t)4 << 10)
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
+#define HUGE_PAGES_FROM_LIMIT ((size_t)256 << 20)
 #define LARGEST_BLOCK (SIZE_MAX / 4096)
 #define DEFAULT_LIMIT_PERCENT 80
 /* Under any limit there is room to open a connection, and so to raise the limit. */
@@ -26,11 +28,22 @@
  * is not in use yet. */
 #define DOUBLED_UP_TO ((size_t)64 << 20)
 
+/* A smaller block is not worth a file. */
+#define SPILLED_FROM ((size_t)64 << 10)
+/* Once traces are loaded, the files may come to this many times their size. That is room for the
+ * indexes and results of queries, but a runaway query meets the limit and does not fill the disk.
+ */
+#define SPILLED_PER_TRACE_BYTE 5
+
 struct header {
-    _Alignas(max_align_t) size_t size;
+    _Alignas(max_align_t) struct spill *spill; /* NULL if it is in memory */
+    uint64_t size : 63;
+    uint64_t is_of_trace : 1;
 };
 
-static _Atomic size_t used;
+static _Atomic size_t used, spilled;
+static _Atomic size_t of_traces; /* in blocks of SPILLED_FROM or more, wherever they are */
+static atomic_uint traces_being_built;
 static _Atomic size_t limit; /* 0 until it is first needed */
 static atomic_bool limit_was_reached;
 
@@ -64,6 +77,13 @@ void mem_note_failure(void) {
     mem_note_cause(NULL);
 }
 
+void mem_forget_failures(unsigned failures_before) {
+    unsigned own = failures_before - atomic_load(&failures_of_all);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the key holds a number. */
+    if (has_keys && !pthread_setspecific(count_key, (void *)(uintptr_t)own))
+        pthread_setspecific(cause_key, NULL);
+}
+
 const char *mem_failure_cause(void) {
     return has_keys ? pthread_getspecific(cause_key) : NULL;
 }
@@ -88,6 +108,23 @@ bool mem_limit_was_reached(void) {
     return atomic_load(&limit_was_reached);
 }
 
+void mem_begin_trace(void) {
+    atomic_fetch_add(&traces_being_built, 1);
+}
+
+void mem_end_trace(void) {
+    atomic_fetch_sub(&traces_being_built, 1);
+}
+
+void mem_relieve(void) {
+    if (LIKELY(!atomic_load_explicit(&spilled, memory_order_relaxed)))
+        return;
+    size_t most = mem_limit();
+    spill_trim(max_size(most - min_size(mem_used(), most), most / 8));
+}
+
+/* Blocks in memory */
+
 static void refund(size_t size) {
     atomic_fetch_sub_explicit(&used, size, memory_order_relaxed);
 }
@@ -98,7 +135,6 @@ static bool charge(size_t size) {
         return true;
     refund(size);
     atomic_store(&limit_was_reached, true);
-    mem_note_failure();
     return false;
 }
 
@@ -114,18 +150,111 @@ static size_t mapped_length(size_t size) {
 static struct header *finish_mapping(void *mapping, size_t size) {
     if (mapping == MAP_FAILED)
         return NULL;
-    if (size >= HUGE_PAGE_SIZE)
+    /* Huge pages round each block up, which a tight limit cannot afford. */
+    if (size >= HUGE_PAGE_SIZE && mem_limit() >= HUGE_PAGES_FROM_LIMIT)
         madvise(mapping, mapped_length(size), MADV_HUGEPAGE);
     return mapping;
 }
 
-static void *block_of(struct header *header, size_t size) {
-    if (!header) {
+static struct header *create_in_memory(size_t size) {
+    if (!charge(size))
+        return NULL;
+    struct header *header =
+        is_mapped(size) ? finish_mapping(mmap(NULL, mapped_length(size), PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                                         size)
+                        : malloc(sizeof *header + size);
+    if (header)
+        *header = (struct header){.size = size};
+    else
         refund(size);
-        mem_note_failure();
+    return header;
+}
+
+/* Both sizes are mapped, or neither. */
+static struct header *resize_in_memory(struct header *header, size_t size) {
+    size_t old = header->size;
+    if (size > old && !charge(size - old))
+        return NULL;
+    header = is_mapped(size) ? finish_mapping(mremap(header, mapped_length(old),
+                                                     mapped_length(size), MREMAP_MAYMOVE),
+                                              size)
+                             : realloc(header, sizeof *header + size);
+    if (!header) {
+        refund(size > old ? size - old : 0);
         return NULL;
     }
+    refund(size < old ? old - size : 0);
     header->size = size;
+    return header;
+}
+
+/* Blocks in files */
+
+enum access {
+    ACCESS_IN_ORDER,
+    ACCESS_AT_RANDOM, /* zeroed blocks are mostly hash tables */
+};
+
+static bool may_spill(size_t size, size_t growth) {
+    return size >= SPILLED_FROM &&
+           (traces_being_built || spilled + growth <= of_traces * SPILLED_PER_TRACE_BYTE);
+}
+
+/* Large arrays leave memory at half of the limit. The next quarter is kept for what files serve
+ * badly, and the last for small blocks and for the files' pages. */
+static bool should_spill(size_t size, size_t growth, enum access access) {
+    if (LIKELY(size < SPILLED_FROM))
+        return false;
+    size_t quarters = size < HUGE_PAGE_SIZE || access == ACCESS_AT_RANDOM ? 3 : 2;
+    return mem_used() + growth > mem_limit() / 4 * quarters && may_spill(size, growth);
+}
+
+static struct header *create_in_file(size_t size, const char **cause) {
+    struct spill *spill = spill_create(sizeof(struct header) + size, cause);
+    if (!spill)
+        return NULL;
+    struct header *header = spill_address(spill);
+    *header = (struct header){.size = size, .spill = spill};
+    spilled += size;
+    return header;
+}
+
+static struct header *resize_in_file(struct header *header, size_t size, const char **cause) {
+    struct spill *spill = header->spill;
+    if (!spill_grow(spill, sizeof *header + size, cause))
+        return NULL;
+    header = spill_address(spill);
+    spilled += size - header->size;
+    header->size = size;
+    return header;
+}
+
+/* Blocks of either kind */
+
+static void count_in(struct header *header) {
+    if (LIKELY(header->size < SPILLED_FROM))
+        return;
+    header->is_of_trace = traces_being_built > 0;
+    if (header->is_of_trace)
+        of_traces += header->size;
+    mem_relieve();
+}
+
+static void count_out(struct header *header) {
+    if (header->is_of_trace)
+        of_traces -= header->size;
+    header->is_of_trace = false;
+}
+
+static void *create(size_t size, enum access access) {
+    const char *cause = NULL;
+    struct header *header = should_spill(size, size, access) ? create_in_file(size, &cause) : NULL;
+    if (LIKELY(!header) && !(header = create_in_memory(size))) {
+        mem_note_cause(cause);
+        return NULL;
+    }
+    count_in(header);
     return header + 1;
 }
 
@@ -138,38 +267,41 @@ static bool total_size(size_t count, size_t size, size_t *total) {
 
 void *mem_alloc(size_t count, size_t size) {
     size_t total;
-    if (!total_size(count, size, &total) || !charge(total))
-        return NULL;
-    if (!is_mapped(total))
-        return block_of(malloc(sizeof(struct header) + total), total);
-    void *mapping = mmap(NULL, mapped_length(total), PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return block_of(finish_mapping(mapping, total), total);
+    return total_size(count, size, &total) ? create(total, ACCESS_IN_ORDER) : NULL;
 }
 
 void *mem_zalloc(size_t count, size_t size) {
-    void *block = mem_alloc(count, size);
-    if (block && !is_mapped(count * size))
-        memset(block, 0, count * size);
+    size_t total;
+    void *block = total_size(count, size, &total) ? create(total, ACCESS_AT_RANDOM) : NULL;
+    if (block && !is_mapped(total) && !((struct header *)block - 1)->spill)
+        memset(block, 0, total);
     return block;
 }
 
-static void *resize(struct header *header, size_t size) {
-    size_t old = header->size;
-    if (size > old && !charge(size - old))
+static void *move(void *block, size_t size) {
+    char *moved = create(size, ACCESS_IN_ORDER);
+    if (!moved)
         return NULL;
-    header = is_mapped(size) ? finish_mapping(mremap(header, mapped_length(old),
-                                                     mapped_length(size), MREMAP_MAYMOVE),
-                                              size)
-                             : realloc(header, sizeof *header + size);
-    if (!header) {
-        refund(size > old ? size - old : 0);
-        mem_note_failure();
-        return NULL;
+    size_t kept = min_size(mem_size(block), size);
+    for (size_t at = 0; at < kept; at += HUGE_PAGE_SIZE) {
+        memcpy(moved + at, (char *)block + at, min_size(kept - at, HUGE_PAGE_SIZE));
+        mem_relieve();
     }
-    refund(size < old ? old - size : 0);
-    header->size = size;
-    return header + 1;
+    mem_free(block);
+    return moved;
+}
+
+/* NULL if it cannot stay the kind of block that it is. */
+static struct header *resize(struct header *header, size_t size) {
+    const char *cause;
+    size_t old = header->size;
+    if (header->spill)
+        return size >= old && may_spill(size, size - old) ? resize_in_file(header, size, &cause)
+                                                          : NULL;
+    return is_mapped(old) == is_mapped(size) &&
+                   (size <= old || !should_spill(size, size - old, ACCESS_IN_ORDER))
+               ? resize_in_memory(header, size)
+               : NULL;
 }
 
 void *mem_realloc(void *block, size_t count, size_t size) {
@@ -178,25 +310,31 @@ void *mem_realloc(void *block, size_t count, size_t size) {
         return mem_alloc(count, size);
     if (!total_size(count, size, &total))
         return NULL;
-    struct header *header = (struct header *)block - 1;
-    size_t old = header->size;
-    if (is_mapped(old) == is_mapped(total))
-        return resize(header, total);
-    void *moved = mem_alloc(total, 1);
-    if (moved) {
-        memcpy(moved, block, min_size(old, total));
-        mem_free(block);
-    }
-    return moved;
+    struct header before = ((struct header *)block)[-1];
+    struct header *header = resize((struct header *)block - 1, total);
+    if (!header)
+        return move(block, total);
+    count_out(&before);
+    header->is_of_trace = false;
+    count_in(header);
+    return header + 1;
 }
 
 void mem_free(void *block) {
     if (!block)
         return;
     struct header *header = (struct header *)block - 1;
-    refund(header->size);
-    if (is_mapped(header->size))
-        munmap(header, mapped_length(header->size));
+    size_t size = header->size;
+    count_out(header);
+    if (UNLIKELY(header->spill)) {
+        spill_destroy(header->spill);
+        spilled -= size;
+        mem_relieve();
+        return;
+    }
+    refund(size);
+    if (is_mapped(size))
+        munmap(header, mapped_length(size));
     else
         free(header);
 }

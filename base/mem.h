@@ -32,16 +32,29 @@ void mem_note_failure(void);
  * NULL means a lack of memory, so a worker's mem_failure_cause() can be handed on as it is. */
 void mem_note_cause(const char *cause);
 
+/* For work that was optional, and has been given up: puts the thread's count back. */
+void mem_forget_failures(unsigned failures_before);
+
 /* The cause of this thread's latest failure; NULL if it was a lack of memory. */
 const char *mem_failure_cause(void);
 
-/* The bytes in all of the process's blocks, and the most that there may be. The limit is at first
- * most of the machine's memory, and setting 0 makes it that again. */
+/* The bytes in all of the process's blocks that are in memory, and the most that there may be. The
+ * limit is at first most of the machine's memory, and setting 0 makes it that again. */
 size_t mem_used(void);
 size_t mem_limit(void);
 void mem_set_limit(size_t bytes);
 /* Whether the limit has refused an allocation since it was set. */
 bool mem_limit_was_reached(void);
+
+/* Past half of the limit, large blocks are temporary files (base/spill.h). Between these two calls,
+ * which bracket the building of a trace or of part of one, they may fill the temporary folder. At
+ * other times they may come to a few times the size of the traces. */
+void mem_begin_trace(void);
+void mem_end_trace(void);
+
+/* Keeps the pages of those files within the limit. A loop over a large block calls it every few
+ * thousand items. It costs next to nothing while there are no such files. */
+void mem_relieve(void);
 
 /* What an array of `capacity` elements of that size should grow to. */
 size_t mem_next_capacity(size_t capacity, size_t size);

@@ -70,11 +70,8 @@ void arg_store_init(struct arg_store *store, const struct string_pool *strings) 
 }
 
 void arg_store_free(struct arg_store *store) {
-    VEC_FOR_EACH (&store->decoders, decoder) {
-        if (decoder->destroy)
-            decoder->destroy(decoder->state);
-        buffer_free(&decoder->bytes);
-    }
+    VEC_FOR_EACH (&store->decoders, decoder)
+        buffer_free(&decoder->state);
     wide_sets_destroy(store->wide);
     VEC_FREE(&store->decoders);
     buffer_free(&store->records);
@@ -83,20 +80,12 @@ void arg_store_free(struct arg_store *store) {
 }
 
 uint32_t arg_store_new_decoder(struct arg_store *store, arg_decode *decode, struct bytes state) {
-    struct arg_decoder decoder = {.run = decode};
-    buffer_append(&decoder.bytes, state);
-    if (decoder.bytes.data && VEC_PUSH(&store->decoders, decoder))
+    struct arg_decoder decoder = {decode};
+    buffer_append(&decoder.state, state);
+    if (decoder.state.data && VEC_PUSH(&store->decoders, decoder))
         return (uint32_t)store->decoders.count - 1;
-    buffer_free(&decoder.bytes);
+    buffer_free(&decoder.state);
     return NO_DECODER;
-}
-
-uint32_t arg_store_add_decoder(struct arg_store *store, struct arg_decoder decoder) {
-    if (VEC_PUSH(&store->decoders, decoder))
-        return (uint32_t)store->decoders.count - 1;
-    if (decoder.destroy)
-        decoder.destroy(decoder.state);
-    return UINT32_MAX;
 }
 
 static struct bytes record_of(const struct arg_store *store, row_id set) {
@@ -107,20 +96,24 @@ static struct bytes record_of(const struct arg_store *store, row_id set) {
                           (size_t)(column_int(&store->ends, set) - start)};
 }
 
-row_id arg_store_commit_unique(struct arg_store *store, struct args *args) {
+row_id arg_store_add_set(struct arg_store *store, struct args *args) {
     struct bytes record = buffer_bytes(&args->packed);
     args_clear(args);
     if (UNLIKELY(store->set_count == NO_ROW - 1)) {
         mem_note_cause("too many arg sets: the limit is 4,294,967,294");
         return NO_ROW;
     }
-    if (!record.size || !buffer_room(&store->records, record.size))
+    if (!buffer_room(&store->records, record.size))
         return NO_ROW;
     column_set_int(&store->ends, store->set_count, (int64_t)(store->records.size + record.size));
     if (store->ends.filled == store->set_count)
         return NO_ROW;
     buffer_append(&store->records, record);
     return store->set_count++;
+}
+
+row_id arg_store_commit_unique(struct arg_store *store, struct args *args) {
+    return args_empty(args) ? NO_ROW : arg_store_add_set(store, args);
 }
 
 row_id arg_store_commit(struct arg_store *store, struct args *args) {
@@ -153,8 +146,10 @@ void arg_store_load(const struct arg_store *store, row_id set, struct args *args
 }
 
 static struct bytes take_text(const struct arg_store *store, const char **at, string_id *id) {
-    *id = (string_id)varint_take(at);
-    return string_pool_get(store->strings, *id);
+    string_id stored = (string_id)varint_take(at);
+    /* A store of fetched sets has strings of its own beyond the trace's. */
+    *id = store->strings->parent && stored > store->strings->inherited ? NULL_STRING : stored;
+    return string_pool_get(store->strings, stored);
 }
 
 static struct value take_value(const struct arg_store *store, struct arg *arg, const char **at) {
@@ -189,11 +184,8 @@ static void visit_record(const struct arg_store *store, struct bytes record,
             size_t size = varint_take(&at);
             if (number < store->decoders.count) {
                 const struct arg_decoder *decoder = &store->decoders.items[number];
-                if (decoder->run)
-                    decoder->run(store->strings, buffer_bytes(&decoder->bytes),
-                                 (struct bytes){at, size}, of_decoded);
-                else
-                    decoder->decode(decoder->state, (struct bytes){at, size}, of_decoded);
+                decoder->decode(store->strings, buffer_bytes(&decoder->state),
+                                (struct bytes){at, size}, of_decoded);
             }
             at += size;
             continue;
@@ -209,9 +201,18 @@ static void visit_record(const struct arg_store *store, struct bytes record,
     }
 }
 
+/* The store that holds the set, whose number there *set becomes; or NULL. */
+static const struct arg_store *holder_of(const struct arg_store *store, row_id *set) {
+    if (*set >= store->set_count)
+        return NULL;
+    return store->backing ? store->backing->fetch_args(store->backing, set) : store;
+}
+
 void arg_store_visit_unmended(const struct arg_store *store, row_id set,
                               const struct arg_visitor *visitor) {
-    visit_record(store, record_of(store, set), visitor, visitor);
+    store = holder_of(store, &set);
+    if (store)
+        visit_record(store, record_of(store, set), visitor, visitor);
 }
 
 struct mender {
@@ -249,7 +250,9 @@ static void visit_mended(const struct arg_store *store, struct bytes record,
 }
 
 static void read_whole_set(const void *store, row_id set, const struct arg_visitor *visitor) {
-    visit_mended(store, record_of(store, set), visitor);
+    store = holder_of(store, &set);
+    if (store)
+        visit_mended(store, record_of(store, set), visitor);
 }
 
 void arg_store_visit(const struct arg_store *store, row_id set, const struct arg_visitor *visitor) {

@@ -77,11 +77,8 @@ typedef void arg_decode(const struct string_pool *strings, struct bytes state, s
 #define NO_DECODER UINT32_MAX
 
 struct arg_decoder {
-    void (*decode)(const void *state, struct bytes raw, const struct arg_visitor *visitor);
-    void *state;
-    void (*destroy)(void *state);
-    arg_decode *run;
-    struct buffer bytes;
+    arg_decode *decode;
+    struct buffer state;
 };
 
 struct arg_store {
@@ -90,6 +87,7 @@ struct arg_store {
     struct column ends; /* where each set's record ends */
     row_id set_count;
     VEC(struct arg_decoder) decoders;
+    struct backing *backing;   /* holds the sets instead, in stores of their own; or NULL */
     struct recent_set *recent; /* lets equal sets share an id */
     struct wide_sets *wide;    /* indexes by key; NULL if there was no memory for them */
 };
@@ -104,11 +102,8 @@ uint32_t arg_store_new_decoder(struct arg_store *store, arg_decode *decode, stru
 /* A decoder's state, which the load may go on changing; NULL for NO_DECODER. The pointer lasts
  * until the next decoder is made. */
 static inline struct buffer *arg_store_decoder_state(struct arg_store *store, uint32_t decoder) {
-    return decoder < store->decoders.count ? &store->decoders.items[decoder].bytes : NULL;
+    return decoder < store->decoders.count ? &store->decoders.items[decoder].state : NULL;
 }
-
-/* Takes over `decoder.state`, and returns the number to pass to args_add_deferred. */
-uint32_t arg_store_add_decoder(struct arg_store *store, struct arg_decoder decoder);
 
 /* Stores the set and empties `args` for reuse. Returns its id, or NO_ROW if it is empty. A set
  * equal to a recent one gets that one's id. */
@@ -116,6 +111,9 @@ row_id arg_store_commit(struct arg_store *store, struct args *args);
 
 /* The same without looking for an equal set, which is faster where there rarely is one. */
 row_id arg_store_commit_unique(struct arg_store *store, struct args *args);
+
+/* The same, but an empty set gets an id too. */
+row_id arg_store_add_set(struct arg_store *store, struct args *args);
 
 /* Adds a stored set's args to one being built. NO_ROW adds nothing. */
 void arg_store_load(const struct arg_store *store, row_id set, struct args *args);

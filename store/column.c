@@ -41,6 +41,8 @@ static void widen(struct column *column, uint8_t width) {
     column->int_bias = width == 8 ? COLUMN_SIGN_BIT : COLUMN_INT_BIAS;
     column->ready = column->filled;
     for (row_id row = column->filled; row-- > 0;) {
+        if (UNLIKELY(!(uint16_t)row))
+            mem_relieve();
         union {
             uint8_t one;
             uint16_t two;
@@ -76,6 +78,7 @@ static bool prepare(struct column *column, row_id row, uint64_t code) {
         if (column->tags)
             memset(column->tags + column->ready, VALUE_NULL, ready - column->ready);
         column->ready = (row_id)ready;
+        mem_relieve();
     }
     column->filled = (row_id)max_size(column->filled, (size_t)row + 1);
     return true;
@@ -102,6 +105,7 @@ void column_read_codes(const struct column *column, row_id first, size_t count, 
         codes[i] &= mask;
     }
     memset(codes + present, 0, (count - present) * sizeof *codes);
+    mem_relieve();
 }
 
 static struct value mixed_value(const struct column *column, row_id row) {
@@ -148,6 +152,13 @@ static enum column_storage storage_for(struct value value) {
     return STORAGE_MIXED;
 }
 
+void column_set_mixed(struct column *column, row_id row, enum value_type type, uint64_t cell) {
+    if (prepare(column, row, UINT64_MAX)) {
+        column_put_code(column, row, cell);
+        column->tags[row] = (uint8_t)type;
+    }
+}
+
 static void set_mixed(struct column *column, row_id row, struct value value) {
     uint64_t cell;
     if (value.type == VALUE_INT) {
@@ -160,10 +171,7 @@ static void set_mixed(struct column *column, row_id row, struct value value) {
         if (!cell)
             return;
     }
-    if (prepare(column, row, UINT64_MAX)) {
-        column_put_code(column, row, cell);
-        column->tags[row] = (uint8_t)value.type;
-    }
+    column_set_mixed(column, row, value.type, cell);
 }
 
 static void convert(struct column *column, enum column_storage storage) {
@@ -213,6 +221,19 @@ void column_unify_numbers(struct column *column) {
     }
     if (has_real)
         convert(column, STORAGE_REAL);
+}
+
+void column_adopt(struct column *column, struct column *filled) {
+    column->cells = filled->cells;
+    column->tags = filled->tags;
+    column->ready = filled->ready;
+    column->capacity = filled->capacity;
+    column->largest_code = filled->largest_code;
+    column->int_bias = filled->int_bias;
+    column->width = filled->width;
+    /* Last, since a reader whose own fetch failed may be reading the column as an empty one. */
+    __atomic_store_n(&column->filled, filled->filled, __ATOMIC_RELEASE);
+    *filled = (struct column){.storage = filled->storage, .pool = filled->pool};
 }
 
 void column_clear(struct column *column, enum column_storage storage) {

@@ -41,7 +41,7 @@ struct column {
     uint64_t int_bias;        /* what an integer's code exceeds it by */
     uint8_t width;            /* of a cell: 0, 1, 2, 4 or 8 */
     uint8_t storage;          /* an enum column_storage */
-    atomic_bool pending;      /* a derived column that has not been filled yet */
+    atomic_bool pending;      /* it has yet to be derived, or fetched */
     uint8_t *tags;            /* STORAGE_MIXED: each cell's enum value_type */
     struct string_pool *pool; /* borrowed */
     struct column_facts facts;
@@ -189,6 +189,12 @@ static inline void column_set_text(struct column *column, row_id row, struct byt
 
 /* A value of another type than those before it turns the column to STORAGE_MIXED. */
 void column_set_value(struct column *column, row_id row, struct value value);
+
+/* Sets a cell of a STORAGE_MIXED column: to an integer, a real's bits, or a string_id. */
+void column_set_mixed(struct column *column, row_id row, enum value_type type, uint64_t cell);
+
+/* Gives an empty column the cells of `filled`, which becomes empty. */
+void column_adopt(struct column *column, struct column *filled);
 
 /* Turns a mixed column of integers and reals into one of reals, unless that would round one. */
 void column_unify_numbers(struct column *column);

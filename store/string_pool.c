@@ -32,8 +32,23 @@ void string_pool_free(struct string_pool *pool) {
     *pool = (struct string_pool){0};
 }
 
+bool string_pool_fetch(const struct string_pool *pool) {
+    struct backing *backing = atomic_load_explicit(&pool->backing, memory_order_acquire);
+    return LIKELY(!backing) || backing->fetch_strings(backing);
+}
+
+void string_pool_adopt(struct string_pool *pool, struct string_pool *fetched) {
+    memcpy(&pool->chunks, &fetched->chunks, sizeof pool->chunks);
+    memcpy(&pool->strings, &fetched->strings, sizeof pool->strings);
+    pool->text_size = fetched->text_size;
+    pool->slots = fetched->slots;
+    pool->slot_count = fetched->slot_count;
+    *fetched = (struct string_pool){0};
+    atomic_store_explicit(&pool->backing, NULL, memory_order_release);
+}
+
 static string_id find_hashed(const struct string_pool *pool, struct bytes text, uint32_t hash) {
-    for (; pool; pool = pool->parent) {
+    for (; pool && string_pool_fetch(pool); pool = pool->parent) {
         size_t mask = pool->slot_count - 1;
         for (size_t i = hash & mask; pool->slots && pool->slots[i].id; i = (i + 1) & mask) {
             const struct string_slot *slot = &pool->slots[i];
@@ -147,6 +162,8 @@ string_id string_pool_intern(struct string_pool *pool, struct bytes text) {
 }
 
 size_t string_pool_memory(const struct string_pool *pool) {
+    if (atomic_load(&pool->backing))
+        return 0;
     return pool->text_size + mem_size(pool->slots) +
            pool->strings.count * sizeof(struct string_place);
 }

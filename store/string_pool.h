@@ -8,8 +8,11 @@
 #ifndef STORE_STRING_POOL_H
 #define STORE_STRING_POOL_H
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/vec.h"
+#include "store/backing.h"
 
 typedef uint32_t string_id;
 #define NULL_STRING ((string_id)0)
@@ -34,6 +37,8 @@ struct string_pool {
     size_t text_size;                 /* of all chunks */
     struct string_slot *slots;        /* open-addressed, from text to id */
     size_t slot_count;
+    struct backing *_Atomic backing; /* NULL unless the strings have yet to be fetched */
+    string_id backed_count;          /* how many strings that gives, or gave */
 };
 
 void string_pool_init(struct string_pool *pool, const struct string_pool *parent);
@@ -49,9 +54,17 @@ string_id string_pool_add_blob(struct string_pool *pool, struct bytes blob);
 /* NULL_STRING if no interned string has exactly that text. */
 string_id string_pool_find(const struct string_pool *pool, struct bytes text);
 
+/* Fetches the strings if need be. Only code that makes up ids has to call it: a column or an arg
+ * that gives an id has fetched them. */
+MUST_CHECK bool string_pool_fetch(const struct string_pool *pool);
+
+/* Ends a fetch: moves the strings of `fetched`, which has no parent, into the empty pool. */
+void string_pool_adopt(struct string_pool *pool, struct string_pool *fetched);
+
 /* One more than the largest id. */
 static inline size_t string_pool_end(const struct string_pool *pool) {
-    return (size_t)pool->inherited + pool->strings.count + 1;
+    return (size_t)pool->inherited +
+           (pool->backed_count ? pool->backed_count : pool->strings.count) + 1;
 }
 
 static ALWAYS_INLINE struct bytes string_pool_text_at(const struct string_pool *pool,

@@ -105,14 +105,41 @@ static bool derive_column(struct table *table, size_t position) {
     return true;
 }
 
+static bool fetch_column(struct table *table, size_t position) {
+    if (!table->backing->fetch_column(table->backing, table, position))
+        return false;
+    atomic_store(&table->columns[position].pending, false);
+    return true;
+}
+
+static bool fill_once(struct table *table, size_t position,
+                      bool (*fill)(struct table *table, size_t position)) {
+    pthread_mutex_lock(&table->lock);
+    mem_begin_trace();
+    bool ready = !atomic_load(&table->columns[position].pending) || fill(table, position);
+    mem_end_trace();
+    pthread_mutex_unlock(&table->lock);
+    return ready;
+}
+
+bool table_fetch_columns(struct table *table) {
+    if (LIKELY(!atomic_load(&table->lacks_columns)))
+        return true;
+    for (size_t i = 0; i < table->def->column_count; i++)
+        if (!table->def->columns[i].derive && !fill_once(table, i, fetch_column))
+            return false;
+    atomic_store(&table->lacks_columns, false);
+    return true;
+}
+
 struct column *table_column(struct table *table, size_t position) {
     position = table_def_resolve(table->def, position);
     struct column *column = &table->columns[position];
     if (!atomic_load(&column->pending))
         return column;
-    pthread_mutex_lock(&table->lock);
-    bool ready = !atomic_load(&column->pending) || derive_column(table, position);
-    pthread_mutex_unlock(&table->lock);
+    bool ready = table->def->columns[position].derive
+                     ? table_fetch_columns(table) && fill_once(table, position, derive_column)
+                     : fill_once(table, position, fetch_column);
     return ready ? column : NULL;
 }
 

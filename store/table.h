@@ -51,6 +51,9 @@ struct table_def {
     bool timed; /* its `ts` column, and `dur` if it has one, count toward the trace's bounds */
     /* For a table of a trace that no parser fills: adds its rows when SQL first reads it. */
     void (*derive)(struct trace *trace, struct table *table);
+    /* A snapshot leaves it out: it is derived from what a snapshot holds, or serves only to derive
+     * a table that one holds. Every other table is saved, a derived one too. */
+    bool unsaved;
 };
 
 struct table {
@@ -60,6 +63,9 @@ struct table {
     struct column *columns;   /* they follow this struct */
     struct string_pool *pool; /* of the text columns: `own_pool`, or the trace's */
     struct string_pool own_pool;
+    struct backing
+        *backing; /* where its pending columns come from, but for derived ones; or NULL */
+    atomic_bool lacks_columns; /* some have yet to be fetched */
     struct index *_Atomic indexes;
     atomic_int references;
     pthread_mutex_t lock;
@@ -90,8 +96,13 @@ int table_def_find(const struct table_def *def, struct bytes name);
 /* The position of the column that holds the values: not `position`, if that is an alias. */
 size_t table_def_resolve(const struct table_def *def, size_t position);
 
-/* The cells of any column, an alias or a derived one too. NULL if memory runs out. */
+/* The cells of any column, an alias or a derived one too. NULL is a failure that
+ * mem_failures() has counted. */
 MUST_CHECK struct column *table_column(struct table *table, size_t position);
+
+/* Fetches every column that is in a snapshot, so that C can read the table's members directly.
+ * After a failure, which mem_failures() has counted, the missing columns read as NULL. */
+bool table_fetch_columns(struct table *table);
 
 /* Bytes held by the cells, indexes and own strings. */
 size_t table_memory(struct table *table);

@@ -59,6 +59,8 @@ void trace_release(struct trace *trace) {
     for (size_t i = 0; trace->tables && i < REGISTRY_COUNT(trace_tables); i++)
         table_release(trace->tables[i]);
     mem_free(trace->tables);
+    if (trace->backing)
+        trace->backing->close(trace->backing);
     arg_store_free(&trace->args);
     string_pool_free(&trace->strings);
     pthread_cond_destroy(&trace->cache_changed);
@@ -190,8 +192,10 @@ static void *derive_table(struct trace *trace, void *context, struct error *erro
     (void)error;
     const struct table_def *def = *(const struct table_def **)context;
     struct table *table = table_create(def, &trace->strings);
+    mem_begin_trace();
     if (table)
         def->derive(trace, table);
+    mem_end_trace();
     return table;
 }
 
@@ -199,10 +203,17 @@ static void destroy_table(void *table) {
     table_release(table);
 }
 
+struct table *trace_table_to_fill(struct trace *trace, const struct table_def *const *entry) {
+    struct table **table = &trace->tables[entry - trace_tables_first];
+    if (!*table)
+        *table = create_parsed_table(trace, *entry);
+    return *table;
+}
+
 struct table *trace_table(struct trace *trace, const struct table_def *const *entry,
                           struct error *error) {
     const struct table_def *def = *entry;
-    if (!def->derive)
+    if (trace->tables[entry - trace_tables_first])
         return trace->tables[entry - trace_tables_first];
     struct trace_lazy_result product = {
         .key = def, .build = derive_table, .destroy = destroy_table, .context = &def};

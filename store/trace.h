@@ -21,7 +21,8 @@ struct trace {
     struct string_pool strings;
     struct arg_store args;
     int64_t start_ts, end_ts; /* the bounds; start_ts > end_ts until something widens them */
-    struct table **tables;    /* in the order of the registry; NULL for a derived table */
+    struct table **tables;    /* in the order of the registry; NULL for one to be derived */
+    struct backing *backing;  /* the snapshot that it was opened from, or NULL */
     struct map cache;         /* from a key's address to a struct cached */
     pthread_mutex_t cache_lock;
     pthread_cond_t cache_changed;
@@ -60,7 +61,19 @@ static inline void trace_widen_bounds(struct trace *trace, int64_t ts) {
 /* Ends the load: takes in the timed tables, and makes the bounds 0 if there are none. */
 void trace_finish_bounds(struct trace *trace);
 
-/* Any table of the registry, derived on first use if need be. NULL sets `error`. */
+/* Only while opening a snapshot: the table, empty. If it is a derived one, it is so no longer. */
+MUST_CHECK struct table *trace_table_to_fill(struct trace *trace,
+                                             const struct table_def *const *entry);
+
+/* A table that parsers fill, with members that can be read directly. */
+static inline struct table *trace_whole_table(const struct trace *trace, size_t position) {
+    if (UNLIKELY(trace->backing))
+        table_fetch_columns(trace->tables[position]);
+    return trace->tables[position];
+}
+
+/* Any table of the registry, derived on first use if need be. NULL sets `error`. Its columns may
+ * still be in a snapshot: read them with table_column, or after table_fetch_columns. */
 MUST_CHECK struct table *trace_table(struct trace *trace, const struct table_def *const *entry,
                                      struct error *error);
 
@@ -84,12 +97,12 @@ void *trace_lazy_result_if_built(struct trace *trace, const void *key);
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and designators. */
 
 /* For a table that parsers fill. */
-#define DECLARE_TABLE(name, COLUMNS)                                             \
-    extern const struct table_def name##_def;                                    \
-    extern const size_t name##_def_position;                                     \
-    static inline struct name##_table *name##_table(const struct trace *trace) { \
-        return (struct name##_table *)trace->tables[name##_def_position];        \
-    }                                                                            \
+#define DECLARE_TABLE(name, COLUMNS)                                                 \
+    extern const struct table_def name##_def;                                        \
+    extern const size_t name##_def_position;                                         \
+    static inline struct name##_table *name##_table(const struct trace *trace) {     \
+        return (struct name##_table *)trace_whole_table(trace, name##_def_position); \
+    }                                                                                \
     TABLE_STRUCT(name, COLUMNS)
 
 /* DEFINE_TABLE(flow, FLOW_COLUMNS, "What a row is."). A name that starts with _ is private: the

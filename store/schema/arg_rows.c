@@ -59,7 +59,8 @@ static void derive_args(struct trace *trace, struct table *table) {
     struct unpacker unpacker = {.table = (struct args_table *)table};
     for (size_t i = 0; i < ARRAY_COUNT(type_names); i++)
         unpacker.types[i] = string_pool_intern(table->pool, bytes_of(type_names[i]));
-    for (; unpacker.set < trace->args.set_count; unpacker.set++)
+    unsigned failures = mem_failures();
+    for (; unpacker.set < trace->args.set_count && mem_failures() == failures; unpacker.set++)
         arg_store_visit_unmended(&trace->args, unpacker.set,
                                  &(struct arg_visitor){add_arg, &unpacker});
     VEC_FREE(&unpacker.uses);
@@ -107,4 +108,4 @@ static void derive_display_value(struct table *base, struct column *column) {
 DEFINE_TABLE(
     args, ARGS_COLUMNS,
     "The key-value pairs of slices, tracks and events. For one key, extract_arg is faster.",
-    .derive = derive_args);
+    .derive = derive_args, .unsaved = true);
