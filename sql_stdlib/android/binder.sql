@@ -179,18 +179,9 @@ WHERE is_sync;
 
 -- The time that the client and the server of each synchronous call spent in each state.
 CREATE PERFETTO TABLE android_sync_binder_thread_state_by_txn(
-  -- The client's slice.
-  binder_txn_id LONG,
-  -- When the call was made.
-  client_ts TIMESTAMP,
-  -- The system's id of the calling thread.
-  client_tid LONG,
-  -- The server's slice.
-  binder_reply_id LONG,
-  -- When the server took the call.
-  server_ts TIMESTAMP,
-  -- The system's id of that thread.
-  server_tid LONG,
+  LIKE android_binder_txns(
+    binder_txn_id, client_ts, client_tid, binder_reply_id, server_ts, server_tid
+  ),
   -- binder_txn for the client's thread, binder_reply for the server's.
   thread_state_type STRING,
   -- The state.
@@ -209,20 +200,9 @@ GROUP BY binder_txn_id, binder_reply_id, side, state;
 -- The time that the client and the server of each synchronous call were blocked in each kernel
 -- function.
 CREATE PERFETTO TABLE android_sync_binder_blocked_functions_by_txn(
-  -- The client's slice.
-  binder_txn_id LONG,
-  -- When the call was made.
-  client_ts TIMESTAMP,
-  -- The system's id of the calling thread.
-  client_tid LONG,
-  -- The server's slice.
-  binder_reply_id LONG,
-  -- When the server took the call.
-  server_ts TIMESTAMP,
-  -- The system's id of that thread.
-  server_tid LONG,
-  -- binder_txn for the client's thread, binder_reply for the server's.
-  thread_state_type STRING,
+  LIKE android_sync_binder_thread_state_by_txn(
+    binder_txn_id, client_ts, client_tid, binder_reply_id, server_ts, server_tid, thread_state_type
+  ),
   -- The function.
   blocked_function STRING,
   -- The time blocked in it.

@@ -52,18 +52,7 @@ CREATE PERFETTO TABLE android_binder_server_breakdown(
 SELECT * FROM _binder_pieces!(binder_reply_id, server_utid, server_ts, server_dur);
 
 -- The client's side of each call in consecutive pieces, with the reason for the time of each.
-CREATE PERFETTO TABLE android_binder_client_breakdown(
-  -- The client's slice of the call.
-  binder_txn_id LONG,
-  -- The server's slice of the call.
-  binder_reply_id LONG,
-  -- When the piece began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- What the thread waited for (such as monitor_contention, binder or io), or else its state.
-  reason STRING
-) AS
+CREATE PERFETTO TABLE android_binder_client_breakdown(LIKE android_binder_server_breakdown) AS
 SELECT * FROM _binder_pieces!(binder_txn_id, client_utid, client_ts, client_dur);
 
 CREATE PERFETTO VIEW _binder_server_reasons(
@@ -79,14 +68,7 @@ CREATE VIRTUAL TABLE _binder_both_sides USING SPAN_LEFT_JOIN(
 -- Each call in consecutive pieces, explained by the server while it had the call and otherwise by
 -- the client.
 CREATE PERFETTO TABLE android_binder_client_server_breakdown(
-  -- The client's slice of the call.
-  binder_txn_id LONG,
-  -- The server's slice of the call.
-  binder_reply_id LONG,
-  -- When the piece began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
+  LIKE android_binder_server_breakdown(binder_txn_id, binder_reply_id, ts, dur),
   -- The server's reason; NULL before it took the call and after it replied.
   server_reason STRING,
   -- The client's reason.

@@ -26,16 +26,7 @@ SELECT * FROM _bitmap_counter('Bitmap Memory');
 
 -- The stretches in which a process had one number of bitmaps.
 CREATE PERFETTO TABLE android_bitmap_count(
-  -- The reading that began it, in counter.
-  id LONG,
-  -- The process.
-  upid LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- Its track.
-  track_id LONG,
+  LIKE android_bitmap_memory(id, upid, ts, dur, track_id),
   -- The number.
   value DOUBLE
 ) AS

@@ -206,33 +206,13 @@ SELECT * FROM _android_key_events;
 
 -- Each motion event, from the same source.
 CREATE PERFETTO VIEW android_motion_events(
-  -- The row.
-  id LONG,
-  -- The platform's id of the event.
-  event_id LONG,
-  -- When the dispatcher handled it.
-  ts TIMESTAMP,
-  -- All its fields.
-  arg_set_id ARGSETID,
-  -- The kind of device, as in android.view.InputDevice.
-  source LONG,
-  -- What happened, such as 0 for down and 1 for up.
-  action LONG,
-  -- The device.
-  device_id LONG,
-  -- The display that it was for.
-  display_id LONG
+  LIKE android_key_events(id, event_id, ts, arg_set_id, source, action, device_id, display_id)
 ) AS
 SELECT * FROM _android_motion_events;
 
 -- Each window that one of those events was sent to.
 CREATE PERFETTO VIEW android_input_event_dispatch(
-  -- The row.
-  id LONG,
-  -- The platform's id of the event.
-  event_id LONG,
-  -- All its fields.
-  arg_set_id ARGSETID,
+  LIKE android_key_events(id, event_id, arg_set_id),
   -- The state of the windows that the dispatcher went by.
   vsync_id LONG,
   -- The window.

@@ -155,56 +155,16 @@ CREATE PERFETTO TABLE android_job_scheduler_with_screen_charging_states(
   charging_state STRING,
   -- As in android_screen_state.
   screen_state STRING,
-  -- The priority that it ran with.
-  effective_priority LONG,
-  -- It waits for the battery not to be low.
-  has_battery_not_low_constraint BOOL,
-  -- It waits for a charger.
-  has_charging_constraint BOOL,
-  -- It waits for a network.
-  has_connectivity_constraint BOOL,
-  -- It waits for a content provider's data to change.
-  has_content_trigger_constraint BOOL,
-  -- It has a deadline.
-  has_deadline_constraint BOOL,
-  -- It waits for the device to be idle.
-  has_idle_constraint BOOL,
-  -- It waits for free storage.
-  has_storage_not_low_constraint BOOL,
-  -- It waits for some time to pass.
-  has_timing_delay_constraint BOOL,
-  -- It fetches content ahead of a launch.
-  is_prefetch BOOL,
-  -- The app asked for it to be expedited.
-  is_requested_expedited_job BOOL,
-  -- It was expedited.
-  is_running_as_expedited_job BOOL,
-  -- How many times it had been tried.
-  num_previous_attempts LONG,
-  -- The priority that the app asked for.
-  requested_priority LONG,
-  -- The app's standby bucket, such as ACTIVE or RARE.
-  standby_bucket STRING,
-  -- It repeats.
-  is_periodic BOOL,
-  -- It may run anywhere in a window of its period: the same as is_periodic.
-  has_flex_constraint BOOL,
-  -- The app said that the user asked for it.
-  is_requested_as_user_initiated_job BOOL,
-  -- It ran as such.
-  is_running_as_user_initiated_job BOOL,
-  -- Its deadline, in milliseconds from when it was scheduled.
-  deadline_ms LONG,
-  -- How long it waited to start.
-  job_start_latency_ms LONG,
-  -- The work items that were queued for it.
-  num_uncompleted_work_items LONG,
-  -- The state of the app's process when it started.
-  proc_state STRING,
-  -- Why it stopped, as the platform has it.
-  internal_stop_reason STRING,
-  -- Why it stopped, as the app was told.
-  public_stop_reason STRING
+  LIKE android_job_scheduler_states(
+    effective_priority, has_battery_not_low_constraint, has_charging_constraint,
+    has_connectivity_constraint, has_content_trigger_constraint, has_deadline_constraint,
+    has_idle_constraint, has_storage_not_low_constraint, has_timing_delay_constraint, is_prefetch,
+    is_requested_expedited_job, is_running_as_expedited_job, num_previous_attempts,
+    requested_priority, standby_bucket, is_periodic, has_flex_constraint,
+    is_requested_as_user_initiated_job, is_running_as_user_initiated_job, deadline_ms,
+    job_start_latency_ms, num_uncompleted_work_items, proc_state, internal_stop_reason,
+    public_stop_reason
+  )
 ) AS
 SELECT
   piece.ts, piece.dur, slice_id, job_name || '_' || job_id, job_id, uid, job.dur, package_name,

@@ -212,60 +212,13 @@ WHERE child.blocking_utid = parent.blocked_utid
 CREATE PERFETTO TABLE android_monitor_contention_chain(
   -- The wait that the holder was in when this one began.
   parent_id LONG,
-  -- The method that held the monitor, with its types.
-  blocking_method STRING,
-  -- The method that waited, with its types.
-  blocked_method STRING,
-  -- blocking_method without the types.
-  short_blocking_method STRING,
-  -- blocked_method without the types.
-  short_blocked_method STRING,
-  -- The file and line where the monitor was held.
-  blocking_src STRING,
-  -- The file and line of the wait.
-  blocked_src STRING,
-  -- How many threads were already waiting.
-  waiter_count LONG,
-  -- The thread that waited.
-  blocked_utid LONG,
-  -- Its name.
-  blocked_thread_name STRING,
-  -- The thread that held the monitor, if the trace has it.
-  blocking_utid LONG,
-  -- Its name, as the slice gives it.
-  blocking_thread_name STRING,
-  -- Its tid, as the slice gives it.
-  blocking_tid LONG,
-  -- The process.
-  upid LONG,
-  -- The name of the process.
-  process_name STRING,
-  -- The slice of the wait.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- dur without the time that the device was suspended.
-  monotonic_dur DURATION,
-  -- The track that it lies on.
-  track_id LONG,
-  -- 1 if the main thread waited.
-  is_blocked_thread_main LONG,
-  -- The tid of the thread that waited.
-  blocked_thread_tid LONG,
-  -- 1 if the main thread held the monitor.
-  is_blocking_thread_main LONG,
-  -- The tid of blocking_utid.
-  blocking_thread_tid LONG,
-  -- The binder call that the waiting thread was serving, if any.
-  binder_reply_id LONG,
-  -- When it took that call.
-  binder_reply_ts TIMESTAMP,
-  -- The tid of the thread that served it.
-  binder_reply_tid LONG,
-  -- The system's id of the process.
-  pid LONG,
+  LIKE android_monitor_contention(
+    blocking_method, blocked_method, short_blocking_method, short_blocked_method, blocking_src,
+    blocked_src, waiter_count, blocked_utid, blocked_thread_name, blocking_utid,
+    blocking_thread_name, blocking_tid, upid, process_name, id, ts, dur, monotonic_dur, track_id,
+    is_blocked_thread_main, blocked_thread_tid, is_blocking_thread_main, blocking_thread_tid,
+    binder_reply_id, binder_reply_ts, binder_reply_tid, pid
+  ),
   -- The first wait that has this one as its parent.
   child_id LONG,
   -- The name of the lock, where the platform traces it by name.

@@ -38,12 +38,7 @@ CREATE PERFETTO TABLE android_service_bindings(
   server_oom_score LONG,
   -- The name of that process.
   server_process STRING,
-  -- The name of the thread that took the call.
-  server_thread STRING,
-  -- The system's id of that process.
-  server_pid LONG,
-  -- The system's id of that thread.
-  server_tid LONG,
+  LIKE android_binder_txns(server_thread, server_pid, server_tid),
   -- The service's process.
   server_upid LONG,
   -- The thread that took the call.

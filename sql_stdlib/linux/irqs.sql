@@ -18,30 +18,14 @@ FROM slice
 WHERE track_id IN (SELECT id FROM track WHERE type = 'cpu_irq');
 
 -- Each run of a softirq.
-CREATE PERFETTO VIEW linux_soft_irqs(
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The interrupt's name.
-  name STRING,
-  -- The slice.
-  id LONG
-) AS
+CREATE PERFETTO VIEW linux_soft_irqs(LIKE linux_hard_irqs(ts, dur, name, id)) AS
 SELECT ts, dur, name, id
 FROM slice
 WHERE track_id IN (SELECT id FROM track WHERE type = 'cpu_softirq');
 
 -- The rows of linux_hard_irqs and of linux_soft_irqs.
 CREATE PERFETTO VIEW linux_irqs(
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The interrupt's name.
-  name STRING,
-  -- The slice.
-  id LONG,
+  LIKE linux_soft_irqs,
   -- The slice that encloses a hardware interrupt.
   parent_id LONG,
   -- 1 for a softirq.

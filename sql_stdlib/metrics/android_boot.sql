@@ -27,30 +27,15 @@ CREATE PERFETTO TABLE android_boot_system_server_durations(
 SELECT * FROM _boot_thread_time('system_server');
 
 -- The time of the threads of System UI.
-CREATE PERFETTO TABLE android_boot_systemui_durations(
-  -- The time in any state, summed over the threads.
-  total_dur DURATION,
-  -- The part of it that they were blocked in the kernel.
-  uninterruptible_sleep_dur DURATION
-) AS
+CREATE PERFETTO TABLE android_boot_systemui_durations(LIKE android_boot_system_server_durations) AS
 SELECT * FROM _boot_thread_time('com.android.systemui');
 
 -- The time of the threads of the Pixel launcher.
-CREATE PERFETTO TABLE android_boot_launcher_durations(
-  -- The time in any state, summed over the threads.
-  total_dur DURATION,
-  -- The part of it that they were blocked in the kernel.
-  uninterruptible_sleep_dur DURATION
-) AS
+CREATE PERFETTO TABLE android_boot_launcher_durations(LIKE android_boot_system_server_durations) AS
 SELECT * FROM _boot_thread_time('com.google.android.apps.nexuslauncher');
 
 -- The time of the threads of Google Play services.
-CREATE PERFETTO TABLE android_boot_gms_durations(
-  -- The time in any state, summed over the threads.
-  total_dur DURATION,
-  -- The part of it that they were blocked in the kernel.
-  uninterruptible_sleep_dur DURATION
-) AS
+CREATE PERFETTO TABLE android_boot_gms_durations(LIKE android_boot_system_server_durations) AS
 SELECT * FROM _boot_thread_time('com.google.android.gms.persistent');
 
 -- The launcher's first start, if the trace has it.
@@ -73,12 +58,7 @@ SELECT sum(total_dur), count(*), avg(total_dur) FROM android_app_process_starts 
 
 -- The app processes that were started after boot.
 CREATE PERFETTO TABLE android_boot_post_boot_process_start_aggregation(
-  -- The sum of total_dur in android_app_process_starts.
-  total_start_sum DURATION,
-  -- The number of starts.
-  num_of_processes LONG,
-  -- The mean duration of a start.
-  average_start_time DOUBLE
+  LIKE android_boot_full_trace_process_start_aggregation
 ) AS
 SELECT sum(total_dur), count(*), avg(total_dur)
 FROM android_app_process_starts
@@ -133,30 +113,7 @@ SELECT * FROM _boot_gc_summary!(TRUE);
 
 -- The garbage collections after boot.
 CREATE PERFETTO TABLE android_boot_post_boot_gc_aggregation(
-  -- The number of collections.
-  total_gc_count LONG,
-  -- The number of processes that collected.
-  num_of_processes_with_gc LONG,
-  -- The number of threads that collected.
-  num_of_threads_with_gc LONG,
-  -- The mean duration of a collection.
-  avg_gc_duration DOUBLE,
-  -- The mean time that one was on a CPU.
-  avg_running_gc_duration DOUBLE,
-  -- Collections of the whole heap in the background.
-  full_gc_count LONG,
-  -- Collections as an app moved to or from the foreground.
-  collector_transition_gc_count LONG,
-  -- Collections of the young generation.
-  young_gc_count LONG,
-  -- Collections that native allocations caused.
-  native_alloc_gc_count LONG,
-  -- Collections that the app asked for.
-  explicit_gc_count LONG,
-  -- Collections that an allocation had to wait for.
-  alloc_gc_count LONG,
-  -- Megabytes reclaimed for each millisecond on a CPU.
-  mb_per_ms_of_gc DOUBLE
+  LIKE android_boot_full_trace_gc_aggregation
 ) AS
 SELECT * FROM _boot_gc_summary!(gc_ts > (SELECT ts FROM _boot_end));
 
@@ -194,27 +151,13 @@ SELECT NULL, old_level, level, count(*) FROM _boot_oom_changes GROUP BY 3, 2;
 
 -- How often each process moved between OOM levels after boot.
 CREATE PERFETTO TABLE android_boot_post_boot_oom_adjuster_transition_counts_by_process(
-  -- What the rows are split by: nothing (NULL), the process or the adjuster's reason.
-  name STRING,
-  -- The level before; NULL for the first score of a process.
-  src_bucket STRING,
-  -- The level after.
-  dest_bucket STRING,
-  -- The number of such moves.
-  count LONG
+  LIKE android_boot_post_boot_oom_adjuster_transition_counts_global
 ) AS
 SELECT process_name, old_level, level, count(*) FROM _boot_oom_changes GROUP BY 1, 3, 2;
 
 -- How often processes moved between OOM levels after boot, by why the adjuster ran.
 CREATE PERFETTO TABLE android_boot_post_boot_oom_adjuster_transition_counts_by_oom_adj_reason(
-  -- What the rows are split by: nothing (NULL), the process or the adjuster's reason.
-  name STRING,
-  -- The level before; NULL for the first score of a process.
-  src_bucket STRING,
-  -- The level after.
-  dest_bucket STRING,
-  -- The number of such moves.
-  count LONG
+  LIKE android_boot_post_boot_oom_adjuster_transition_counts_global
 ) AS
 SELECT reason, old_level, level, count(*) FROM _boot_oom_changes GROUP BY 3, 2, 1;
 
@@ -231,12 +174,7 @@ SELECT NULL, level, sum(dur) FROM _boot_oom_changes GROUP BY 2;
 
 -- How long each named process stayed at the OOM levels that it reached after boot.
 CREATE PERFETTO TABLE android_boot_post_boot_oom_adj_bucket_duration_agg_by_process(
-  -- What the rows are split by: nothing (NULL) or the process.
-  name STRING,
-  -- The level.
-  bucket STRING,
-  -- The time at that level.
-  total_dur DURATION
+  LIKE android_boot_post_boot_oom_adj_bucket_duration_agg_global
 ) AS
 SELECT process_name, level, sum(dur)
 FROM _boot_oom_changes

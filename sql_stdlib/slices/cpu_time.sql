@@ -2,18 +2,7 @@
 
 -- How long the thread ran during each slice in which it ran at all.
 CREATE PERFETTO TABLE thread_slice_cpu_time(
-  -- The slice.
-  id LONG,
-  -- The slice's name.
-  name STRING,
-  -- The thread.
-  utid LONG,
-  -- The thread's name.
-  thread_name STRING,
-  -- The process.
-  upid LONG,
-  -- The process's name.
-  process_name STRING,
+  LIKE thread_slice(id, name, utid, thread_name, upid, process_name),
   -- The time on a CPU.
   cpu_time LONG
 ) AS
@@ -31,18 +20,7 @@ CROSS JOIN thread_slice USING (id);
 
 -- Another name for cpu_cycles_per_thread_slice.
 CREATE PERFETTO VIEW thread_slice_cpu_cycles(
-  -- The slice.
-  id LONG,
-  -- The slice's name.
-  name STRING,
-  -- The thread.
-  utid LONG,
-  -- The thread's name.
-  thread_name STRING,
-  -- The process.
-  upid LONG,
-  -- The process's name.
-  process_name STRING,
+  LIKE thread_slice(id, name, utid, thread_name, upid, process_name),
   -- Cycles run, in thousandths.
   millicycles LONG,
   -- Cycles run, in millions.

@@ -2,28 +2,9 @@
 
 -- Slices, with an id that those with equal stacks share.
 CREATE PERFETTO VIEW slice_with_stack_id(
-  -- The slice.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The track that it lies on.
-  track_id LONG,
-  -- The slice's category.
-  category STRING,
-  -- The slice's name.
-  name STRING,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
-  -- The thread's CPU time when it began.
-  thread_ts TIMESTAMP,
-  -- The CPU time that the thread spent in it.
-  thread_dur DURATION,
+  LIKE thread_slice(
+    id, ts, dur, track_id, category, name, depth, parent_id, arg_set_id, thread_ts, thread_dur
+  ),
   -- The thread's instruction count when it began.
   thread_instruction_count LONG,
   -- The instructions that the thread ran in it.
@@ -43,28 +24,9 @@ CREATE PERFETTO FUNCTION ancestor_slice_by_stack(
   -- A stack_id.
   stack_hash LONG
 ) RETURNS TABLE(
-  -- The slice.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The track that it lies on.
-  track_id LONG,
-  -- The slice's category.
-  category STRING,
-  -- The slice's name.
-  name STRING,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
-  -- The thread's CPU time when it began.
-  thread_ts TIMESTAMP,
-  -- The CPU time that the thread spent in it.
-  thread_dur DURATION
+  LIKE thread_slice(
+    id, ts, dur, track_id, category, name, depth, parent_id, arg_set_id, thread_ts, thread_dur
+  )
 ) AS
 SELECT *
 FROM _slices_with_ids!((
@@ -78,30 +40,7 @@ ORDER BY ts;
 CREATE PERFETTO FUNCTION descendant_slice_by_stack(
   -- A stack_id.
   stack_hash LONG
-) RETURNS TABLE(
-  -- The slice.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The track that it lies on.
-  track_id LONG,
-  -- The slice's category.
-  category STRING,
-  -- The slice's name.
-  name STRING,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
-  -- The thread's CPU time when it began.
-  thread_ts TIMESTAMP,
-  -- The CPU time that the thread spent in it.
-  thread_dur DURATION
-) AS
+) RETURNS TABLE(LIKE ancestor_slice_by_stack) AS
 SELECT *
 FROM _slices_with_ids!((
   SELECT id FROM slice WHERE stack_id = $stack_hash

@@ -6,18 +6,7 @@ SELECT id, ts, dur, utid FROM thread_slice WHERE dur > 0 AND utid > 0;
 
 -- How long each slice's thread was in each state during it.
 CREATE PERFETTO TABLE thread_slice_time_in_state(
-  -- The slice.
-  id LONG,
-  -- The slice's name.
-  name STRING,
-  -- The thread.
-  utid LONG,
-  -- The thread's name.
-  thread_name STRING,
-  -- The process.
-  upid LONG,
-  -- The process's name.
-  process_name STRING,
+  LIKE thread_slice(id, name, utid, thread_name, upid, process_name),
   -- The thread's state, as thread_state has it.
   state STRING,
   -- Whether an uninterruptible sleep was for I/O.

@@ -60,36 +60,10 @@ JOIN slice AS s ON s.track_id = o.id;
 
 -- The slices on the tracks of processes.
 CREATE PERFETTO VIEW process_slice(
-  -- The slice.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The slice's category.
-  category STRING,
-  -- The slice's name.
-  name STRING,
-  -- The track that it lies on.
-  track_id LONG,
-  -- That track's name.
-  track_name STRING,
-  -- The process's name.
-  process_name STRING,
-  -- The process.
-  upid LONG,
-  -- The system's process id.
-  pid LONG,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
-  -- The thread's CPU time when it began.
-  thread_ts TIMESTAMP,
-  -- The CPU time that the thread spent in it.
-  thread_dur DURATION
+  LIKE thread_slice(
+    id, ts, dur, category, name, track_id, track_name, process_name, upid, pid, depth, parent_id,
+    arg_set_id, thread_ts, thread_dur
+  )
 ) AS
 SELECT
   s.id, s.ts, s.dur, s.category, s.name, s.track_id, t.name, p.name, p.upid, p.pid, s.depth,
@@ -100,38 +74,10 @@ JOIN slice AS s ON s.track_id = t.id;
 
 -- The rows of thread_slice and of process_slice. The latter have no thread.
 CREATE PERFETTO VIEW thread_or_process_slice(
-  -- The slice.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted; -1 if it never ended.
-  dur DURATION,
-  -- The slice's category.
-  category STRING,
-  -- The slice's name.
-  name STRING,
-  -- The track that it lies on.
-  track_id LONG,
-  -- That track's name.
-  track_name STRING,
-  -- The thread's name.
-  thread_name STRING,
-  -- The thread.
-  utid LONG,
-  -- The system's thread id.
-  tid LONG,
-  -- The process's name.
-  process_name STRING,
-  -- The process.
-  upid LONG,
-  -- The system's process id.
-  pid LONG,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID
+  LIKE thread_slice(
+    id, ts, dur, category, name, track_id, track_name, thread_name, utid, tid, process_name, upid,
+    pid, depth, parent_id, arg_set_id
+  )
 ) AS
 SELECT
   id, ts, dur, category, name, track_id, track_name, thread_name, utid, tid,

@@ -33,18 +33,7 @@ ORDER BY reached;
 
 -- The same, with what user 10 still used until each milestone.
 CREATE PERFETTO TABLE android_auto_multiuser_timing_with_previous_user_resource_usage(
-  -- The user that was started.
-  event_start_user_id STRING,
-  -- When the switch began.
-  event_start_time LONG,
-  -- When the milestone was reached.
-  event_end_time LONG,
-  -- The package that was launched, or the slice that stopped user 10.
-  event_end_name STRING,
-  -- The slice that began the switch.
-  event_start_name STRING,
-  -- Nanoseconds from the one to the other.
-  duration LONG,
+  LIKE android_auto_multiuser_timing,
   -- 10, or NULL if none of its threads ran.
   user_id LONG,
   -- Its CPU time, in nanoseconds.

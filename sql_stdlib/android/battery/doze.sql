@@ -23,12 +23,7 @@ FROM _device_setting('DozeLightState');
 
 -- The stretches with one state of deep Doze.
 CREATE PERFETTO TABLE android_deep_idle_state(
-  -- The reading that began it, in counter.
-  id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
+  LIKE android_light_idle_state(id, ts, dur),
   -- Such as active, sensing or idle; unmapped for an unknown number.
   deep_idle_state STRING
 ) AS

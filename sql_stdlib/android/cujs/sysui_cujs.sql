@@ -3,36 +3,7 @@
 
 -- Each journey of android_jank_cuj that drew frames, from when the first was due to begin until the
 -- last doFrame ended.
-CREATE PERFETTO TABLE android_sysui_jank_cujs(
-  -- The journey.
-  cuj_id LONG,
-  -- The process.
-  upid LONG,
-  -- The name of the process.
-  process_name STRING,
-  -- The name of its slice, such as J<SHADE_EXPAND>.
-  cuj_slice_name STRING,
-  -- What is between the angle brackets.
-  cuj_name STRING,
-  -- Its slice.
-  slice_id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- When it ended.
-  ts_end TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- completed, or NULL if the platform did not mark its end.
-  state STRING,
-  -- The thread that drew it, if the platform marked one.
-  ui_thread LONG,
-  -- The layer that it was drawn on.
-  layer_id LONG,
-  -- The vsync id of its first frame.
-  begin_vsync LONG,
-  -- The vsync id of its last frame.
-  end_vsync LONG
-) AS
+CREATE PERFETTO TABLE android_sysui_jank_cujs(LIKE android_jank_cuj) AS
 WITH
   drawn AS (
     SELECT
@@ -51,24 +22,9 @@ ORDER BY since, cuj_id;
 
 -- Each journey that is timed from end to end.
 CREATE PERFETTO TABLE android_sysui_latency_cujs(
-  -- The journey.
-  cuj_id LONG,
-  -- The process.
-  upid LONG,
-  -- The name of the process.
-  process_name STRING,
-  -- The name of its slice, such as J<SHADE_EXPAND>.
-  cuj_slice_name STRING,
-  -- What is between the angle brackets.
-  cuj_name STRING,
-  -- Its slice.
-  slice_id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- When it ended.
-  ts_end TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
+  LIKE android_jank_cuj(
+    cuj_id, upid, process_name, cuj_slice_name, cuj_name, slice_id, ts, ts_end, dur
+  ),
   -- completed, canceled or timeout.
   state STRING
 ) AS
@@ -91,32 +47,12 @@ CREATE PERFETTO TABLE android_jank_latency_cujs(
   cuj_id LONG,
   -- The same as cuj_id.
   id LONG,
-  -- The process.
-  upid LONG,
-  -- The name of the process.
-  process_name STRING,
-  -- The name of its slice, such as J<SHADE_EXPAND>.
-  cuj_slice_name STRING,
-  -- What is between the angle brackets.
-  cuj_name STRING,
-  -- Its slice.
-  slice_id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- When it ended.
-  ts_end TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
+  LIKE android_jank_cuj(upid, process_name, cuj_slice_name, cuj_name, slice_id, ts, ts_end, dur),
   -- completed, canceled, timeout, or NULL if the platform did not mark its end.
   state STRING,
   -- The thread that drew it. For a latency journey it is the upid, as in Perfetto.
   ui_thread LONG,
-  -- The layer that it was drawn on.
-  layer_id LONG,
-  -- The vsync id of its first frame.
-  begin_vsync LONG,
-  -- The vsync id of its last frame.
-  end_vsync LONG,
+  LIKE android_jank_cuj(layer_id, begin_vsync, end_vsync),
   -- jank or latency.
   cuj_type STRING
 ) AS

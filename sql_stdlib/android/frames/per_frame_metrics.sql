@@ -72,10 +72,7 @@ SELECT frame_id, max(vsync_delay) FROM _frame_work WHERE vsync_delay IS NOT NULL
 -- How long the app took over each frame, on both of its threads. Of processes that share a vsync,
 -- the slowest counts.
 CREATE PERFETTO TABLE android_cpu_time_per_frame(
-  -- The frame's vsync id.
-  frame_id LONG,
-  -- The time from the vsync until the app began the frame.
-  app_vsync_delay LONG,
+  LIKE android_app_vsync_delay_per_frame,
   -- The duration of its Choreographer#doFrame slice.
   do_frame_dur DURATION,
   -- The total duration of its DrawFrame slices.
@@ -91,10 +88,7 @@ GROUP BY frame_id;
 -- The timings of each frame of each process, and how bad its jank is. The four flags are 1 or NULL.
 -- A frame known only from the frame timeline has its overrun, but no cpu_time or ui_time.
 CREATE PERFETTO TABLE android_frame_stats(
-  -- The frame's vsync id.
-  frame_id LONG,
-  -- Its actual end less its expected end. It is negative for a frame that was on time.
-  overrun LONG,
+  LIKE android_frames_overrun,
   -- As in android_cpu_time_per_frame; where that lacks the frame, ui_time and 5 ms more.
   cpu_time LONG,
   -- The duration of its Choreographer#doFrame slice.

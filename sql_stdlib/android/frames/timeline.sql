@@ -184,18 +184,10 @@ CREATE PERFETTO TABLE android_frames(
   ts TIMESTAMP,
   -- How long it took on its slowest layer.
   dur DURATION,
-  -- Its Choreographer#doFrame slice; NULL for a frame known only from the frame timeline.
-  do_frame_id LONG,
-  -- Its DrawFrame slice.
-  draw_frame_id LONG,
-  -- Its slice in actual_frame_timeline_slice.
-  actual_frame_timeline_id LONG,
-  -- Its slice in expected_frame_timeline_slice.
-  expected_frame_timeline_id LONG,
-  -- The thread that ran DrawFrame.
-  render_thread_utid LONG,
-  -- The thread that ran Choreographer#doFrame.
-  ui_thread_utid LONG,
+  LIKE android_frames_layers(
+    do_frame_id, draw_frame_id, actual_frame_timeline_id, expected_frame_timeline_id,
+    render_thread_utid, ui_thread_utid
+  ),
   -- How many slices it has in the actual timeline.
   actual_frame_timeline_count LONG,
   -- Always 1: its layers share one deadline.
@@ -230,24 +222,13 @@ CREATE PERFETTO FUNCTION android_first_frame_after(
   -- The time.
   ts TIMESTAMP
 ) RETURNS TABLE(
-  -- The frame's vsync id. Before Android 12 there is none, and frames are numbered from 1.
-  frame_id LONG,
-  -- When it began, by the frame timeline if that has it, and otherwise by its slices.
-  ts TIMESTAMP,
-  -- How long it took on its slowest layer.
-  dur DURATION,
+  LIKE android_frames(frame_id, ts, dur),
   -- Its Choreographer#doFrame slice.
   do_frame_id LONG,
-  -- Its DrawFrame slice.
-  draw_frame_id LONG,
-  -- Its slice in actual_frame_timeline_slice.
-  actual_frame_timeline_id LONG,
-  -- Its slice in expected_frame_timeline_slice.
-  expected_frame_timeline_id LONG,
-  -- The thread that ran DrawFrame.
-  render_thread_utid LONG,
-  -- The thread that ran Choreographer#doFrame.
-  ui_thread_utid LONG
+  LIKE android_frames_layers(
+    draw_frame_id, actual_frame_timeline_id, expected_frame_timeline_id, render_thread_utid,
+    ui_thread_utid
+  )
 ) AS
 SELECT
   f.frame_id, f.ts, f.dur, f.do_frame_id, f.draw_frame_id, f.actual_frame_timeline_id,

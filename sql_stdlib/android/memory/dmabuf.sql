@@ -62,14 +62,7 @@ ORDER BY owned.ts, owned.id;
 -- How much each process has gained in such buffers since the trace began. A thread whose process is
 -- not known counts by itself.
 CREATE PERFETTO TABLE android_memory_cumulative_dmabuf(
-  -- The process.
-  upid LONG,
-  -- The name of the process.
-  process_name STRING,
-  -- The thread.
-  utid LONG,
-  -- The name of the thread.
-  thread_name STRING,
+  LIKE android_dmabuf_allocs(upid, process_name, utid, thread_name),
   -- When the total changed.
   ts TIMESTAMP,
   -- The total, in bytes.

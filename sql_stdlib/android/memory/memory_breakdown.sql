@@ -97,16 +97,7 @@ CREATE VIRTUAL TABLE _memory_by_oom_bucket USING SPAN_LEFT_JOIN(
 CREATE PERFETTO TABLE android_process_memory_intervals_by_oom_bucket(
   -- The stretch, from 1.
   id LONG,
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- The name of the process.
-  process_name STRING,
-  -- The process.
-  upid LONG,
-  -- The system's id of the process.
-  pid LONG,
+  LIKE android_process_memory_intervals(ts, dur, process_name, upid, pid),
   -- The class of its OOM score, or unknown.
   bucket STRING,
   -- The kind, such as mem.rss.anon; mem.heap is the Java heap.
@@ -115,12 +106,7 @@ CREATE PERFETTO TABLE android_process_memory_intervals_by_oom_bucket(
   track_id LONG,
   -- The reading, in counter.
   counter_id LONG,
-  -- The amount, in bytes.
-  value DOUBLE,
-  -- The same less the mean of the zygote that forked it, and at least 0.
-  zygote_adjusted_value LONG,
-  -- 1 if the counter ever jumped by more than 100 MiB.
-  track_has_spike_gt_100mib BOOL
+  LIKE android_process_memory_intervals(value, zygote_adjusted_value, track_has_spike_gt_100mib)
 ) AS
 SELECT
   row_number() OVER (), ts, dur, process_name, upid, pid, ifnull(bucket, 'unknown'),

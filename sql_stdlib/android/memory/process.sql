@@ -14,34 +14,16 @@ CREATE VIRTUAL TABLE _scores_and_levels USING SPAN_OUTER_JOIN(
 -- The stretches in which neither the OOM score of a process nor its memory changed. Sizes are in
 -- bytes.
 CREATE PERFETTO TABLE memory_oom_score_with_rss_and_swap_per_process(
-  -- When it began.
-  ts TIMESTAMP,
-  -- How long it lasted.
-  dur DURATION,
-  -- The score, from -1000 to 1000.
-  score LONG,
-  -- Its class: see android_oom_adj_score_to_bucket_name.
-  bucket STRING,
-  -- The process.
-  upid LONG,
+  LIKE android_oom_adj_intervals(ts, dur, score, bucket, upid),
   -- The name of the process; NULL where its score is not known.
   process_name STRING,
   -- The system's id of the process.
   pid LONG,
   -- The slice of the adjuster's last run before the score was set.
   oom_adj_id LONG,
-  -- When that run began.
-  oom_adj_ts TIMESTAMP,
-  -- How long it took.
-  oom_adj_dur DURATION,
-  -- The track of its slice.
-  oom_adj_track_id LONG,
-  -- The thread of system_server that ran it.
-  oom_adj_thread_name STRING,
-  -- Why it ran, such as activityChange or bindService.
-  oom_adj_reason STRING,
-  -- The name of the slice that it ran in.
-  oom_adj_trigger STRING,
+  LIKE android_oom_adj_intervals(
+    oom_adj_ts, oom_adj_dur, oom_adj_track_id, oom_adj_thread_name, oom_adj_reason, oom_adj_trigger
+  ),
   -- Resident anonymous memory.
   anon_rss LONG,
   -- Resident pages of files.

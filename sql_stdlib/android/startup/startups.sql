@@ -208,16 +208,7 @@ CREATE PERFETTO VIEW android_thread_slices_for_all_startups(
   startup_ts TIMESTAMP,
   -- When the launch ended.
   startup_ts_end TIMESTAMP,
-  -- The launch.
-  startup_id LONG,
-  -- The thread.
-  utid LONG,
-  -- The system's id of the thread.
-  tid LONG,
-  -- The name of the thread.
-  thread_name STRING,
-  -- 1 for the main thread of the process.
-  is_main_thread BOOL,
+  LIKE android_startup_threads(startup_id, utid, tid, thread_name, is_main_thread),
   -- The slice's args.
   arg_set_id ARGSETID,
   -- The slice.
@@ -238,22 +229,9 @@ JOIN slice AS s ON s.track_id = track.id AND s.ts >= t.ts AND s.ts <= t.ts + t.d
 
 -- The classes that the app loaded during each launch. Their slices are named like "Lfoo/Bar;".
 CREATE PERFETTO VIEW android_class_loading_for_startup(
-  -- The slice.
-  slice_id LONG,
-  -- The launch.
-  startup_id LONG,
-  -- The name of the slice.
-  slice_name STRING,
-  -- When the slice began.
-  slice_ts TIMESTAMP,
-  -- How long the slice lasted.
-  slice_dur DURATION,
-  -- The name of the thread.
-  thread_name STRING,
-  -- The system's id of the thread.
-  tid LONG,
-  -- The slice's args.
-  arg_set_id ARGSETID
+  LIKE android_thread_slices_for_all_startups(
+    slice_id, startup_id, slice_name, slice_ts, slice_dur, thread_name, tid, arg_set_id
+  )
 ) AS
 SELECT s.slice_id, s.startup_id, s.slice_name, s.slice_ts, s.slice_dur, thread_name, tid, arg_set_id
 FROM android_thread_slices_for_all_startups AS s
@@ -266,20 +244,9 @@ CREATE PERFETTO FUNCTION android_slices_for_startup_and_slice_name(
   -- A GLOB pattern for the names of the slices.
   slice_name STRING
 ) RETURNS TABLE(
-  -- The slice.
-  slice_id LONG,
-  -- The name of the slice.
-  slice_name STRING,
-  -- When the slice began.
-  slice_ts TIMESTAMP,
-  -- How long the slice lasted.
-  slice_dur DURATION,
-  -- The name of the thread.
-  thread_name STRING,
-  -- The system's id of the thread.
-  tid LONG,
-  -- The slice's args.
-  arg_set_id ARGSETID
+  LIKE android_thread_slices_for_all_startups(
+    slice_id, slice_name, slice_ts, slice_dur, thread_name, tid, arg_set_id
+  )
 ) AS
 SELECT s.slice_id, s.slice_name, s.slice_ts, s.slice_dur, s.thread_name, s.tid, s.arg_set_id
 FROM android_thread_slices_for_all_startups AS s

@@ -2,14 +2,7 @@
 
 -- The idle state of each CPU over time.
 CREATE PERFETTO TABLE cpu_idle_counters(
-  -- The row of counter.
-  id LONG,
-  -- The counter's track.
-  track_id LONG,
-  -- When it took this value.
-  ts TIMESTAMP,
-  -- How long it kept it.
-  dur DURATION,
+  LIKE cpu_frequency_counters(id, track_id, ts, dur),
   -- The state: -1 when awake, and from 0 up the deeper it sleeps.
   idle LONG,
   -- The CPU's number.

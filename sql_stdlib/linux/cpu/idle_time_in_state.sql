@@ -42,16 +42,9 @@ FROM (SELECT * FROM idle UNION ALL SELECT * FROM awake);
 
 -- The time that all CPUs together spent in each state between one poll and the next.
 CREATE PERFETTO TABLE linux_cpu_idle_time_in_state_counters(
-  -- When the period ends.
-  ts TIMESTAMP,
-  -- The machine.
-  machine_id LONG,
-  -- The idle state's name; C0 is awake.
-  state STRING,
-  -- The share of the period spent in the state.
-  idle_percentage DOUBLE,
-  -- The time in the state, in microseconds.
-  total_residency DOUBLE,
+  LIKE linux_per_cpu_idle_time_in_state_counters(
+    ts, machine_id, state, idle_percentage, total_residency
+  ),
   -- The length of the period, summed over the CPUs, in microseconds.
   time_slice LONG
 ) AS

@@ -2,16 +2,7 @@
 
 -- The most resident memory that each process has had so far, over time.
 CREATE PERFETTO TABLE memory_rss_high_watermark_per_process(
-  -- When the interval begins.
-  ts TIMESTAMP,
-  -- How long it lasts.
-  dur DURATION,
-  -- The process.
-  upid LONG,
-  -- The system's process id.
-  pid LONG,
-  -- The process's name.
-  process_name STRING,
+  LIKE memory_rss_and_swap_per_process(ts, dur, upid, pid, process_name),
   -- The peak so far, in bytes.
   rss_high_watermark LONG
 ) AS

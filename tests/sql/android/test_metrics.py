@@ -259,3 +259,22 @@ def test_a_script_may_use_those_names_for_itself():
 def test_run_metric_names_what_it_has():
     with pytest.raises(SqlError, match="android/android_startup.sql"):
         script(launch(), "SELECT RUN_METRIC('android/span_view_stats.sql', 'table_name', 'x')")
+
+
+@pytest.mark.parametrize(
+    "trace, select, expected",
+    [
+        (resting_phone, "total_wakelock_ns / 1e9 FROM android_batt_battery_aggregates", 8),
+        (resting_phone, "count(*) FROM android_batt_battery_counters", 2),
+        (resting_phone, "duration_ns / 1e9 FROM android_batt_suspend_period", 10),
+        (launch, "sum(count) FROM android_binder_process_breakdown", 2),
+        (launch, "method_name FROM android_binder_unaggregated_txn_breakdown", "getPackageInfo"),
+        (busy_pixel, "metrics ->> 'mcycles' FROM android_cpu_process_info", 65),
+        (janky_app, "sum(total_count) FROM android_frame_timeline_metric_jank_types", 3),
+        (janky_app, "process ->> 'pid' FROM android_frame_timeline_metric_process", APP),
+        (growing_app, "total_counters ->> '$.swap.max' FROM android_mem_process_metrics", 1024),
+        (launch, "to_first_frame ->> 'dur_ms' FROM android_startup_startup", 500),
+    ],
+)
+def test_parts_as_tables(trace, select, expected):
+    assert query(trace(), f"SELECT {select}") == [(expected,)]

@@ -6,14 +6,7 @@ CREATE PERFETTO FUNCTION cpu_process_utilization_per_period(
   interval LONG,
   -- The process.
   upid LONG
-) RETURNS TABLE(
-  -- When the period begins.
-  ts TIMESTAMP,
-  -- The share of all CPUs' time that was used, from 0 to 1.
-  utilization DOUBLE,
-  -- The mean number of CPUs in use.
-  unnormalized_utilization DOUBLE
-) AS
+) RETURNS TABLE(LIKE cpu_utilization_per_second) AS
 WITH threads AS (SELECT id FROM thread WHERE upid = $upid AND NOT is_idle)
 SELECT *
 FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid IN threads), $interval);
@@ -22,32 +15,16 @@ FROM _utilization_per_period!((SELECT ts, dur FROM sched WHERE utid IN threads),
 CREATE PERFETTO FUNCTION cpu_process_utilization_per_second(
   -- The process.
   upid LONG
-) RETURNS TABLE(
-  -- When the period begins.
-  ts TIMESTAMP,
-  -- The share of all CPUs' time that was used, from 0 to 1.
-  utilization DOUBLE,
-  -- The mean number of CPUs in use.
-  unnormalized_utilization DOUBLE
-) AS
+) RETURNS TABLE(LIKE cpu_utilization_per_second) AS
 SELECT * FROM cpu_process_utilization_per_period(1000000000, $upid);
 
 -- The cycles that each process ran.
 CREATE PERFETTO TABLE cpu_cycles_per_process(
   -- The process.
   upid LONG,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
+  LIKE cpu_cycles_per_thread_per_cpu(
+    millicycles, megacycles, runtime, min_freq, max_freq, avg_freq
+  )
 ) AS
 SELECT upid, _cycle_totals!(t)
 FROM _cpu_run_totals AS t
@@ -64,20 +41,9 @@ CREATE PERFETTO FUNCTION cpu_cycles_per_process_in_interval(
 ) RETURNS TABLE(
   -- The process; NULL for the threads whose process is unknown.
   upid LONG,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- That time, less any for which the system was suspended.
-  awake_runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
+  LIKE cpu_cycles_per_thread_in_interval(
+    millicycles, megacycles, runtime, awake_runtime, min_freq, max_freq, avg_freq
+  )
 ) AS
 SELECT upid, _window_cycles!(r), _window_awake_time!(r), _window_frequencies!(r)
 FROM _cut_to_window!(_cpu_runs, $ts, $dur) AS r
@@ -95,12 +61,7 @@ CREATE PERFETTO FUNCTION cpu_process_utilization_in_interval(
   upid LONG,
   -- The process's name.
   process_name STRING,
-  -- The time spent running while the system was awake.
-  awake_dur LONG,
-  -- That time as a percentage of all CPUs' awake time.
-  awake_utilization DOUBLE,
-  -- That time as a percentage of one CPU's awake time.
-  awake_unnormalized_utilization DOUBLE
+  LIKE cpu_utilization_in_interval
 ) AS
 SELECT upid, name, _awake_utilization!($ts, $dur, 6)
 FROM cpu_cycles_per_process_in_interval($ts, $dur)

@@ -21,18 +21,7 @@ SELECT * FROM _slice_cycles!(_timed_thread_slices);
 -- The cycles of each thread slice. They are NULL unless the thread ran throughout it, at known
 -- frequencies.
 CREATE PERFETTO TABLE cpu_cycles_per_thread_slice(
-  -- The slice.
-  id LONG,
-  -- The slice's name.
-  name STRING,
-  -- The thread.
-  utid LONG,
-  -- The thread's name.
-  thread_name STRING,
-  -- The process.
-  upid LONG,
-  -- The process's name.
-  process_name STRING,
+  LIKE thread_slice(id, name, utid, thread_name, upid, process_name),
   -- Cycles run, in thousandths.
   millicycles LONG,
   -- Cycles run, in millions.
@@ -49,24 +38,7 @@ CREATE PERFETTO FUNCTION cpu_cycles_per_thread_slice_in_interval(
   ts TIMESTAMP,
   -- How long the window lasts.
   dur DURATION
-) RETURNS TABLE(
-  -- The slice.
-  id LONG,
-  -- The slice's name.
-  name STRING,
-  -- The thread.
-  utid LONG,
-  -- The thread's name.
-  thread_name STRING,
-  -- The process.
-  upid LONG,
-  -- The process's name.
-  process_name STRING,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG
-) AS
+) RETURNS TABLE(LIKE cpu_cycles_per_thread_slice) AS
 WITH
   parts AS MATERIALIZED (
     SELECT id, cut_ts AS ts, cut_dur AS dur, utid

@@ -4,14 +4,7 @@
 CREATE PERFETTO FUNCTION cpu_utilization_per_period(
   -- The length of a period, in nanoseconds.
   interval LONG
-) RETURNS TABLE(
-  -- When the period begins.
-  ts TIMESTAMP,
-  -- The share of all CPUs' time that was used, from 0 to 1.
-  utilization DOUBLE,
-  -- The mean number of CPUs in use.
-  unnormalized_utilization DOUBLE
-) AS
+) RETURNS TABLE(LIKE cpu_utilization_per_second) AS
 SELECT * FROM _utilization_per_period!(_busy_sched, $interval);
 
 -- CPU use in each second in which a thread ran.
@@ -27,18 +20,9 @@ SELECT * FROM cpu_utilization_per_period(1000000000);
 
 -- One row: the cycles that all threads ran.
 CREATE PERFETTO TABLE cpu_cycles(
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
+  LIKE cpu_cycles_per_thread_per_cpu(
+    millicycles, megacycles, runtime, min_freq, max_freq, avg_freq
+  )
 ) AS
 SELECT _cycle_totals!(t) FROM _cpu_run_totals AS t;
 
@@ -49,20 +33,9 @@ CREATE PERFETTO FUNCTION cpu_cycles_in_interval(
   -- How long the window lasts.
   dur DURATION
 ) RETURNS TABLE(
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- That time, less any for which the system was suspended.
-  awake_runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
+  LIKE cpu_cycles_per_thread_in_interval(
+    millicycles, megacycles, runtime, awake_runtime, min_freq, max_freq, avg_freq
+  )
 ) AS
 SELECT _window_cycles!(r), _window_awake_time!(r), _window_frequencies!(r)
 FROM _cut_to_window!(_cpu_runs, $ts, $dur) AS r;
@@ -85,22 +58,9 @@ SELECT _awake_utilization!($ts, $dur, 2) FROM cpu_cycles_in_interval($ts, $dur);
 
 -- The cycles that each CPU ran.
 CREATE PERFETTO TABLE cpu_cycles_per_cpu(
-  -- The CPU, unique across machines.
-  ucpu LONG,
-  -- The CPU's number.
-  cpu LONG,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
+  LIKE cpu_cycles_per_thread_per_cpu(
+    ucpu, cpu, millicycles, megacycles, runtime, min_freq, max_freq, avg_freq
+  )
 ) AS
 SELECT ucpu, (SELECT cpu FROM cpu WHERE id = t.ucpu), _cycle_totals!(t)
 FROM _cpu_run_totals AS t
@@ -112,24 +72,7 @@ CREATE PERFETTO FUNCTION cpu_cycles_per_cpu_in_interval(
   ts TIMESTAMP,
   -- How long the window lasts.
   dur DURATION
-) RETURNS TABLE(
-  -- The CPU, unique across machines.
-  ucpu LONG,
-  -- The CPU's number.
-  cpu LONG,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
-) AS
+) RETURNS TABLE(LIKE cpu_cycles_per_cpu) AS
 SELECT ucpu, (SELECT cpu FROM cpu WHERE id = r.ucpu), _window_cycles!(r), _window_frequencies!(r)
 FROM _cut_to_window!(_cpu_runs, $ts, $dur) AS r
 GROUP BY ucpu;

@@ -31,26 +31,7 @@ CREATE PERFETTO FUNCTION cpu_cycles_per_thread_per_cpu_in_interval(
   ts TIMESTAMP,
   -- How long the window lasts.
   dur DURATION
-) RETURNS TABLE(
-  -- The thread.
-  utid LONG,
-  -- The CPU, unique across machines.
-  ucpu LONG,
-  -- The CPU's number.
-  cpu LONG,
-  -- Cycles run, in thousandths.
-  millicycles LONG,
-  -- Cycles run, in millions.
-  megacycles LONG,
-  -- The time spent running.
-  runtime DURATION,
-  -- The lowest frequency while running, in kHz.
-  min_freq LONG,
-  -- The highest frequency while running, in kHz.
-  max_freq LONG,
-  -- The mean frequency while running, in kHz.
-  avg_freq LONG
-) AS
+) RETURNS TABLE(LIKE cpu_cycles_per_thread_per_cpu) AS
 SELECT
   utid, ucpu, (SELECT cpu FROM cpu WHERE id = r.ucpu), _window_cycles!(r), _window_frequencies!(r)
 FROM _cut_to_window!(_cpu_runs, $ts, $dur) AS r
