@@ -52,7 +52,7 @@ def metadata(name, *packets):
             dict(idle_16=message(cpu_1=2, state_2=message(name_1="C1", us_2=6))),
             [("cpuidle2.C1", 6)],
         ),
-        (dict(gpufreq_17=[600]), [("gpufreq", 600)]),
+        (dict(gpufreq_17=[600]), [("gpufreq", 600_000)]),
         (
             dict(slab_18=message(name_1="dentry", pages_2=2, slabs_3=3)),
             [("mem.slab.dentry", 24576)],

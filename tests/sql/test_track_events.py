@@ -112,7 +112,6 @@ def test_ranks_become_sort_hints_when_track_0_asks():
     "tracks, fault",
     [
         ([te.track(1, parent=2), te.track(2, parent=1)], "track_event_track_hierarchy_loop"),
-        ([te.track(1, parent=2)], "track_hierarchy_missing_uuid"),
         (
             [te.track(uuid, parent=uuid + 1) for uuid in range(1, 120)] + [te.track(120)],
             "track_event_track_hierarchy_too_deep",
@@ -143,16 +142,6 @@ def test_events_on_a_broken_hierarchy_are_dropped(tracks, fault):
         (event(5, COUNTER, counter_value_30=1), "track_event_counter_missing_track_uuid"),
         (event(5, COUNTER, 9), "track_event_counter_missing_value"),
         (event(5, COUNTER, 2, counter_value_30=1), "track_event_counter_invalid_track_uuid"),
-        (event(5, BEGIN, 2, values_12=1), "track_event_extra_counter_missing_track_uuids"),
-        (event(5, BEGIN, 2, values_12=1, tracks_31=2), "track_event_extra_counter_invalid_track"),
-        (
-            event(5, BEGIN, 2, values_12=[1, 2], tracks_31=9),
-            "track_event_extra_counter_track_uuid_mismatch",
-        ),
-        (
-            event(5, BEGIN, 2, values_12=[1] * 9, tracks_31=[9] * 9),
-            "track_event_extra_counter_exceeds_max",
-        ),
         (
             event(None, INSTANT, 2, timestamp_delta_us_1=1),
             "track_event_skipped_timestamp_delta_without_valid_state",

@@ -7,7 +7,8 @@
 #include "store/schema/android.h"
 
 DEFINE_STAT(winscope_packets_skipped, STAT_NOTICE,
-            "Winscope packets other than input events, which are not read.");
+            "Winscope packets other than input events, which are not read.",
+            .advice = "No table holds their data: open the trace in Winscope.");
 
 static const struct component component = {sizeof(struct arg_writer), .init = arg_writer_init,
                                            .destroy = arg_writer_destroy};

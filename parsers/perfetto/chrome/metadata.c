@@ -148,6 +148,14 @@ static void add_entry(const struct packet *packet, unsigned bundle, struct bytes
 }
 
 static void parse_bundle(const struct packet *packet) {
+    WIRE_FOR_EACH (field, packet->payload) {
+        if (field.number == CHROME_BUNDLE_TRACE_EVENTS)
+            packet_count_unread(packet, "chrome_events.trace_events");
+        else if (field.number == CHROME_BUNDLE_LEGACY_FTRACE_OUTPUT)
+            packet_count_unread(packet, "chrome_events.legacy_ftrace_output");
+        else if (field.number == CHROME_BUNDLE_LEGACY_JSON_TRACE)
+            packet_count_unread(packet, "chrome_events.legacy_json_trace");
+    }
     struct packet_counts *counts = machine_component(packet->machine, &counts_component);
     if (!counts || !wire_find(packet->payload, CHROME_BUNDLE_METADATA).number)
         return;

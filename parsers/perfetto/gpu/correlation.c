@@ -11,9 +11,13 @@ enum {
     MAX_SLICES_PER_ID = 256
 };
 
+DEFINE_STAT(gpu_correlation_id_overused, STAT_INFO,
+            "Flows of GPU render stages left out, because 256 others have the same event id.",
+            .advice = "Have the driver give each render stage an id of its own.");
+
 /* Slices in the order added. Nodes are counted from 1, so that a zeroed list is empty. */
 struct slice_list {
-    uint32_t first, last, count;
+    uint32_t first, last, count, left_out;
 };
 
 struct slice_node {
@@ -56,7 +60,8 @@ static struct gpu_event *get_event(struct correlations *state, uint64_t id) {
 }
 
 static void list_add(struct correlations *state, struct slice_list *list, row_id slice) {
-    if (list->count == MAX_SLICES_PER_ID || !VEC_PUSH(&state->nodes, (struct slice_node){slice}))
+    list->left_out += list->count == MAX_SLICES_PER_ID;
+    if (list->left_out || !VEC_PUSH(&state->nodes, (struct slice_node){slice}))
         return;
     uint32_t node = (uint32_t)state->nodes.count;
     if (list->count++)
@@ -73,6 +78,8 @@ enum direction {
 
 static void link_each(struct machine *machine, const struct correlations *state, row_id slice,
                       enum direction direction, struct slice_list list) {
+    if (list.left_out)
+        stats_add(machine, &stat_gpu_correlation_id_overused, NULL_INT, list.left_out);
     for (uint32_t node = list.first; node; node = state->nodes.items[node - 1].next) {
         row_id other = state->nodes.items[node - 1].slice;
         flow_link(machine->importer, direction == TO_EACH ? slice : other,

@@ -9,9 +9,8 @@
 #include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(gpu_counters_invalid_spec, STAT_ERROR,
-            "GPU counters described without an id or a name, twice, or not at all.",
-            .advice = "Where several GPUs use the same counter ids, have the driver intern their "
-                      "descriptors. Otherwise their values share the first GPU's tracks.");
+            "GPU counters described without an id or a name, or differently from before.",
+            .advice = "Have the driver give each counter one id and one name.");
 DEFINE_STAT(gpu_counters_missing_spec, STAT_ERROR,
             "GPU counter values skipped because nothing describes their counter.",
             .advice = "Use a larger buffer or fill_policy DISCARD: drivers describe their counters "
@@ -26,8 +25,9 @@ enum {
 };
 
 /* Counter ids count within a scope. Each interned descriptor has its own, and all others share
- * this one, even across GPUs. */
+ * this one. There a value is that of its own GPU's counter, or else of the first with its id. */
 #define SHARED_SCOPE 0
+#define ANY_GPU UINT64_MAX
 
 static const struct track_kind counter_kind = {.type = "gpu_counter",
                                                .events = TRACK_OF_COUNTERS,
@@ -39,24 +39,29 @@ struct gpu_counter {
 };
 
 struct gpu_counters {
-    struct key_map by_id; /* from a scope and an id to a struct gpu_counter */
+    struct key_map by_id; /* from a scope, a GPU and an id to a struct gpu_counter */
     struct map last_rows; /* by track */
     uint64_t interned_count;
+    struct buffer queued; /* scratch */
 };
 
 static void destroy_counters(void *state) {
     struct gpu_counters *counters = state;
     key_map_free(&counters->by_id);
     map_free(&counters->last_rows);
+    buffer_free(&counters->queued);
 }
 
 static const struct component counters_component = {sizeof(struct gpu_counters),
                                                     .destroy = destroy_counters};
 
 static const struct gpu_counter *find_counter(const struct gpu_counters *state, uint64_t scope,
-                                              uint64_t id) {
-    return key_map_get_pointer(&state->by_id, KEY(scope, id));
+                                              uint64_t gpu, uint64_t id) {
+    return key_map_get_pointer(&state->by_id, KEY(scope, gpu, id));
 }
+
+/* The scope of the interned descriptor that a sequence last named. Its later events need not. */
+static const struct component last_scope_component = {sizeof(int64_t)};
 
 /* Descriptors. */
 
@@ -136,8 +141,13 @@ static void read_spec(struct counter_list *descriptor, struct bytes spec) {
     struct wire_field fields[COUNTER_SPEC_FIELD_LIMIT];
     wire_index(spec, fields, COUNTER_SPEC_FIELD_LIMIT);
     uint64_t id = fields[COUNTER_SPEC_COUNTER_ID].value;
-    if (!fields[COUNTER_SPEC_COUNTER_ID].number || !fields[COUNTER_SPEC_NAME].number ||
-        find_counter(state, descriptor->scope, id)) {
+    const struct gpu_counter *known = find_counter(state, descriptor->scope, descriptor->gpu, id);
+    struct bytes name = fields[COUNTER_SPEC_NAME].bytes;
+    /* Drivers repeat themselves, so that a ring buffer keeps a copy. */
+    if (known && bytes_equal(name, column_text(&track_table(descriptor->machine->trace)->name,
+                                               known->track)))
+        return;
+    if (known || !fields[COUNTER_SPEC_COUNTER_ID].number || !name.data) {
         stats_count(descriptor->machine, &stat_gpu_counters_invalid_spec);
         return;
     }
@@ -148,7 +158,9 @@ static void read_spec(struct counter_list *descriptor, struct bytes spec) {
         return;
     *counter = (struct gpu_counter){track, fields[COUNTER_SPEC_VALUE_DIRECTION].value ==
                                                DIRECTION_FORWARDS};
-    key_map_put_pointer(&state->by_id, KEY(descriptor->scope, id), counter);
+    key_map_put_pointer(&state->by_id, KEY(descriptor->scope, descriptor->gpu, id), counter);
+    if (!find_counter(state, descriptor->scope, ANY_GPU, id))
+        key_map_put_pointer(&state->by_id, KEY(descriptor->scope, ANY_GPU, id), counter);
     map_put(&descriptor->tracks, id, track);
 
     uint64_t group;
@@ -193,39 +205,53 @@ static void read_descriptor(struct counter_list descriptor, struct bytes message
     map_free(&descriptor.tracks);
 }
 
-/* Its scope is kept in its memo. */
-static void read_interned_descriptor(struct gpu_counters *state, const struct packet *packet,
-                                     uint64_t iid) {
+/* Returns its scope, which is kept in its memo; NULL_INT if the trace lacks it. */
+static int64_t read_interned_descriptor(struct gpu_counters *state, const struct packet *packet,
+                                        uint64_t iid) {
     struct interned *interned =
         sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS, iid);
     if (!interned) {
         stats_count(packet->machine, &stat_gpu_counters_invalid_spec);
-    } else if (interned->memo == NULL_INT) {
+        return NULL_INT;
+    }
+    if (interned->memo == NULL_INT) {
         uint64_t scope = ++state->interned_count;
         uint32_t gpu = wire_uint32(wire_find(interned->message, INTERNED_COUNTERS_GPU_ID));
         interned->memo = (int64_t)scope;
         read_descriptor((struct counter_list){state, packet->machine, gpu, scope},
                         wire_find(interned->message, INTERNED_COUNTERS_COUNTER_DESCRIPTOR).bytes);
     }
+    return interned->memo;
 }
 
+/* An event waits in the sorter behind its scope. */
 static void read_event(const struct packet *packet) {
     struct gpu_counters *state = machine_component(packet->machine, &counters_component);
-    if (!state)
+    int64_t *scope = sequence_component(packet->state, &last_scope_component);
+    if (!state || !scope)
         return;
     struct wire_field fields[GPU_READINGS_FIELD_LIMIT];
     wire_index(packet->payload, fields, GPU_READINGS_FIELD_LIMIT);
-    uint32_t gpu = wire_uint32(fields[GPU_READINGS_GPU_ID]);
-    if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number)
-        read_interned_descriptor(state, packet, fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
-    else
-        read_descriptor((struct counter_list){state, packet->machine, gpu, SHARED_SCOPE},
+    if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number) {
+        *scope = read_interned_descriptor(state, packet,
+                                          fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
+    } else if (fields[GPU_READINGS_COUNTER_DESCRIPTOR].number) {
+        *scope = SHARED_SCOPE;
+        read_descriptor((struct counter_list){state, packet->machine,
+                                              wire_uint32(fields[GPU_READINGS_GPU_ID]),
+                                              SHARED_SCOPE},
                         fields[GPU_READINGS_COUNTER_DESCRIPTOR].bytes);
-
-    if (fields[GPU_READINGS_COUNTERS].number && packet->has_ts)
-        packet_enqueue(packet, packet->ts, packet->payload);
-    else if (fields[GPU_READINGS_COUNTERS].number)
+    }
+    if (!fields[GPU_READINGS_COUNTERS].number || *scope == NULL_INT)
+        return;
+    if (!packet->has_ts) {
         stats_count(packet->machine, &stat_gpu_counters_missing_timestamp);
+        return;
+    }
+    state->queued.size = 0;
+    buffer_append(&state->queued, (struct bytes){(const char *)scope, sizeof *scope});
+    buffer_append(&state->queued, packet->payload);
+    packet_enqueue(packet, packet->ts, buffer_bytes(&state->queued));
 }
 
 /* Values. */
@@ -243,14 +269,16 @@ static void record_value(struct gpu_counters *state, const struct packet *packet
 }
 
 static void parse_value(struct gpu_counters *state, const struct packet *packet, uint64_t scope,
-                        struct bytes message) {
+                        uint64_t gpu, struct bytes message) {
     struct wire_field fields[GPU_READING_FIELD_LIMIT];
     wire_index(message, fields, GPU_READING_FIELD_LIMIT);
     if (!fields[GPU_READING_COUNTER_ID].number ||
         (!fields[GPU_READING_INT_VALUE].number && !fields[GPU_READING_DOUBLE_VALUE].number))
         return;
-    const struct gpu_counter *counter =
-        find_counter(state, scope, fields[GPU_READING_COUNTER_ID].value);
+    uint64_t id = fields[GPU_READING_COUNTER_ID].value;
+    const struct gpu_counter *counter = find_counter(state, scope, gpu, id);
+    if (!counter)
+        counter = find_counter(state, scope, ANY_GPU, id);
     if (counter)
         record_value(state, packet, counter,
                      fields[GPU_READING_INT_VALUE].number
@@ -263,20 +291,15 @@ static void parse_value(struct gpu_counters *state, const struct packet *packet,
 
 static void parse_event(const struct packet *packet) {
     struct gpu_counters *state = machine_component(packet->machine, &counters_component);
-    struct wire_field fields[GPU_READINGS_FIELD_LIMIT];
-    wire_index(packet->payload, fields, GPU_READINGS_FIELD_LIMIT);
-    int64_t scope = SHARED_SCOPE;
-    if (fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].number) {
-        const struct interned *interned =
-            sequence_interned(packet->state, INTERNED_GPU_COUNTER_DESCRIPTORS,
-                              fields[GPU_READINGS_COUNTER_DESCRIPTOR_IID].value);
-        scope = interned ? interned->memo : NULL_INT;
-    }
-    if (!state || scope == NULL_INT)
+    uint64_t scope;
+    if (!state || packet->payload.size < sizeof scope)
         return;
-    WIRE_FOR_EACH (field, packet->payload)
+    memcpy(&scope, packet->payload.data, sizeof scope);
+    struct bytes event = bytes_after(packet->payload, sizeof scope);
+    uint32_t gpu = wire_uint32(wire_find(event, GPU_READINGS_GPU_ID));
+    WIRE_FOR_EACH (field, event)
         if (field.number == GPU_READINGS_COUNTERS)
-            parse_value(state, packet, (uint64_t)scope, field.bytes);
+            parse_value(state, packet, scope, gpu, field.bytes);
 }
 
 DEFINE_PACKET_HANDLER(gpu_counters, .field = PACKET_GPU_COUNTER_EVENT, .read = read_event,

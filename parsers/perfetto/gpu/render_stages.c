@@ -15,7 +15,7 @@
 #include "protos/perfetto/packet.pb.h"
 
 DEFINE_STAT(gpu_render_stage_parser_errors, STAT_ERROR,
-            "GPU render stages skipped because nothing describes their queue.",
+            "GPU render stages skipped because they have no id, or nothing describes their queue.",
             .advice = "Use a larger buffer, or have the writer clear its incremental state.");
 
 static const struct track_kind queue_kind = {
@@ -67,8 +67,9 @@ struct render_stages {
     VEC(struct label) queues; /* from the lists, by id; one without a name was never listed */
     VEC(struct label) stages;
     struct map
-        unlisted_tracks; /* by queue id: the first track of a queue used before its listing */
-    struct map contexts; /* the ids that have a row */
+        unlisted_tracks;    /* by queue id: the first track of a queue used before its listing */
+    struct map contexts;    /* the ids that have a row */
+    struct map listed_pids; /* by context */
     struct args args;
     struct args source;
     struct buffer text;
@@ -95,6 +96,7 @@ static void destroy_stages(void *state) {
     VEC_FREE(&stages->stages);
     map_free(&stages->unlisted_tracks);
     map_free(&stages->contexts);
+    map_free(&stages->listed_pids);
     args_free(&stages->args);
     args_free(&stages->source);
     buffer_free(&stages->text);
@@ -128,15 +130,18 @@ static void list_queue(struct render_stages *state, struct trace *trace, size_t 
 static void read_lists(struct stage *stage) {
     struct trace *trace = stage->packet->trace;
     size_t queue_id = 0;
+    size_t stage_count = 0;
     WIRE_FOR_EACH (field, stage->fields[STAGE_SPECIFICATIONS].bytes) {
         if (field.number == LISTS_CONTEXT_SPEC) {
             stage->pid = wire_uint32(wire_find(field.bytes, LISTED_CONTEXT_PID));
+            map_put(&stage->state->listed_pids,
+                    wire_find(field.bytes, LISTED_CONTEXT_CONTEXT).value, stage->pid);
         } else if (field.number == LISTS_HW_QUEUE) {
             list_queue(stage->state, trace, queue_id++, read_label(trace, field.bytes));
         } else if (field.number == LISTS_STAGE) {
             struct label label = read_label(trace, field.bytes);
-            if (label.name)
-                VEC_PUSH(&stage->state->stages, label);
+            if (VEC_EXTEND(&stage->state->stages, ++stage_count) && label.name)
+                stage->state->stages.items[stage_count - 1] = label;
         }
     }
 }
@@ -146,8 +151,10 @@ static void read_context(struct stage *stage) {
     uint64_t id = stage->fields[STAGE_CONTEXT].value;
     const struct interned *context =
         sequence_interned(stage->packet->state, INTERNED_GRAPHICS_CONTEXTS, id);
-    if (!context)
+    if (!context) {
+        stage->pid = map_get(&stage->state->listed_pids, id, stage->pid);
         return;
+    }
     struct wire_field pid = wire_find(context->message, GRAPHICS_CONTEXT_PID);
     stage->pid = wire_uint32(pid);
     bool added = false;
@@ -224,7 +231,9 @@ static row_id queue_track(const struct stage *stage, struct label queue) {
 
 static const struct label *listed_stage(const struct stage *stage) {
     uint64_t id = stage->fields[STAGE_STAGE_ID].value;
-    return id < stage->state->stages.count ? &stage->state->stages.items[id] : NULL;
+    const struct render_stages *state = stage->state;
+    return id < state->stages.count && state->stages.items[id].name ? &state->stages.items[id]
+                                                                    : NULL;
 }
 
 static string_id slice_name(const struct stage *stage) {
@@ -301,7 +310,7 @@ static void add_object(const struct stage *stage, enum key key, int field,
     uint64_t handle = stage->fields[field].value;
     args_add_uint(&state->args, state->keys[key], handle);
     args_add_string(&state->args, state->keys[key + 1],
-                    vulkan_object_name(stage->packet->machine, type, handle));
+                    vulkan_object_name(stage->packet->machine, stage->pid, type, handle));
 }
 
 static struct args *slice_args(const struct stage *stage) {
@@ -351,6 +360,8 @@ static void parse_render_stage(const struct packet *packet) {
         read_context(&stage);
     if (stage.fields[STAGE_EVENT_ID].number)
         add_slice(&stage);
+    else if (stage.fields[STAGE_DURATION].number || stage.fields[STAGE_STAGE_IID].number)
+        stats_count(packet->machine, &stat_gpu_render_stage_parser_errors);
 }
 
 DEFINE_PACKET_HANDLER(gpu_render_stage, .field = PACKET_GPU_RENDER_STAGE_EVENT,

@@ -9,8 +9,10 @@
 #include "protos/perfetto/gpu/vulkan.pb.h"
 #include "protos/perfetto/packet.pb.h"
 
+#define ANY_PROCESS UINT64_MAX
+
 struct vulkan {
-    struct key_map names; /* by type and handle */
+    struct key_map names; /* by pid, type and handle */
     struct map totals;    /* of memory, by track */
     struct args args;
 };
@@ -24,11 +26,14 @@ static void destroy_vulkan(void *state) {
 
 static const struct component vulkan_component = {sizeof(struct vulkan), .destroy = destroy_vulkan};
 
-string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type type,
+string_id vulkan_object_name(struct machine *machine, int64_t pid, enum vulkan_object_type type,
                              uint64_t handle) {
     const struct vulkan *vulkan = machine_component(machine, &vulkan_component);
-    return vulkan ? (string_id)key_map_get(&vulkan->names, KEY(type, handle), NULL_STRING)
-                  : NULL_STRING;
+    if (!vulkan)
+        return NULL_STRING;
+    int64_t of_no_process = key_map_get(&vulkan->names, KEY(0, type, handle), NULL_STRING);
+    return (string_id)key_map_get(
+        &vulkan->names, KEY(pid ? (uint64_t)pid : ANY_PROCESS, type, handle), of_no_process);
 }
 
 /* API calls. */
@@ -36,8 +41,11 @@ string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type ty
 static void parse_object_name(struct vulkan *vulkan, struct trace *trace, struct bytes message) {
     struct wire_field fields[NAMING_FIELD_LIMIT];
     wire_index(message, fields, NAMING_FIELD_LIMIT);
-    key_map_put(&vulkan->names, KEY(fields[NAMING_OBJECT_TYPE].value, fields[NAMING_OBJECT].value),
-                trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME])));
+    uint64_t type = fields[NAMING_OBJECT_TYPE].value;
+    uint64_t handle = fields[NAMING_OBJECT].value;
+    string_id name = trace_intern(trace, wire_text(fields[NAMING_OBJECT_NAME]));
+    key_map_put(&vulkan->names, KEY(wire_uint32(fields[NAMING_PID]), type, handle), name);
+    key_map_put(&vulkan->names, KEY(ANY_PROCESS, type, handle), name);
 }
 
 static void parse_queue_submit(struct args *args, const struct packet *packet,

@@ -11,8 +11,9 @@ enum vulkan_object_type {
     VULKAN_FRAMEBUFFER = 24,
 };
 
-/* The latest name so far, or NULL_STRING. */
-string_id vulkan_object_name(struct machine *machine, enum vulkan_object_type type,
+/* The latest name so far, or NULL_STRING. A handle means something only in its own process. `pid`
+ * is 0 if that is not known. */
+string_id vulkan_object_name(struct machine *machine, int64_t pid, enum vulkan_object_type type,
                              uint64_t handle);
 
 #endif

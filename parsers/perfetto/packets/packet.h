@@ -49,6 +49,9 @@ REGISTRY_DECLARE(packet_handlers, struct packet_handler);
 /* From `read`: copies `payload`, for the handler's `parse` to get at `ts`. */
 void packet_enqueue(const struct packet *packet, int64_t ts, struct bytes payload);
 
+/* Counts a part of a packet that no table holds, under that name. */
+void packet_count_unread(const struct packet *packet, const char *part);
+
 /* An entry of InternedData. It lasts as long as the load. */
 struct interned {
     struct bytes message;

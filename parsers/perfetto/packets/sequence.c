@@ -4,6 +4,10 @@
 #include "protos/perfetto/interned_string.pb.h"
 #include "protos/perfetto/packet.pb.h"
 
+enum {
+    SHORT_IID_BITS = 48
+};
+
 DEFINE_STAT(interned_data_tokenizer_errors, STAT_INFO, "Interned entries that had no id.");
 
 static void init_sequences(void *state, struct machine *machine) {
@@ -27,6 +31,7 @@ static void destroy_sequences(void *state) {
         }
         map_free(&each->components);
         map_free(&each->interned);
+        key_map_free(&each->interned_by_hash);
         for (size_t i = 0; i < FIELDS_WITH_KNOWN_STRINGS; i++)
             VEC_FREE(&each->strings[i]);
     }
@@ -102,37 +107,46 @@ void sequence_set_defaults(struct sequence *sequence, struct bytes defaults) {
     begin_state(sequence, state);
 }
 
-/* Ids count up from 1 or are hashes, so the field is safe in the high bits. */
-static uint64_t interned_key(uint32_t field, uint64_t iid) {
-    return iid ^ (uint64_t)field << 48;
+/* Most ids count up from 1, and leave room for the field. Others are hashes or addresses. */
+static bool has_short_key(uint32_t field, uint64_t iid) {
+    return !(iid >> SHORT_IID_BITS) && field <= UINT16_MAX;
+}
+
+static uint64_t short_key(uint32_t field, uint64_t iid) {
+    return iid | (uint64_t)field << SHORT_IID_BITS;
 }
 
 void sequence_intern(struct sequence *sequence, struct bytes interned_data) {
-    struct map *interned = &sequence->state->incremental->interned;
+    struct incremental_state *incremental = sequence->state->incremental;
     WIRE_FOR_EACH (field, interned_data) {
         struct wire_field iid = wire_find(field.bytes, INTERNED_STRING_IID);
         if (!iid.number) {
             stats_count(sequence->group->machine, &stat_interned_data_tokenizer_errors);
             continue;
         }
-        uint64_t key = interned_key(field.number, iid.value);
-        if (map_find(interned, key))
+        if (sequence_interned(sequence->state, field.number, iid.value))
             continue;
         struct interned *entry = arena_alloc(arena_of(sequence), sizeof *entry + field.bytes.size);
         if (!entry)
             return;
         memcpy(entry + 1, field.bytes.data, field.bytes.size);
         *entry = (struct interned){{(const char *)(entry + 1), field.bytes.size}, NULL_INT};
-        map_put_pointer(interned, key, entry);
+        if (has_short_key(field.number, iid.value))
+            map_put_pointer(&incremental->interned, short_key(field.number, iid.value), entry);
+        else
+            key_map_put_pointer(&incremental->interned_by_hash, KEY(field.number, iid.value),
+                                entry);
     }
 }
 
 struct interned *sequence_interned(struct sequence_state *state, uint32_t field, uint64_t iid) {
-    return map_get_pointer(&state->incremental->interned, interned_key(field, iid));
+    return has_short_key(field, iid)
+               ? map_get_pointer(&state->incremental->interned, short_key(field, iid))
+               : key_map_get_pointer(&state->incremental->interned_by_hash, KEY(field, iid));
 }
 
 void sequence_prefetch(const struct sequence_state *state, uint32_t field, uint64_t iid) {
-    map_prefetch(&state->incremental->interned, interned_key(field, iid));
+    map_prefetch(&state->incremental->interned, short_key(field, iid));
 }
 
 static __attribute__((noinline)) string_id find_string(struct sequence_state *state, uint32_t field,

@@ -38,6 +38,7 @@ enum {
 struct incremental_state {
     struct incremental_state *older;
     struct map interned;
+    struct key_map interned_by_hash; /* those whose ids are too long for a key of that map */
     /* For the first fields, the strings that have been looked up, by iid. They spare each track
      * event the cache misses of `interned`. */
     VEC(string_id) strings[FIELDS_WITH_KNOWN_STRINGS];

@@ -48,14 +48,22 @@ struct session {
     row_id id;
     string_id names[1 + MAX_FOLLOWERS]; /* the timebase's first */
     size_t event_count;
-    int64_t cpu_dur;   /* of one sample */
-    struct map tracks; /* from a CPU to its row_id[event_count] */
+    int64_t cpu_dur; /* of one sample */
+    /* How much of the timebase a sample stands for. If it varies, the latest that was measured. */
+    double period;
+    bool period_varies;
+    struct map cpus; /* from a number to its struct cpu_counters */
+};
+
+struct cpu_counters {
+    uint64_t last_count; /* of the timebase; 0 before the first sample, and after a loss */
+    row_id tracks[];     /* one for each event */
 };
 
 /* From a sequence id to its session. */
 static void destroy_sessions(void *sessions) {
     MAP_FOR_EACH (sessions, entry)
-        map_free(&((struct session *)entry->pointer)->tracks);
+        map_free(&((struct session *)entry->pointer)->cpus);
     map_free(sessions);
 }
 
@@ -98,14 +106,21 @@ static void read_timebase(struct importer *importer, struct session *session,
                           struct bytes timebase) {
     session->names[0] = event_name(importer->trace, timebase, &timebase_fields);
     session->cpu_dur = NULL_INT;
+    uint64_t period = wire_find(timebase, SAMPLED_EVENT_PERIOD).value;
     struct wire_field counter = wire_find(timebase, timebase_fields.counter);
-    if (!counter.number && !wire_find(timebase, timebase_fields.tracepoint).number)
-        return;
-    struct bytes unit = perf_event_unit(perf_counter_name(counter.value));
-    sample_set_unit(importer, session->id, unit);
-    if (bytes_is(unit, PERF_UNIT_TIME))
-        session->cpu_dur = perf_sample_dur(wire_find(timebase, SAMPLED_EVENT_PERIOD).value,
-                                           wire_find(timebase, SAMPLED_EVENT_FREQUENCY).value);
+    if (counter.number || wire_find(timebase, timebase_fields.tracepoint).number) {
+        struct bytes unit = perf_event_unit(perf_counter_name(counter.value));
+        sample_set_unit(importer, session->id, unit);
+        if (bytes_is(unit, PERF_UNIT_TIME))
+            session->cpu_dur =
+                perf_sample_dur(period, wire_find(timebase, SAMPLED_EVENT_FREQUENCY).value);
+    }
+    /* The kernel makes a clock's frequency a fixed period. */
+    if (session->cpu_dur > 0)
+        period = (uint64_t)session->cpu_dur;
+    session->period_varies = !period && session->cpu_dur == NULL_INT;
+    if (period || session->period_varies)
+        session->period = period ? (double)period : 1;
 }
 
 static void describe_session(const struct packet *packet, struct session *session) {
@@ -113,6 +128,7 @@ static void describe_session(const struct packet *packet, struct session *sessio
         wire_find(sequence_defaults(packet->state), DEFAULTS_PERF_SAMPLE_DEFAULTS).bytes;
     session->id = sample_add_perf_session(packet->importer);
     session->event_count = 1;
+    session->period = NAN;
     if (!defaults.data) { /* the first traced_perf could only sample by time */
         session->names[0] = trace_intern_text(packet->trace, "cpu-clock");
         sample_set_unit(packet->importer, session->id, BYTES(PERF_UNIT_TIME));
@@ -147,16 +163,28 @@ static struct session *session_of(const struct packet *packet) {
     return session;
 }
 
-static const row_id *tracks_of(const struct packet *packet, struct session *session, uint32_t cpu) {
-    row_id *tracks = map_get_pointer(&session->tracks, cpu);
-    if (tracks)
-        return tracks;
-    tracks = arena_alloc(&packet->importer->arena, session->event_count * sizeof *tracks);
-    if (!tracks || !map_put_pointer(&session->tracks, cpu, tracks))
+static struct cpu_counters *counters_of(const struct packet *packet, struct session *session,
+                                        uint32_t cpu) {
+    struct cpu_counters *counters = map_get_pointer(&session->cpus, cpu);
+    if (counters)
+        return counters;
+    counters = arena_alloc(&packet->importer->arena,
+                           sizeof *counters + session->event_count * sizeof(row_id));
+    if (!counters || !map_put_pointer(&session->cpus, cpu, counters))
         return NULL;
     for (size_t i = 0; i < session->event_count; i++)
-        tracks[i] = sample_perf_track(packet->machine, session->id, cpu, session->names[i], i == 0);
-    return tracks;
+        counters->tracks[i] =
+            sample_perf_track(packet->machine, session->id, cpu, session->names[i], i == 0);
+    return counters;
+}
+
+/* To keep to a frequency the kernel adjusts the period, which is then how far the CPU's count has
+ * moved. Where that is not known, the latest period stands in. */
+static double weigh(struct session *session, struct cpu_counters *counters, uint64_t count) {
+    if (session->period_varies && counters->last_count && count > counters->last_count)
+        session->period = (double)(count - counters->last_count);
+    counters->last_count = count;
+    return session->period;
 }
 
 struct sample_fields {
@@ -198,14 +226,20 @@ static void parse_perf_sample(const struct packet *packet) {
     fields.present = wire_index_values(packet->payload, fields.values, PERF_SAMPLE_FIELD_LIMIT);
     struct session *session = session_of(packet);
     uint32_t cpu = (uint32_t)fields.values[PERF_SAMPLE_CPU];
-    const row_id *tracks = session ? tracks_of(packet, session, cpu) : NULL;
-    if (!tracks || !count_losses(packet, session, &fields))
+    struct cpu_counters *counters = session ? counters_of(packet, session, cpu) : NULL;
+    if (!counters)
         return;
+    if (!count_losses(packet, session, &fields)) {
+        counters->last_count = 0;
+        return;
+    }
+    const row_id *tracks = counters->tracks;
 
     struct sample sample = sample_at(packet->ts, SAMPLE_FROM_PERF);
     sample.session = session->id;
     sample.timebase = session->names[0];
     sample.cpu_dur = session->cpu_dur;
+    sample.weight = weigh(session, counters, fields.values[PERF_SAMPLE_TIMEBASE_COUNT]);
     if (has_field(&fields, PERF_SAMPLE_CPU))
         sample.cpu = cpu;
     if (fields.values[PERF_SAMPLE_CPU_MODE] < CPU_MODE_COUNT)

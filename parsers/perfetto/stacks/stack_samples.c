@@ -145,8 +145,12 @@ static void read_timebase(const struct packet *packet, struct bytes descriptor,
                                  max_int(wire_int64(fields[MEASURE_UNIT_MULTIPLIER]), 1))
                 : SAMPLE_USUAL_GAP;
     row_id track = counter_track(packet, sample, fields, true);
-    if (weight.number)
-        sample_add_counter(packet->importer, sample, track, (double)weight.value);
+    if (!weight.number)
+        return;
+    sample_add_counter(packet->importer, sample, track, (double)weight.value);
+    sample->weight =
+        (double)weight.value * (double)max_int(wire_int64(fields[MEASURE_UNIT_MULTIPLIER]), 1);
+    sample->weight_unit = trace_intern(packet->trace, unit);
 }
 
 static void read_follower(const struct packet *packet, struct bytes descriptor,

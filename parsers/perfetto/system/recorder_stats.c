@@ -31,6 +31,9 @@
          "Chunks that were sent to no buffer that exists.")                                        \
     STAT(SERVICE_PATCHES_DISCARDED, traced_patches_discarded, INFO,                                \
          "Corrections that were sent to no such buffer.")                                          \
+    STAT(SERVICE_INVALID_PACKETS, traced_invalid_packets, DATA_LOSS,                               \
+         "Packets that the recorder dropped because they were malformed, or forged a field.",      \
+         .advice = "Update the Perfetto SDK of the traced programs.")                              \
     STAT(SERVICE_FLUSHES_REQUESTED, traced_flushes_requested, INFO,                                \
          "Times that writers were asked for their data.")                                          \
     STAT(SERVICE_FLUSHES_SUCCEEDED, traced_flushes_succeeded, INFO,                                \

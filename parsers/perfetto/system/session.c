@@ -17,10 +17,10 @@
 #include "protos/perfetto/system/recorder.pb.h"
 #include "protos/perfetto/unpacked/session.pb-c.h"
 
+/* If one did fill up, traced_buf_chunks_discarded warns of it. */
 DEFINE_STAT(config_write_into_file_discard, STAT_DATA_LOSS,
             "Buffers that stop taking data once full, in a recording that streams to a file.",
-            .from_trace = true, .indexed = true,
-            .advice = "Use fill_policy: RING_BUFFER together with write_into_file.");
+            .from_trace = true, .indexed = true, .harmless = true);
 DEFINE_STAT(config_write_into_file_no_flush, STAT_ERROR,
             "1 if the recording streamed to a file and never asked quiet writers for their events, "
             "which may be late or lost.",

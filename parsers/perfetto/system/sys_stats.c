@@ -17,6 +17,7 @@ enum {
 };
 enum {
     KB = 1024,
+    KHZ_PER_MHZ = 1000,
     SECTORS_PER_MB = 2048,
 };
 
@@ -257,6 +258,8 @@ static const struct stats_file sources[] = {
 
 static void parse(const struct packet *packet) {
     WIRE_FOR_EACH (field, packet->payload) {
+        if (field.number >= SYS_STATS_FIELD_LIMIT)
+            packet_count_unread(packet, "sys_stats");
         if (field.number >= ARRAY_COUNT(sources) || !sources[field.number].parse)
             continue;
         struct reading reading = {packet, &sources[field.number], field};
@@ -271,7 +274,7 @@ static void parse(const struct packet *packet) {
     for (struct wire_numbers gpus = {packet->payload, SYS_STATS_GPUFREQ_MHZ};
          wire_next_number(&gpus, &frequency);)
         counter_push(packet->importer, packet->ts, track_of_gpu_frequency(packet->machine, 0),
-                     (double)frequency);
+                     (double)frequency * KHZ_PER_MHZ);
 }
 
 DEFINE_PACKET_HANDLER(sys_stats, .field = PACKET_SYS_STATS, .parse = parse);

@@ -45,6 +45,7 @@ struct event_fields {
 struct counter_reading {
     uint64_t uuid;
     double value;
+    double total; /* the writer's sum so far, for a counter that turns out to be incremental */
 };
 
 struct event {
@@ -52,9 +53,10 @@ struct event {
     struct bytes whole;
     int64_t ts;
     int64_t thread_ts, instructions; /* NULL_INT if unknown */
-    double value;                    /* of a counter event */
+    struct counter_reading reading;  /* of a counter event */
     size_t extra_count;
     struct counter_reading extras[MAX_EXTRA_COUNTERS];
+    bool has_totals; /* a counter of those is not described yet */
     struct event_fields fields;
 
     /* The parser sets the rest. */

@@ -84,8 +84,13 @@ static bool find_implied_owner(struct event *event) {
         event->track = tracks_resolve(event->context->importer->tracks, 0);
         return event->track;
     }
-    if (!thread.pid || !thread.tid)
+    if (!thread.pid)
         return false;
+    /* Chrome writes what it has to say of a whole process as metadata of thread 0. */
+    if (!thread.tid) {
+        event->upid = process_get(machine_of(event), thread.pid);
+        return event_legacy(event, LEGACY_PHASE).value == 'M';
+    }
     event->utid = thread_get_in_process(machine_of(event), thread.tid, thread.pid);
     event->upid = process_of(event, event->utid);
     return event->utid != NO_ROW;
@@ -248,6 +253,12 @@ static int64_t elapsed(int64_t start, int64_t end) {
 
 row_id event_end_slice(struct event *event) {
     struct importer *importer = machine_of(event)->importer;
+    /* An end with a type is that of the innermost slice, whatever it is called. One with a phase
+     * may pick a slice by name; Chrome writes an empty name where it does not. */
+    if (!event_legacy(event, LEGACY_PHASE).number)
+        event->slice.category = event->slice.name = NULL_STRING;
+    else if (!trace_text(importer->trace, event->slice.name).size)
+        event->slice.name = NULL_STRING;
     const struct args *earlier =
         event_has_args(event) ? slice_open_args(importer, &event->slice) : NULL;
     if (earlier)
@@ -271,8 +282,8 @@ static bool parse_counter(struct event *event) {
     if (!event_find_row(event, TRACK_USE_WHOLE))
         return false;
     struct trace *trace = machine_of(event)->trace;
-    row_id row =
-        counter_push(machine_of(event)->importer, event->ts, event->slice.track, event->value);
+    row_id row = counter_push(machine_of(event)->importer, event->ts, event->slice.track,
+                              event->reading.value);
     if (event_has_args(event)) {
         event_write_args(event, NULL);
         column_set_row(&counter_table(trace)->arg_set_id, row,

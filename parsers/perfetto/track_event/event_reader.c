@@ -1,8 +1,9 @@
 /* Track events in file order. A queued event is
  *
- *     context, parts, [thread time], [instructions], [value], (uuid, value)..., the TrackEvent
+ *     context, parts, [thread time], [instructions], [reading], extra readings..., the TrackEvent
  *
- * where the context's index and the integers are varints, and `parts` is a byte.
+ * where the context's index and the integers are varints, and `parts` is a byte. A reading is a
+ * counter's uuid and its value, and with PART_TOTALS its total too.
  */
 #include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/perfetto/track_event/event.h"
@@ -13,8 +14,9 @@ enum {
     PART_THREAD_TS = 1,
     PART_INSTRUCTIONS = 2,
     PART_VALUE = 4,
-    PART_EXTRAS_SHIFT = 3,
-    LONGEST_HEAD = 1 + (4 + 2 * MAX_EXTRA_COUNTERS) * VARINT_MAX_SIZE,
+    PART_TOTALS = 8,
+    PART_EXTRAS_SHIFT = 4,
+    LONGEST_HEAD = 1 + (3 + 3 * (1 + MAX_EXTRA_COUNTERS)) * VARINT_MAX_SIZE,
 };
 
 enum {
@@ -31,7 +33,10 @@ enum {
 
 #define DEFINE_DROP(id, what, ...) \
     DEFINE_STAT(track_event_##id, STAT_ERROR, "Track events dropped because " what, __VA_ARGS__)
-#define COUNTER_ADVICE "Write a counter's descriptor before its first value."
+#define DEFINE_EXTRA_DROP(id, what, ...)                    \
+    DEFINE_STAT(track_event_extra_counter_##id, STAT_ERROR, \
+                "Extra counter values dropped because " what, __VA_ARGS__)
+#define COUNTER_ADVICE "Write a descriptor for each counter, and again after clearing the state."
 
 DEFINE_DROP(missing_sequence_id, "they have no trusted_packet_sequence_id.",
             .advice = "Give each writer's packets a trusted_packet_sequence_id.");
@@ -46,14 +51,13 @@ DEFINE_DROP(counter_missing_value, "they are of type counter and have no value."
             .advice = "Set counter_value or double_counter_value.");
 DEFINE_DROP(counter_invalid_track_uuid, "their track is not a known counter.",
             .advice = COUNTER_ADVICE);
-DEFINE_DROP(extra_counter_invalid_track, "the track of an extra value is not a known counter.",
-            .advice = COUNTER_ADVICE);
-DEFINE_DROP(extra_counter_missing_track_uuids, "their extra counter values have no tracks.",
-            .advice = "List the tracks in the event, or in the sequence's defaults.");
-DEFINE_DROP(extra_counter_track_uuid_mismatch, "they have more extra values than tracks for them.",
-            .advice = "List a track for each extra counter value.");
-DEFINE_DROP(extra_counter_exceeds_max, "they have more than 8 extra counter values.",
-            .advice = "Write the other values as counter events of their own.");
+DEFINE_EXTRA_DROP(invalid_track, "their track is not a known counter.", .advice = COUNTER_ADVICE);
+DEFINE_EXTRA_DROP(missing_track_uuids, "their event lists no tracks for them.",
+                  .advice = "List the tracks in the event, or in the sequence's defaults.");
+DEFINE_EXTRA_DROP(track_uuid_mismatch, "their event lists too few tracks.",
+                  .advice = "List a track for each extra counter value.");
+DEFINE_EXTRA_DROP(exceeds_max, "their event has 8 others.",
+                  .advice = "Write the other values as counter events of their own.");
 
 #define DEFINE_BASELESS(id, what)                                                                \
     DEFINE_STAT(track_event_skipped_##id##_delta_without_valid_state, STAT_NOTICE,               \
@@ -71,6 +75,25 @@ static ALWAYS_INLINE double take_real(const char **at) {
     return real;
 }
 
+/* Applies the counter's descriptor, which holds for the whole trace wherever it is in the file. */
+static ALWAYS_INLINE bool take_reading(const struct event_importer *importer, const char **at,
+                                       unsigned parts, struct counter_reading *reading,
+                                       const struct stat_def *if_unknown) {
+    reading->uuid = varint_take(at);
+    reading->value = take_real(at);
+    reading->total = parts & PART_TOTALS ? take_real(at) : reading->value;
+    const struct described_track *track = tracks_find(importer->tracks, reading->uuid);
+    if (UNLIKELY(!track || track->about.events != TRACK_OF_COUNTERS)) {
+        log_track_fault(importer->machine, if_unknown, reading->uuid);
+        return false;
+    }
+    if (track->about.counter.incremental)
+        reading->value = reading->total;
+    if (track->about.counter.multiplier > 0)
+        reading->value *= (double)track->about.counter.multiplier;
+    return true;
+}
+
 static void deliver(void *state, int64_t ts, struct bytes queued) {
     const struct event_importer *importer = state;
     const char *at = queued.data;
@@ -80,14 +103,21 @@ static void deliver(void *state, int64_t ts, struct bytes queued) {
     event.ts = ts;
     event.thread_ts = parts & PART_THREAD_TS ? (int64_t)varint_take(&at) : NULL_INT;
     event.instructions = parts & PART_INSTRUCTIONS ? (int64_t)varint_take(&at) : NULL_INT;
-    event.value = parts & PART_VALUE ? take_real(&at) : 0;
-    event.extra_count = parts >> PART_EXTRAS_SHIFT;
-    for (size_t i = 0; i < event.extra_count; i++) {
-        event.extras[i].uuid = varint_take(&at);
-        event.extras[i].value = take_real(&at);
-    }
+    if ((parts & PART_VALUE) && !take_reading(importer, &at, parts, &event.reading,
+                                              &stat_track_event_counter_invalid_track_uuid))
+        return;
+    event.extra_count = 0;
+    for (size_t left = parts >> PART_EXTRAS_SHIFT; left; left--)
+        event.extra_count += take_reading(importer, &at, parts, &event.extras[event.extra_count],
+                                          &stat_track_event_extra_counter_invalid_track);
     event_decode(&event, bytes_after(queued, (size_t)(at - queued.data)));
     event_parse(&event);
+}
+
+static ALWAYS_INLINE char *put_reading(char *at, const struct counter_reading *reading,
+                                       bool with_total) {
+    at = mempcpy(varint_write(at, reading->uuid), &reading->value, sizeof reading->value);
+    return with_total ? mempcpy(at, &reading->total, sizeof reading->total) : at;
 }
 
 static ALWAYS_INLINE void enqueue(const struct event *event, bool has_value) {
@@ -96,16 +126,16 @@ static ALWAYS_INLINE void enqueue(const struct event *event, bool has_value) {
     char *at = varint_write(head, context->index);
     *at++ = (char)((event->thread_ts != NULL_INT ? PART_THREAD_TS : 0) |
                    (event->instructions != NULL_INT ? PART_INSTRUCTIONS : 0) |
-                   (has_value ? PART_VALUE : 0) | event->extra_count << PART_EXTRAS_SHIFT);
+                   (has_value ? PART_VALUE : 0) | (event->has_totals ? PART_TOTALS : 0) |
+                   event->extra_count << PART_EXTRAS_SHIFT);
     if (event->thread_ts != NULL_INT)
         at = varint_write(at, (uint64_t)event->thread_ts);
     if (event->instructions != NULL_INT)
         at = varint_write(at, (uint64_t)event->instructions);
     if (has_value)
-        at = mempcpy(at, &event->value, sizeof event->value);
-    for (const struct counter_reading *extra = event->extras;
-         extra < event->extras + event->extra_count; extra++)
-        at = mempcpy(varint_write(at, extra->uuid), &extra->value, sizeof extra->value);
+        at = put_reading(at, &event->reading, event->has_totals);
+    for (size_t i = 0; i < event->extra_count; i++)
+        at = put_reading(at, &event->extras[i], event->has_totals);
     size_t size = (size_t)(at - head);
     char *room = sorter_reserve(context->state->sequence->group->track_events,
                                 context->importer->sink, event->ts, 0, size + event->whole.size);
@@ -197,66 +227,60 @@ static bool read_running_totals(const struct packet *packet, struct event *event
     return true;
 }
 
-/* Applies the counter's unit, and adds the value to the total if it is incremental. */
-static bool settle_value(const struct event_context *context, struct counter_reading *reading,
-                         const struct stat_def *if_unknown) {
-    const struct described_track *track = tracks_find(context->importer->tracks, reading->uuid);
-    if (!track || track->about.events != TRACK_OF_COUNTERS) {
-        log_track_fault(context->importer->machine, if_unknown, reading->uuid);
-        return false;
+/* Until a counter's descriptor has been read, either its value or its total may be the one. */
+static struct counter_reading add_up(struct event *event, uint64_t uuid, double value) {
+    const struct described_track *track = tracks_find(event->context->importer->tracks, uuid);
+    if (track && !track->about.counter.incremental)
+        return (struct counter_reading){uuid, value, value};
+    struct writer_totals *totals = writer_totals(event->context->state);
+    struct map_entry *entry = totals ? map_insert(&totals->counters, uuid, NULL) : NULL;
+    double total = value;
+    if (entry) {
+        total += wire_real((struct wire_field){.value = (uint64_t)entry->number});
+        entry->number = (int64_t)arg_real_payload(total);
     }
-    if (track->about.counter.multiplier > 0)
-        reading->value *= (double)track->about.counter.multiplier;
-    if (!track->about.counter.incremental)
-        return true;
-    struct writer_totals *totals = writer_totals(context->state);
-    struct map_entry *total = totals ? map_insert(&totals->counters, reading->uuid, NULL) : NULL;
-    if (!total)
-        return false;
-    reading->value += wire_real((struct wire_field){.value = (uint64_t)total->number});
-    total->number = (int64_t)arg_real_payload(reading->value);
-    return true;
+    event->has_totals |= !track;
+    return (struct counter_reading){uuid, track ? total : value, total};
 }
 
 static bool read_value(const struct packet *packet, struct event *event) {
     struct wire_field uuid = event_track_uuid(event);
     if (!uuid.number)
         return drop(packet, &stat_track_event_counter_missing_track_uuid);
-    struct counter_reading reading = {uuid.value};
+    double value;
     if (event_has(event, TRACK_EVENT_COUNTER_VALUE)) {
-        reading.value = (double)wire_int64(event_get(event, TRACK_EVENT_COUNTER_VALUE));
+        value = (double)wire_int64(event_get(event, TRACK_EVENT_COUNTER_VALUE));
     } else if (event_has(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE)) {
-        reading.value = wire_real(event_get(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE));
+        value = wire_real(event_get(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE));
     } else {
         log_track_fault(packet->machine, &stat_track_event_counter_missing_value, uuid.value);
         return false;
     }
-    bool known =
-        settle_value(event->context, &reading, &stat_track_event_counter_invalid_track_uuid);
-    event->value = reading.value;
-    return known;
+    event->reading = add_up(event, uuid.value, value);
+    return true;
 }
 
 /* The defaults list tracks under the same numbers as an event does. */
-static bool read_extras(const struct packet *packet, struct event *event, uint32_t values,
+static void read_extras(const struct packet *packet, struct event *event, uint32_t values,
                         uint32_t tracks, enum wire_type type) {
     struct bytes listing = event_has(event, tracks) ? event->whole : event->context->defaults;
     struct wire_numbers uuids = {listing, tracks};
     struct wire_numbers numbers = {event->whole, values, .type = type};
     for (struct wire_field number = {.type = type}; wire_next_number(&numbers, &number.value);) {
-        struct counter_reading reading = {.value = type == WIRE_VARINT ? (double)wire_int64(number)
-                                                                       : wire_real(number)};
-        if (!wire_next_number(&uuids, &reading.uuid) || !reading.uuid)
-            return drop(packet, wire_find(listing, tracks).number
-                                    ? &stat_track_event_extra_counter_track_uuid_mismatch
-                                    : &stat_track_event_extra_counter_missing_track_uuids);
-        if (event->extra_count == MAX_EXTRA_COUNTERS)
-            return drop(packet, &stat_track_event_extra_counter_exceeds_max);
-        if (!settle_value(event->context, &reading, &stat_track_event_extra_counter_invalid_track))
-            return false;
-        event->extras[event->extra_count++] = reading;
+        uint64_t uuid;
+        if (!wire_next_number(&uuids, &uuid) || !uuid) {
+            drop(packet, wire_find(listing, tracks).number
+                             ? &stat_track_event_extra_counter_track_uuid_mismatch
+                             : &stat_track_event_extra_counter_missing_track_uuids);
+            return;
+        }
+        struct counter_reading reading = add_up(
+            event, uuid, type == WIRE_VARINT ? (double)wire_int64(number) : wire_real(number));
+        if (event->extra_count < MAX_EXTRA_COUNTERS)
+            event->extras[event->extra_count++] = reading;
+        else
+            drop(packet, &stat_track_event_extra_counter_exceeds_max);
     }
-    return true;
 }
 
 /* V8's samples come as JSON in an annotation, with times of their own. */
@@ -301,12 +325,13 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
         return false;
     if (type == EVENT_TYPE_STATE && !event_track_uuid(event).number)
         return drop(packet, &stat_track_event_state_missing_track_uuid);
-    return (!event_has(event, TRACK_EVENT_EXTRA_COUNTER_VALUES) ||
-            read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES,
-                        TRACK_EVENT_EXTRA_COUNTER_TRACK_UUIDS, WIRE_VARINT)) &&
-           (!event_has(event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES) ||
-            read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES,
-                        TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS, WIRE_FIXED64));
+    if (event_has(event, TRACK_EVENT_EXTRA_COUNTER_VALUES))
+        read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES,
+                    TRACK_EVENT_EXTRA_COUNTER_TRACK_UUIDS, WIRE_VARINT);
+    if (event_has(event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES))
+        read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES,
+                    TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS, WIRE_FIXED64);
+    return true;
 }
 
 static void read_event(const struct packet *packet) {
@@ -319,6 +344,7 @@ static void read_event(const struct packet *packet) {
     event.ts = packet->ts;
     event.thread_ts = event.instructions = NULL_INT;
     event.extra_count = 0;
+    event.has_totals = false;
     event_decode(&event, packet->payload);
     uint64_t type = event_get(&event, TRACK_EVENT_TYPE).value;
     if (settle(packet, &event, type))

@@ -171,8 +171,6 @@ static void add_raw_clocks(struct event *event) {
 /* For the phases that no other table holds, such as objects and old counters. */
 static bool keep_raw(struct event *event, char phase) {
     struct trace *trace = event->context->importer->machine->trace;
-    if (event->utid == NO_ROW)
-        return false;
     add(event, "legacy_event.category", ARG_STRING, event->slice.category);
     add(event, "legacy_event.name", ARG_STRING, event->slice.name);
     add_phase(event, phase);

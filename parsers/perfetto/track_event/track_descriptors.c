@@ -145,7 +145,11 @@ static void read_track(const struct packet *packet) {
         return;
     }
     about.ordering = (enum child_ordering)fields[TRACK_DESCRIPTOR_CHILD_ORDERING].value;
-    describe_merging(trace, fields, &about);
+    /* A thread or a process has no parent and no siblings, whatever its descriptor says. */
+    if (about.pid == NULL_INT)
+        describe_merging(trace, fields, &about);
+    else
+        about.parent_uuid = 0;
     tracks_describe(tracks, &about);
     struct bytes thread = fields[TRACK_DESCRIPTOR_THREAD].bytes;
     if (thread.data && sequence_is_valid(packet->state))
@@ -179,6 +183,27 @@ static void add_labels(struct trace *trace, struct bytes process, struct args *a
     }
 }
 
+/* It yields to what /proc says, which comes with the process's name. */
+static void set_command_line(struct machine *machine, row_id upid, struct bytes process) {
+    struct process_table *table = process_table(machine->trace);
+    if (column_string(&table->cmdline, upid))
+        return;
+    struct buffer text = {0};
+    WIRE_FOR_EACH (word, process) {
+        if (word.number != PROCESS_DESCRIPTOR_CMDLINE || !word.bytes.size)
+            continue;
+        if (text.size)
+            buffer_append_char(&text, ' ');
+        else if (!column_string(&table->name, upid))
+            process_set_name(machine, upid, trace_intern(machine->trace, word.bytes),
+                             PROCESS_NAME_OTHER);
+        buffer_append(&text, word.bytes);
+    }
+    if (text.size)
+        column_set_text(&table->cmdline, upid, buffer_bytes(&text));
+    buffer_free(&text);
+}
+
 static row_id name_process(const struct packet *packet, struct bytes process) {
     struct machine *machine = packet->machine;
     struct wire_field fields[PROCESS_DESCRIPTOR_FIELD_LIMIT];
@@ -194,6 +219,8 @@ static row_id name_process(const struct packet *packet, struct bytes process) {
         column_int(start_ts, upid) == NULL_INT)
         column_set_int(start_ts, upid, wire_int64(fields[PROCESS_DESCRIPTOR_START_TIMESTAMP_NS]));
     chrome_name_process(machine, upid, fields[PROCESS_DESCRIPTOR_CHROME_PROCESS_TYPE].value);
+    if (fields[PROCESS_DESCRIPTOR_CMDLINE].number)
+        set_command_line(machine, upid, process);
     if (fields[PROCESS_DESCRIPTOR_PROCESS_LABELS].number)
         add_labels(packet->trace, process, process_args(machine, upid));
     return upid;

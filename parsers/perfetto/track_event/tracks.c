@@ -8,10 +8,12 @@ enum {
     MAX_TRACK_ANCESTORS = 100
 };
 
-DEFINE_STAT(track_event_parser_errors, STAT_INFO,
-            "Track events, or args of theirs, that were skipped because they make no sense.");
+DEFINE_STAT(
+    track_event_parser_errors, STAT_INFO,
+    "Track events, or args of theirs, that were skipped because they make no sense.",
+    .advice = "Give each event a type, and intern each name or location before its first use.");
 DEFINE_STAT(track_hierarchy_missing_uuid, STAT_INFO,
-            "Uses of a track whose parent has no descriptor.",
+            "Tracks whose parent has no descriptor. Each is shown as a track of its own.",
             .advice = "Write a descriptor for every track that another names as its parent.");
 DEFINE_STAT(track_event_track_hierarchy_loop, STAT_ERROR,
             "Uses of a track that is its own ancestor.");
@@ -121,7 +123,7 @@ static const struct stat_def *list_ancestors(const struct described_tracks *trac
     for (*count = 1; line[*count - 1]->about.parent_uuid; ++*count) {
         struct described_track *parent = tracks_find(tracks, line[*count - 1]->about.parent_uuid);
         if (!parent)
-            return &stat_track_hierarchy_missing_uuid;
+            break;
         if (*count + 1 < MAX_TRACK_ANCESTORS) {
             line[*count] = parent;
             continue;
@@ -185,6 +187,8 @@ static void resolve(struct described_tracks *tracks, struct described_track *tra
     const struct described_track *root = about->rank == NULL_INT ? NULL : tracks_find(tracks, 0);
     track->resolved = true;
     track->parent = parent;
+    if (about->parent_uuid && !parent)
+        log_track_fault(machine, &stat_track_hierarchy_missing_uuid, about->uuid);
     if (about->tid != NULL_INT) {
         track->utid = claim_thread(tracks, about);
         if (root && root->about.ranks_threads)

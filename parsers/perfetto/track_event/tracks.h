@@ -56,7 +56,7 @@ void tracks_describe(struct described_tracks *tracks, const struct track_descrip
 struct described_track *tracks_find(const struct described_tracks *tracks, uint64_t uuid);
 
 /* The track, with its thread or process. An unknown uuid makes a global track. NULL, and counted,
- * if its ancestors are missing or form a loop. */
+ * if its ancestors form a loop, or are too many. */
 struct described_track *tracks_resolve(struct described_tracks *tracks, uint64_t uuid);
 
 enum track_use {

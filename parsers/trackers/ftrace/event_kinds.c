@@ -1,7 +1,7 @@
 /* Makes kinds of event from their descriptors, and binds handlers to them. */
 #include "parsers/trackers/ftrace/event_kinds.h"
 
-#include "parsers/trackers/ftrace/event.h"
+#include "parsers/trackers/ftrace/handler.h"
 
 struct ftrace_kind *ftrace_kind_create(struct ftrace_kinds *kinds, struct bytes name,
                                        const struct ftrace_field *fields, uint32_t field_count) {
