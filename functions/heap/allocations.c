@@ -97,9 +97,9 @@ static bool add_up(struct table_call *call, const struct stack_calls *calls, tot
     struct map places = {0};
     row_id row = 0;
     for (; row < rows->base.row_count && pace_step(&pace); row++) {
-        struct stack_totals empty = {column_row(&rows->upid, row),
-                                     column_string(&rows->heap_name, row),
-                                     column_row(&rows->callsite_id, row)};
+        struct stack_totals empty = {
+            column_row(&rows->upid, row), column_string(&rows->heap_name, row),
+            column_row_below(&rows->callsite_id, row, calls->callsites->base.row_count)};
         row_id place = flame_key_of_pair(&places, flame_key_of_pair(&heaps, empty.upid, empty.heap),
                                          stack_merge(&merger, empty.callsite)) -
                        1;
@@ -142,18 +142,28 @@ static void rank_by(totals_list *list, enum measure measure) {
     }
 }
 
+/* NULL if the innermost calls are all the allocator's. */
+static const struct stack_call *caller_of(const struct stack_calls *calls, row_id callsite) {
+    for (size_t depth = 0; callsite != NO_ROW && depth <= MAX_STACK_LINES; depth++) {
+        struct call_span span = stack_calls_at(calls, callsite);
+        for (size_t i = 0; i < span.count; i++)
+            if (!is_allocator(stack_calls_text(calls, span.items[i].label)))
+                return &span.items[i];
+        callsite = stack_calls_parent(calls, callsite);
+    }
+    return NULL;
+}
+
 static void write_stack(struct top_table *result, row_id row, const struct stack_calls *calls,
                         row_id callsite) {
     struct buffer text = {0};
-    const struct stack_call *caller = NULL;
+    const struct stack_call *caller = caller_of(calls, callsite);
     size_t lines = 0;
     for (; callsite != NO_ROW && lines <= MAX_STACK_LINES;
          callsite = stack_calls_parent(calls, callsite)) {
         struct call_span span = stack_calls_at(calls, callsite);
         for (size_t i = 0; i < span.count && lines <= MAX_STACK_LINES; i++) {
             struct bytes label = stack_calls_text(calls, span.items[i].label);
-            if (!caller && !is_allocator(label))
-                caller = &span.items[i];
             if (lines++)
                 buffer_append_char(&text, '\n');
             buffer_append(&text, lines > MAX_STACK_LINES ? BYTES("...") : label);
@@ -206,3 +216,35 @@ DEFINE_TABLE_FUNCTION(heap_top_allocations,
                                          "most."),
                       .module = "android.memory.heap_profile.top_stacks", .needs_trace = true,
                       .cached = true, .run = run);
+
+#define CALLER_COLUMNS(COLUMN)                                                    \
+    COLUMN(heap_name, TEXT, "The heap.")                                          \
+    COLUMN(caller, TEXT, "The stack's innermost function outside the allocator.") \
+    COLUMN(size, INT, "Its bytes that were not freed.")                           \
+    COLUMN(count, INT, "Its allocations that were not freed.")
+TABLE_STRUCT(caller, CALLER_COLUMNS);
+
+static void run_callers(struct table_call *call) {
+    struct caller_table *result = (struct caller_table *)call->result;
+    const struct stack_calls *calls =
+        stack_calls_of(call->trace, &call->host->interrupt, call->error);
+    totals_list list = {0};
+    if (!calls || !add_up(call, calls, &list))
+        list.count = 0;
+    VEC_FOR_EACH (&list, totals) {
+        const struct stack_call *caller = caller_of(calls, totals->callsite);
+        row_id row = table_add_row(call->result);
+        column_set_string(&result->heap_name, row, totals->heap);
+        column_set_text(&result->caller, row,
+                        caller ? stack_calls_text(calls, caller->lasting_name)
+                               : BYTES("[unknown]"));
+        column_set_int(&result->size, row, totals->by[UNRELEASED].size);
+        column_set_int(&result->count, row, totals->by[UNRELEASED].count);
+    }
+    VEC_FREE(&list);
+}
+
+DEFINE_TABLE_FUNCTION(_allocation_callers,
+                      .table = TABLE_DEF(_allocation_callers, CALLER_COLUMNS,
+                                         "Every stack that allocated, by its caller."),
+                      .needs_trace = true, .cached = true, .run = run_callers);

@@ -35,6 +35,11 @@ struct measures {
 MUST_CHECK const struct measures *
 measures_of(struct trace *trace, const struct interrupt *interrupt, struct error *error);
 
+/* What turns the measure's weights into its `period_unit`, in which two traces can be compared. */
+static inline double measure_scale(const struct measure *measure) {
+    return measure->even_period ? measure->even_period : 1;
+}
+
 /* The place in the list of a sample's measure. */
 row_id measure_of_sample(const struct measures *measures, row_id sample);
 

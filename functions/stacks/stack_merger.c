@@ -10,8 +10,11 @@ static row_id add_call(struct stack_merger *merger, row_id parent, const struct 
         .in_kernel = call->in_kernel,
     };
     if (merger->merging == MERGE_NAMES) {
-        node.key = node.name =
-            string_pool_intern(merger->names, stack_calls_text(merger->calls, call->lasting_name));
+        node.name = call->lasting_name;
+        if (merger->names)
+            node.name =
+                string_pool_intern(merger->names, stack_calls_text(merger->calls, node.name));
+        node.key = node.name;
         node.place = NULL_STRING;
     }
     return flame_tree_add(merger->tree, node);

@@ -16,7 +16,7 @@
 enum stack_merging {
     MERGE_FUNCTIONS,
     MERGE_WITHIN_BINARIES, /* functions of one name in different binaries stay apart */
-    MERGE_NAMES,           /* for stacks of several traces: the names are copied to `names` */
+    MERGE_NAMES,           /* only the names count, as when two traces are compared */
 };
 
 struct stack_merger {
@@ -24,7 +24,7 @@ struct stack_merger {
     const struct stack_calls *calls;
     enum stack_merging merging;
     row_id root;               /* the node that the stacks go under, or NO_ROW */
-    struct string_pool *names; /* the tree's strings, for MERGE_NAMES */
+    struct string_pool *names; /* if set, MERGE_NAMES copies to these strings of the tree's */
     struct row_map nodes;      /* by callsite */
     row_list path;             /* scratch */
 };

@@ -49,6 +49,14 @@ TABLE_STRUCT(call_tree, TREE_COLUMNS);
     UNIT_COLUMN(COLUMN)
 TABLE_STRUCT(top_stack, TOP_STACK_COLUMNS);
 
+#define FUNCTION_TOTAL_COLUMNS(COLUMN)                                      \
+    MEASURE_COLUMN(COLUMN)                                                  \
+    COLUMN(name, TEXT, "What the function is called in any build.")         \
+    COLUMN(self, ANY, "The periods of the samples in the function itself.") \
+    COLUMN(total, ANY, "Those of the samples in it or in what it called.")  \
+    COLUMN(unit, TEXT, "Their unit.")
+TABLE_STRUCT(function_total, FUNCTION_TOTAL_COLUMNS);
+
 /* One measure's stacks in the window. */
 struct profile {
     struct table *result;
@@ -140,6 +148,24 @@ static void write_functions(struct profile *profile) {
         if (all.items[order[i]].self || all.items[order[i]].total)
             write_function(profile, all.items[order[i]]);
     mem_free(order);
+    VEC_FREE(&all);
+}
+
+static void write_lasting_functions(struct profile *profile) {
+    struct function_total_table *result = (struct function_total_table *)profile->result;
+    const struct stack_calls *calls = profile->window->calls;
+    double scale = measure_scale(profile->measure);
+    function_weights all = {0};
+    weigh_functions(profile, &all);
+    VEC_FOR_EACH (&all, function) {
+        row_id row = table_add_row(&result->base);
+        column_set_string(&result->measure, row, profile->measure->name);
+        stack_calls_set_text(calls, &result->name, row,
+                             calls->all.items[function->call].lasting_name);
+        column_set_value(&result->self, row, weight_value(function->self * scale));
+        column_set_value(&result->total, row, weight_value(function->total * scale));
+        column_set_text(&result->unit, row, profile->measure->period_unit);
+    }
     VEC_FREE(&all);
 }
 
@@ -242,6 +268,10 @@ static void run_top_functions(struct table_call *call) {
     run(call, MERGE_WITHIN_BINARIES, write_functions);
 }
 
+static void run_function_totals(struct table_call *call) {
+    run(call, MERGE_NAMES, write_lasting_functions);
+}
+
 static void run_call_tree(struct table_call *call) {
     run(call, MERGE_WITHIN_BINARIES, write_tree);
 }
@@ -270,3 +300,8 @@ DEFINE_TABLE_FUNCTION(cpu_profile_top_stacks,
                                          "first: at most 10,000 for each measure."),
                       .parameters = WINDOW_PARAMETERS, .needs_trace = true, .cached = true,
                       .run = run_top_stacks);
+
+DEFINE_TABLE_FUNCTION(_function_totals,
+                      .table = TABLE_DEF(_function_totals, FUNCTION_TOTAL_COLUMNS,
+                                         "The functions of a profile, as two traces are compared."),
+                      .needs_trace = true, .cached = true, .run = run_function_totals);
