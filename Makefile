@@ -40,8 +40,7 @@ HEADERS := $(sort $(shell find base ext functions parsers store -name '*.h'))
 PROTOS := $(sort $(shell find functions parsers sql_stdlib -name '*.proto'))
 MODULES := $(sort $(shell find sql_stdlib -name '*.sql'))
 PROTO_SOURCES := $(PROTOS:%.proto=$(GENERATED)/%.pb-c.c)
-GENERATED_FIRST := $(PROTO_SOURCES) $(GENERATED)/metric_list.h
-METRICS := $(basename $(notdir $(filter sql_stdlib/metrics/%,$(PROTOS))))
+GENERATED_FIRST := $(PROTO_SOURCES)
 # A folder's build.mk adds what it generates or links with to the variables above.
 .DEFAULT_GOAL := all
 include $(wildcard */build.mk */*/build.mk)
@@ -79,10 +78,6 @@ $(BUILD)/registries.o: tools/list_registries.sh $(COMPILED)
 $(GENERATED)/%.pb-c.c: %.proto
 	@mkdir -p $(GENERATED)
 	protoc-c --c_out=$(GENERATED) $<
-
-$(GENERATED)/metric_list.h: $(wildcard sql_stdlib/metrics)
-	@mkdir -p $(@D)
-	@echo '$(METRICS:%=METRIC(%))' > $@
 
 # The folders are prerequisites too, so that removing a module is noticed.
 $(GENERATED)/modules.c: tools/embed_modules.sh tools/embed_modules.awk $(MODULES) $(shell find sql_stdlib -type d)

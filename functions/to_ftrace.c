@@ -11,8 +11,8 @@
 
 #include "base/units.h"
 #include "functions/function.h"
+#include "store/schema/ftrace.h"
 #include "store/schema/machines.h"
-#include "store/schema/sched.h"
 #include "store/schema/task_state.h"
 #include "store/schema/tasks.h"
 
@@ -68,7 +68,7 @@ static const struct event_template {
 };
 
 struct printer {
-    const struct trace *trace;
+    struct trace *trace;
     row_id machine;
     row_id arg_set;
     struct buffer line;
@@ -200,8 +200,8 @@ static bool has_named_fields(struct printer *printer) {
     return printer->arg_set != NO_ROW && details.type == VALUE_NULL;
 }
 
-static void print_event(struct printer *printer, row_id row) {
-    const struct ftrace_event_table *events = ftrace_event_table(printer->trace);
+static void print_event(struct printer *printer, const struct ftrace_event_table *events,
+                        row_id row) {
     struct bytes name = column_text(&events->name, row);
     int64_t ts = column_int(&events->ts, row);
     int64_t ucpu = column_int(&events->ucpu, row);
@@ -230,12 +230,17 @@ static void to_ftrace(sqlite3_context *context, int count, sqlite3_value **argum
     struct value id = host_read_value(arguments[0]);
     if (!printer.trace || id.type == VALUE_NULL)
         return;
-    if (id.type != VALUE_INT ||
-        (uint64_t)id.integer >= ftrace_event_table(printer.trace)->base.row_count) {
+    struct error error = {0};
+    const struct ftrace_event_table *events = ftrace_events_of(printer.trace, &error);
+    if (!events) {
+        host_return_error(context, &error);
+        return;
+    }
+    if (id.type != VALUE_INT || (uint64_t)id.integer >= events->base.row_count) {
         function_fail(context, "the argument is not an id in ftrace_event");
         return;
     }
-    print_event(&printer, (row_id)id.integer);
+    print_event(&printer, events, (row_id)id.integer);
     host_return_value(context, value_text(buffer_bytes(&printer.line)));
     buffer_free(&printer.line);
 }

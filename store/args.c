@@ -49,15 +49,16 @@ void args_add(struct args *args, struct arg_key key, enum arg_type type, uint64_
     args->packed.size = (size_t)(at - args->packed.data);
 }
 
-void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw) {
-    char *at = buffer_room(&args->packed, LONGEST_ITEM_HEAD + raw.size);
-    if (!at)
-        return;
+static ALWAYS_INLINE char *write_deferred(char *at, uint32_t decoder, struct bytes raw) {
     *at++ = DEFERRED;
     at = varint_write(varint_write(at, decoder), raw.size);
-    if (raw.size)
-        at = mempcpy(at, raw.data, raw.size);
-    args->packed.size = (size_t)(at - args->packed.data);
+    return raw.size ? mempcpy(at, raw.data, raw.size) : at;
+}
+
+void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw) {
+    char *at = buffer_room(&args->packed, LONGEST_ITEM_HEAD + raw.size);
+    if (at)
+        args->packed.size = (size_t)(write_deferred(at, decoder, raw) - args->packed.data);
 }
 
 static arg_set_reader read_whole_set;
@@ -96,24 +97,57 @@ static struct bytes record_of(const struct arg_store *store, row_id set) {
                           (size_t)(column_int(&store->ends, set) - start)};
 }
 
-row_id arg_store_add_set(struct arg_store *store, struct args *args) {
-    struct bytes record = buffer_bytes(&args->packed);
-    args_clear(args);
+/* Makes a set of the `size` bytes that have been written beyond the records. */
+static row_id end_record(struct arg_store *store, size_t size) {
     if (UNLIKELY(store->set_count == NO_ROW - 1)) {
         mem_note_cause("too many arg sets: the limit is 4,294,967,294");
         return NO_ROW;
     }
-    if (!buffer_room(&store->records, record.size))
-        return NO_ROW;
-    column_set_int(&store->ends, store->set_count, (int64_t)(store->records.size + record.size));
+    column_set_int(&store->ends, store->set_count, (int64_t)(store->records.size + size));
     if (store->ends.filled == store->set_count)
         return NO_ROW;
-    buffer_append(&store->records, record);
+    store->records.size += size;
     return store->set_count++;
+}
+
+row_id arg_store_add_set(struct arg_store *store, struct args *args) {
+    struct bytes record = buffer_bytes(&args->packed);
+    args_clear(args);
+    char *room = buffer_room(&store->records, record.size);
+    if (!room)
+        return NO_ROW;
+    memcpy(room, record.data, record.size);
+    return end_record(store, record.size);
 }
 
 row_id arg_store_commit_unique(struct arg_store *store, struct args *args) {
     return args_empty(args) ? NO_ROW : arg_store_add_set(store, args);
+}
+
+row_id arg_store_commit_deferred(struct arg_store *store, uint32_t decoder, struct bytes raw) {
+    char *room = raw.size ? buffer_room(&store->records, LONGEST_ITEM_HEAD + raw.size) : NULL;
+    return room ? end_record(store, (size_t)(write_deferred(room, decoder, raw) - room)) : NO_ROW;
+}
+
+static ALWAYS_INLINE struct bytes deferred_part(struct bytes record, uint64_t *decoder) {
+    if (!record.size || *record.data != DEFERRED)
+        return NO_BYTES;
+    const char *at = record.data + 1;
+    *decoder = varint_take(&at);
+    size_t size = varint_take(&at);
+    return at + size == bytes_end(record) ? (struct bytes){at, size} : NO_BYTES;
+}
+
+struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set) {
+    uint64_t decoder;
+    return deferred_part(record_of(store, set), &decoder);
+}
+
+bool arg_store_is_deferred(const struct arg_store *store, row_id set, uint32_t decoder,
+                           struct bytes raw) {
+    uint64_t own_decoder = NO_DECODER;
+    struct bytes own = deferred_part(record_of(store, set), &own_decoder);
+    return own.data && own_decoder == decoder && bytes_equal(own, raw);
 }
 
 row_id arg_store_commit(struct arg_store *store, struct args *args) {

@@ -157,10 +157,8 @@ static bool start(struct decompressor *state) {
 
 bool input_open_compressed(struct input *input, struct input *compressed,
                            enum compression compression, struct input_meter *meter) {
-    *input = (struct input){.end = INPUT_FAILED,
-                            .error = compressed->error,
-                            .meter = meter,
-                            .may_stall = compressed->may_stall};
+    *input = (struct input){
+        .end = INPUT_FAILED, .error = compressed->error, .meter = meter, .stays_on_thread = true};
     struct decompressor *state = mem_zalloc(1, sizeof *state);
     if (!state)
         return error_set_memory(input->error);

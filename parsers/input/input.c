@@ -36,7 +36,7 @@ bool input_open_file(struct input *input, const char *path, struct interrupt int
     bool opened = os_open(&source->file, path, error);
     *input = (struct input){.end = opened ? INPUT_OPEN : INPUT_FAILED,
                             .error = error,
-                            .may_stall = source->file.may_stall,
+                            .stays_on_thread = source->file.may_stall,
                             .read = read_file,
                             .close = close_file,
                             .source = source};
@@ -67,6 +67,23 @@ void input_read_more(struct input *input, size_t wanted) {
         }
     }
     input->window = buffer_bytes(storage);
+}
+
+bool input_append_to(struct input *input, struct buffer *to, size_t count) {
+    char *room = buffer_room(to, count);
+    if (!room) {
+        input->end = INPUT_FAILED;
+        return error_set_memory(input->error);
+    }
+    size_t size = min_size(count, input->window.size);
+    if (size)
+        memcpy(room, input->window.data, size);
+    input->window = bytes_after(input->window, size);
+    while (size < count && input->end == INPUT_OPEN)
+        size += input->read(input, room + size, count - size);
+    to->size += size;
+    input->offset += size;
+    return size == count;
 }
 
 bool input_skip(struct input *input, uint64_t count) {

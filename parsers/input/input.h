@@ -44,8 +44,9 @@ struct input {
     enum input_end end;  /* what lies beyond the window */
     struct error *error;
     struct input_meter *meter; /* may be NULL */
-    /* It comes from a pipe. Reading it polls the load's interrupt, so no job may read it. */
-    bool may_stall;
+    /* No job may read it, since that would poll the load's interrupt or set another input's error.
+     */
+    bool stays_on_thread;
     struct buffer storage;
     /* The source: puts up to `size` bytes at `to`, returns how many, and sets `end` at the end. */
     size_t (*read)(struct input *input, char *to, size_t size);
@@ -88,6 +89,10 @@ static inline void input_consume(struct input *input, size_t count) {
     input->window = bytes_after(input->window, count);
     input->offset += count;
 }
+
+/* Moves the next `count` bytes to the end of a buffer, with no copy by way of the window. False if
+ * the stream ends first. */
+bool input_append_to(struct input *input, struct buffer *to, size_t count);
 
 /* Drops `count` bytes, in the window or not. False if the stream ends first. */
 bool input_skip(struct input *input, uint64_t count);

@@ -60,7 +60,7 @@ static void close_ahead(void *source) {
 bool input_open_compressed_ahead(struct input *input, struct input *compressed,
                                  enum compression compression, struct input_meter *meter,
                                  struct pool *pool) {
-    if (compressed->may_stall)
+    if (compressed->stays_on_thread)
         return input_open_compressed(input, compressed, compression, meter);
     *input = (struct input){.end = INPUT_FAILED, .error = compressed->error};
     struct read_ahead *ahead = mem_zalloc(1, sizeof *ahead);
@@ -78,7 +78,7 @@ bool input_open_compressed_ahead(struct input *input, struct input *compressed,
 
 void input_read_ahead(struct input *input, struct pool *pool) {
     struct read_ahead *ahead =
-        input->end == INPUT_OPEN && !input->may_stall ? mem_zalloc(1, sizeof *ahead) : NULL;
+        input->end == INPUT_OPEN && !input->stays_on_thread ? mem_zalloc(1, sizeof *ahead) : NULL;
     if (!ahead)
         return;
     ahead->pipeline = (struct pipeline){pool, fill, NULL, ahead, ARRAY_COUNT(ahead->batches)};

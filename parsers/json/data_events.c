@@ -5,6 +5,7 @@
 #include "parsers/load/machines.h"
 #include "parsers/trackers/counter_tracker.h"
 #include "parsers/trackers/process_tracker.h"
+#include "parsers/trackers/sched_tracker.h"
 #include "store/schema/sched.h"
 
 static const struct track_kind counter_kind = {
@@ -71,6 +72,8 @@ static string_id string_arg(const struct placing *placing, const char *key) {
 
 void json_parse_thread_state(const struct placing *placing) {
     const struct json_event *event = placing->event;
+    if (!sched_tracker_of(placing->importer->host))
+        return;
     struct thread_state_table *states = thread_state_table(placing->trace);
     row_id row = table_add_row(&states->base);
     column_set_int(&states->ts, row, event->ts);

@@ -55,10 +55,8 @@ static void read_as_utf16(struct importer *importer, struct input *wide) {
                   "it is UTF-16, which this system cannot convert; save it as UTF-8");
         return;
     }
-    struct input narrow = {.error = importer->error,
-                           .may_stall = wide->may_stall,
-                           .read = read_utf16,
-                           .source = &source};
+    struct input narrow = {
+        .error = importer->error, .stays_on_thread = true, .read = read_utf16, .source = &source};
     read_unwrapped(importer, &narrow, "UTF-16 text");
     input_close(&narrow);
     iconv_close(source.converter);
@@ -136,6 +134,8 @@ static void read_plain(struct importer *importer, struct input *input) {
     }
     if (format->clock)
         clock_set_trace_clock(importer->host, format->clock);
+    if (!importer->nesting && !format->reads_on_pool)
+        input_read_ahead(input, importer->pool);
     format->read(importer, input);
     file_facts_note_format(importer, format->type, input->offset);
     if (importer->error->code == ERROR_INVALID)
@@ -164,7 +164,5 @@ void format_read_any(struct importer *importer, struct input *input) {
 void format_read_file(struct importer *importer, struct input *input) {
     struct bytes head = input_fill(input, FORMAT_HEAD_SIZE);
     file_facts_start(importer, head);
-    if (!compression_of(head))
-        input_read_ahead(input, importer->pool);
     unwrap(importer, input);
 }

@@ -27,6 +27,7 @@ struct format {
     const char *type;      /* its trace_type in the metadata table: the id given to DEFINE_FORMAT */
     uint32_t clock;        /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
     const char *main_file; /* if its tool can record into a folder, the file there to start at */
+    bool reads_on_pool;    /* so the file need not be read ahead for it */
     /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
     enum format_match (*sniff)(struct bytes head);
     /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,

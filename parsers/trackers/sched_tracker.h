@@ -8,13 +8,11 @@
 
 struct sched_tracker;
 
-extern const struct component sched_tracker_component;
 extern const struct stat_def stat_task_state_invalid;
 
-/* NULL if memory runs out. */
-MUST_CHECK static inline struct sched_tracker *sched_tracker_of(struct machine *machine) {
-    return machine_component(machine, &sched_tracker_component);
-}
+/* NULL if memory runs out. The pool writes the tables, some time after the calls below. This waits
+ * for it, so call it in each event that reads or writes them itself; otherwise keep the result. */
+MUST_CHECK struct sched_tracker *sched_tracker_of(struct machine *machine);
 
 /* A row of sched. It stays open until sched_end, whose `end_state` may be NULL_STRING. */
 row_id sched_begin(struct sched_tracker *tracker, int64_t ts, int64_t ucpu, row_id utid,
@@ -25,7 +23,7 @@ void sched_end(struct sched_tracker *tracker, row_id row, int64_t ts, string_id 
 void thread_state_set(struct sched_tracker *tracker, int64_t ts, row_id utid, string_id state,
                       int64_t ucpu);
 /* The thread's latest row of thread_state, or NO_ROW. */
-row_id thread_state_latest(const struct sched_tracker *tracker, row_id utid);
+row_id thread_state_latest(struct sched_tracker *tracker, row_id utid);
 /* Changes the state in that row, for one that became known only after it began. */
 void thread_state_correct(struct sched_tracker *tracker, row_id utid, string_id state);
 

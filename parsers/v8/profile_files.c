@@ -12,7 +12,7 @@ enum {
 /* What the inspector's protocol returns has the profile under "profile". */
 static struct bytes unwrapped(struct bytes text) {
     struct json json = json_open(text);
-    struct bytes key;
+    struct bytes key = NO_BYTES;
     bool wrapped =
         json_enter(&json, '{') && json_next_member(&json, &key) && bytes_is(key, "profile");
     return wrapped ? bytes_after(text, (size_t)(json.at - text.data)) : text;

@@ -13,12 +13,3 @@ DEFINE_TABLE(thread_state, THREAD_STATE_COLUMNS,
              .timed = true);
 DEFINE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS,
              "Wakeups of threads that were already running or runnable.");
-DEFINE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS,
-             "Every ftrace event as it was recorded, whether or not other tables draw on it.");
-
-const char *softirq_name(uint64_t vector) {
-    static const char names[][sizeof "BLOCK_IOPOLL"] = {
-        "HI",           "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
-        "BLOCK_IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
-    return vector < ARRAY_COUNT(names) ? names[vector] : NULL;
-}

@@ -1,4 +1,4 @@
-/* What the kernel's scheduler did, and the ftrace events that tell of it. */
+/* What the kernel's scheduler did. */
 #ifndef STORE_SCHEMA_SCHED_H
 #define STORE_SCHEMA_SCHED_H
 
@@ -40,22 +40,5 @@ DECLARE_TABLE(thread_state, THREAD_STATE_COLUMNS);
     COLUMN(utid, INT, "The thread that was woken.")                                  \
     COLUMN(waker_utid, INT, "The thread that woke it.")
 DECLARE_TABLE(spurious_sched_wakeup, SPURIOUS_SCHED_WAKEUP_COLUMNS);
-
-#define FTRACE_EVENT_COLUMNS(COLUMN)                                                        \
-    COLUMN(id, ID, "The event.")                                                            \
-    COLUMN(ts, INT, "When it happened.")                                                    \
-    COLUMN(name, TEXT, "Its kind, such as sched_switch.")                                   \
-    COLUMN(cpu, INT, "The same as ucpu.", .alias_of = "ucpu")                               \
-    COLUMN(utid, INT, "The thread that was running.")                                       \
-    COLUMN(arg_set_id, ARG_SET, "Its fields.")                                              \
-    COLUMN(common_flags, INT, "The kernel's interrupt flags. 0 except on compact wakeups.") \
-    COLUMN(ucpu, INT, "The CPU that it happened on.")
-DECLARE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS);
-
-/* The arg that holds what a line of ftrace text says other than as key=value. */
-#define FTRACE_DETAILS_KEY "details"
-
-/* What the kernel calls the `vec` of a softirq event; NULL if it has no such vector. */
-const char *softirq_name(uint64_t vector);
 
 #endif

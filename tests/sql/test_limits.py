@@ -22,7 +22,7 @@ def nested(wrap, core, depth):
 
 
 def test_compression_inside_compression():
-    assert query(nested(gzip.compress, SMALL, 6), "SELECT name FROM slice") == [("kept",)]
+    assert query(nested(gzip.compress, SMALL, 8), "SELECT name FROM slice") == [("kept",)]
     assert "8 levels deep" in error(load(nested(gzip.compress, SMALL, 9)))
     packets = nested(lambda inner: trace(packet(deflated_50=zlib.compress(inner))), b"", 20)
     assert "8 levels deep" in error(load(packets))

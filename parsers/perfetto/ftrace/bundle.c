@@ -1,22 +1,21 @@
 /* Reads FtraceEventBundle packets: a stretch of one CPU's kernel buffer each.
  *
- * While the file is read, each event is cut down to its number, its thread and its own message,
- * and queued. When it is delivered, it may turn out to be too early. What the kernel had buffered
- * before tracing started is dropped. Until every CPU's data has begun (ring buffers overwrite each
- * CPU's past at a different rate), events become rows of ftrace_event and nothing else: states and
- * slices built from some of the CPUs would be wrong.
+ * While the file is read, each event's message is stored as an arg set, and its id is queued with
+ * the number and the thread. When it is delivered, it may turn out to be too early. What the kernel
+ * had buffered before tracing started is dropped. Until every CPU's data has begun (ring buffers
+ * overwrite each CPU's past at a different rate), events become rows of ftrace_event and nothing
+ * else: states and slices built from some of the CPUs would be wrong.
  */
 #include <stdio.h>
 
 #include "parsers/load/machines.h"
 #include "parsers/load/metadata.h"
 #include "parsers/load/sorter.h"
+#include "parsers/perfetto/ftrace/bundle_digest.h"
 #include "parsers/perfetto/ftrace/generic_events.h"
 #include "parsers/perfetto/packets/packet.h"
 #include "parsers/trackers/ftrace/dispatch.h"
-#include "parsers/trackers/ftrace/sched_events.h"
 #include "parsers/trackers/process_tracker.h"
-#include "protos/perfetto/ftrace/bundle.pb.h"
 #include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/system/recorder.pb.h"
 #include "store/schema/machines.h"
@@ -30,6 +29,10 @@ DEFINE_STAT(ftrace_event_skipped, STAT_INFO,
             "Ftrace events of a kind that is not known, by its number.",
             .advice = "The recorder is newer than this extension. Update the extension.",
             .indexed = true);
+DEFINE_STAT(ftrace_page_unreadable, STAT_DATA_LOSS,
+            "Pages of the kernel's buffer that the recorder could not read to their end.",
+            .advice = "Events are missing. The kernel or the recorder has a fault: update them.",
+            .from_trace = true);
 DEFINE_STAT(ftrace_missing_event_id, STAT_INFO, "Ftrace events with a time but no content.");
 DEFINE_STAT(ftrace_packet_before_tracing_start, STAT_INFO,
             "Ftrace events from before tracing started, which are dropped.");
@@ -43,19 +46,11 @@ enum {
     SEQUENCE_CLOCK = 64
 };
 
-/* A CPU has a stream for each, since each is in time order by itself. */
-enum queue {
-    QUEUE_EVENTS,
-    QUEUE_SWITCHES,
-    QUEUE_WAKINGS,
-    QUEUE_COUNT
-};
-
 struct bundle_reader {
     struct machine *machine;
-    VEC(struct sorter_stream *) streams[QUEUE_COUNT]; /* by CPU */
-    struct map sources;                               /* each CPU's latest */
-    VEC(string_id) names;                             /* of the compact events being read */
+    VEC(struct sorter_stream *) streams[FORM_COUNT]; /* by CPU */
+    struct map origins;                              /* each CPU's latest */
+    VEC(string_id) names;                            /* of the compact events being read */
     struct ftrace_kinds *kinds;
     struct ftrace_dispatcher *dispatcher;
     int64_t snapshot_ts; /* the ftrace clock's reading in the latest snapshot */
@@ -72,21 +67,32 @@ struct bundle_origin {
     struct bundle_reader *reader;
     struct kernel_symbols symbols; /* of their sequence, which is the context */
     uint32_t cpu;
-    struct sorter_stream *streams[QUEUE_COUNT]; /* each set on first use */
-    sorter_sink sinks[QUEUE_COUNT];
-    sorter_sink retimed_sink;
+    struct sorter_stream *streams[FORM_COUNT]; /* each set on first use */
+    sorter_sink sinks[FORM_COUNT];
+    sorter_sink whole_sink, retimed_sink, gap_sink;
     struct sched_cpu *sched; /* set on delivery */
     int64_t ucpu;            /* likewise */
 };
 
 /* The bundle being read. */
 struct bundle {
-    struct bundle_origin *source;
+    struct bundle_origin *origin;
     struct machine *machine;
     struct clock_domain *clock;
+    struct bytes bytes;
+    int64_t started_ts; /* events before this may be dropped, so their args are not stored yet */
 };
 
-/* What precedes an event's message in the sorter. */
+struct stored_event {
+    row_id arg_set;
+    uint32_t tid;
+    uint16_t number;
+};
+
+#define STORED_EVENT_SIZE (offsetof(struct stored_event, number) + sizeof(uint16_t))
+_Static_assert(FTRACE_FIELD_LIMIT <= UINT16_MAX, "the number of a known kind must fit");
+
+/* What precedes the message of an event that waits in the sorter whole. */
 struct queued_event {
     uint32_t number;
     uint32_t tid;
@@ -109,59 +115,69 @@ static void init(void *state, struct machine *machine) {
 
 static void destroy(void *state) {
     struct bundle_reader *reader = state;
-    for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        VEC_FREE(&reader->streams[queue]);
-    map_free(&reader->sources);
+    for (int form = 0; form < FORM_COUNT; form++)
+        VEC_FREE(&reader->streams[form]);
+    map_free(&reader->origins);
     VEC_FREE(&reader->names);
 }
 
 static const struct component bundle_reader_component = {
     .size = sizeof(struct bundle_reader), .init = init, .destroy = destroy};
 
-static bool start_delivery(struct bundle_origin *source) {
-    struct bundle_reader *reader = source->reader;
-    if (!reader->delivering) {
-        reader->delivering = true;
-        struct value started =
-            metadata_get(reader->machine, METADATA_OF_BOTH, BYTES("tracing_started_ns"));
-        if (started.type == VALUE_INT && !reader->keeps_early_events)
-            reader->drop_before = started.integer;
-        reader->rows_only_before = max_int(reader->drop_before, reader->data_start_ts);
-    }
-    source->sched = sched_cpu_of(reader->machine, source->cpu);
-    source->ucpu = machine_ucpu(reader->machine, source->cpu);
-    return source->sched;
+/* 0 if the file has not said, so far. */
+static int64_t tracing_started_ts(struct machine *machine) {
+    struct value started = metadata_get(machine, METADATA_OF_BOTH, BYTES("tracing_started_ns"));
+    return started.type == VALUE_INT ? started.integer : 0;
 }
 
-static ALWAYS_INLINE bool admits(struct bundle_origin *source, int64_t ts) {
-    if (UNLIKELY(!source->sched) && !start_delivery(source))
+static bool start_delivery(struct bundle_origin *origin) {
+    struct bundle_reader *reader = origin->reader;
+    if (!reader->delivering) {
+        reader->delivering = true;
+        reader->drop_before = reader->keeps_early_events ? 0 : tracing_started_ts(reader->machine);
+        reader->rows_only_before = max_int(reader->drop_before, reader->data_start_ts);
+    }
+    origin->sched = sched_cpu_of(reader->machine, origin->cpu);
+    origin->ucpu = machine_ucpu(reader->machine, origin->cpu);
+    return origin->sched;
+}
+
+static ALWAYS_INLINE bool admits(struct bundle_origin *origin, int64_t ts) {
+    if (UNLIKELY(!origin->sched) && !start_delivery(origin))
         return false;
-    if (LIKELY(ts >= source->reader->drop_before))
+    if (LIKELY(ts >= origin->reader->drop_before))
         return true;
-    stats_count(source->reader->machine, &stat_ftrace_packet_before_tracing_start);
+    stats_count(origin->reader->machine, &stat_ftrace_packet_before_tracing_start);
     return false;
 }
 
 static void deliver_switch(void *context, int64_t ts, struct bytes payload) {
-    struct bundle_origin *source = context;
+    struct bundle_origin *origin = context;
     struct compact_switch event;
     memcpy(&event, payload.data, sizeof event);
-    if (admits(source, ts))
-        sched_on_compact_switch(source->sched, ts, &event, ts < source->reader->rows_only_before);
+    if (admits(origin, ts))
+        sched_on_compact_switch(origin->sched, ts, &event, ts < origin->reader->rows_only_before);
+}
+
+static void deliver_gap(void *context, int64_t ts, struct bytes unused) {
+    (void)unused;
+    struct bundle_origin *origin = context;
+    if (origin->sched)
+        sched_on_gap(origin->sched, ts);
 }
 
 static void deliver_waking(void *context, int64_t ts, struct bytes payload) {
-    struct bundle_origin *source = context;
+    struct bundle_origin *origin = context;
     struct compact_waking event;
     memcpy(&event, payload.data, sizeof event);
-    if (admits(source, ts))
-        sched_on_compact_waking(source->sched, ts, &event, ts < source->reader->rows_only_before);
+    if (admits(origin, ts))
+        sched_on_compact_waking(origin->sched, ts, &event, ts < origin->reader->rows_only_before);
 }
 
-static ALWAYS_INLINE struct ftrace_event event_from(const struct bundle_origin *source, int64_t ts,
+static ALWAYS_INLINE struct ftrace_event event_from(const struct bundle_origin *origin, int64_t ts,
                                                     struct queued_event head,
                                                     struct bytes message) {
-    struct machine *machine = source->reader->machine;
+    struct machine *machine = origin->reader->machine;
     return (struct ftrace_event){
         .importer = machine->importer,
         .trace = machine->trace,
@@ -169,44 +185,58 @@ static ALWAYS_INLINE struct ftrace_event event_from(const struct bundle_origin *
         .ts = ts,
         .tid = head.tid,
         .utid = NO_ROW,
-        .cpu = source->cpu,
+        .cpu = origin->cpu,
         .kind = head.number < FTRACE_FIRST_DESCRIBED
-                    ? ftrace_kind_by_number(source->reader->kinds, head.number)
+                    ? ftrace_kind_by_number(origin->reader->kinds, head.number)
                     : ftrace_described_kind(machine, head.number),
         .payload = message,
-        .symbols = &source->symbols,
+        .symbols = &origin->symbols,
     };
 }
 
-static void deliver_event(void *context, int64_t ts, struct bytes payload) {
-    struct bundle_origin *source = context;
-    struct bundle_reader *reader = source->reader;
-    if (!admits(source, ts))
+static void deliver_stored(void *context, int64_t ts, struct bytes payload) {
+    struct bundle_origin *origin = context;
+    struct bundle_reader *reader = origin->reader;
+    if (!admits(origin, ts))
+        return;
+    struct stored_event stored;
+    memcpy(&stored, payload.data, STORED_EVENT_SIZE);
+    struct ftrace_event event =
+        event_from(origin, ts, (struct queued_event){stored.number, stored.tid}, NO_BYTES);
+    event.utid = thread_get(event.machine, event.tid);
+    trace_widen_bounds(event.trace, ts);
+    ftrace_dispatch_stored(reader->dispatcher, &event, origin->ucpu, stored.arg_set,
+                           ts < reader->rows_only_before);
+}
+
+static void deliver_whole(void *context, int64_t ts, struct bytes payload) {
+    struct bundle_origin *origin = context;
+    struct bundle_reader *reader = origin->reader;
+    if (!admits(origin, ts))
         return;
     struct queued_event head;
     memcpy(&head, payload.data, sizeof head);
-    struct ftrace_event event = event_from(source, ts, head, bytes_after(payload, sizeof head));
+    struct ftrace_event event = event_from(origin, ts, head, bytes_after(payload, sizeof head));
     if (!event.kind)
         return;
     bool row_only = ts < reader->rows_only_before;
     if (head.number == FTRACE_SCHED_SWITCH) {
-        if (!row_only)
-            sched_on_switch(&event);
+        sched_on_switch(&event, row_only);
         return;
     }
     event.utid = thread_get(event.machine, event.tid);
     trace_widen_bounds(event.trace, ts);
-    ftrace_dispatch(reader->dispatcher, &event, source->ucpu, row_only);
+    ftrace_dispatch(reader->dispatcher, &event, origin->ucpu, row_only);
 }
 
 static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
-    struct bundle_origin *source = context;
+    struct bundle_origin *origin = context;
     struct retimed_event head;
     memcpy(&head, payload.data, sizeof head);
-    if (!admits(source, head.recorded_ts) || head.recorded_ts < source->reader->rows_only_before)
+    if (!admits(origin, head.recorded_ts) || head.recorded_ts < origin->reader->rows_only_before)
         return;
     struct ftrace_event event =
-        event_from(source, ts, head.event, bytes_after(payload, sizeof head));
+        event_from(origin, ts, head.event, bytes_after(payload, sizeof head));
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
     ftrace_index_fields(&event, fields);
     event.utid = thread_get(event.machine, event.tid);
@@ -216,20 +246,19 @@ static void deliver_retimed(void *context, int64_t ts, struct bytes payload) {
 }
 
 /* Lower CPUs get their streams first, which is the order in which events at one time go. */
-static struct sorter_stream *find_stream(struct bundle_reader *reader, enum queue queue,
+static struct sorter_stream *find_stream(struct bundle_reader *reader, enum event_form form,
                                          uint32_t cpu) {
-    while (reader->streams[queue].count <= cpu)
-        if (!VEC_PUSH(&reader->streams[queue],
-                      sorter_add_stream(reader->machine->importer->sorter)))
+    while (reader->streams[form].count <= cpu)
+        if (!VEC_PUSH(&reader->streams[form], sorter_add_stream(reader->machine->importer->sorter)))
             return NULL;
-    return reader->streams[queue].items[cpu];
+    return reader->streams[form].items[cpu];
 }
 
-static ALWAYS_INLINE struct sorter_stream *stream_of(struct bundle_origin *source,
-                                                     enum queue queue) {
-    if (UNLIKELY(!source->streams[queue]))
-        source->streams[queue] = find_stream(source->reader, queue, source->cpu);
-    return source->streams[queue];
+static ALWAYS_INLINE struct sorter_stream *stream_of(struct bundle_origin *origin,
+                                                     enum event_form form) {
+    if (UNLIKELY(!origin->streams[form]))
+        origin->streams[form] = find_stream(origin->reader, form, origin->cpu);
+    return origin->streams[form];
 }
 
 static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t time, int64_t *ts) {
@@ -239,19 +268,19 @@ static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t tim
     return false;
 }
 
-static ALWAYS_INLINE void queue_event(struct bundle_origin *source, sorter_sink sink, int64_t ts,
+static ALWAYS_INLINE void queue_event(struct bundle_origin *origin, sorter_sink sink, int64_t ts,
                                       struct bytes head, struct bytes message) {
     char *room =
-        sorter_reserve(stream_of(source, QUEUE_EVENTS), sink, ts, 0, head.size + message.size);
+        sorter_reserve(stream_of(origin, FORM_MESSAGE), sink, ts, 0, head.size + message.size);
     if (room) {
         memcpy(room, head.data, head.size);
         memcpy(room + head.size, message.data, message.size);
     }
 }
 
-static void queue_retimed(struct bundle_origin *source, int64_t ts, struct queued_event head,
+static void queue_retimed(struct bundle_origin *origin, int64_t ts, struct queued_event head,
                           struct bytes message) {
-    struct ftrace_event event = event_from(source, ts, head, message);
+    struct ftrace_event event = event_from(origin, ts, head, message);
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
     ftrace_index_fields(&event, fields);
     for (size_t i = 0; i < event.kind->bindings.count; i++) {
@@ -260,7 +289,7 @@ static void queue_retimed(struct bundle_origin *source, int64_t ts, struct queue
         int64_t own_ts = event.handler->retime ? event.handler->retime(&event) : NULL_INT;
         struct retimed_event retimed = {head, ts, i};
         if (own_ts != NULL_INT)
-            queue_event(source, source->retimed_sink, own_ts,
+            queue_event(origin, origin->retimed_sink, own_ts,
                         (struct bytes){(const char *)&retimed, sizeof retimed}, message);
     }
 }
@@ -281,161 +310,73 @@ static bool needs_thread(const struct ftrace_kind *kind) {
     return true;
 }
 
-/* varint_read for a message's length, which the recorder pads to four bytes. */
-static ALWAYS_INLINE const char *read_length(const char *at, const char *end, uint64_t *length) {
-    enum {
-        PADDING = 0x00808080,
-        ONE_BYTE = 0x7f
-    };
-    uint32_t padded = 0;
-    if (LIKELY(end - at >= (ptrdiff_t)sizeof padded))
-        memcpy(&padded, at, sizeof padded);
-    *length = padded - PADDING;
-    return LIKELY(*length <= ONE_BYTE) ? at + sizeof padded : varint_read(at, end, length);
+static void queue_whole(struct bundle_origin *origin, const struct ftrace_kind *kind, int64_t ts,
+                        struct queued_event head, struct bytes message) {
+    queue_event(origin, origin->whole_sink, ts, (struct bytes){(const char *)&head, sizeof head},
+                message);
+    if (kind && kind->retimed)
+        queue_retimed(origin, ts, head, message);
 }
 
-/* An FtraceEvent. */
-struct recorded_event {
-    int64_t time; /* NULL_INT if it has none */
-    struct queued_event head;
-    bool has_tid;
-    struct bytes message;
-};
-
-/* The recorder writes the time, the thread and the message, in that order and nothing else. */
-static ALWAYS_INLINE bool split_usual_event(struct bytes bytes, struct recorded_event *event) {
-    uint64_t time;
-    uint64_t tid;
-    if (!wire_take_varint(&bytes, FTRACE_TIMESTAMP, &time) ||
-        !wire_take_varint(&bytes, FTRACE_PID, &tid))
-        return false;
-    const char *end = bytes_end(bytes);
-    uint64_t tag;
-    uint64_t size;
-    const char *at = varint_read(bytes.data, end, &tag);
-    if (!at || !(at = read_length(at, end, &size)))
-        return false;
-    *event = (struct recorded_event){
-        (int64_t)time, {(uint32_t)(tag >> 3), (uint32_t)tid}, true, {at, (size_t)(end - at)}};
-    return (tag & 7) == WIRE_BYTES && tag <= UINT32_MAX && size == event->message.size;
-}
-
-static struct recorded_event split_any_event(struct bytes bytes) {
-    struct recorded_event event = {.time = NULL_INT};
-    WIRE_FOR_EACH (field, bytes) {
-        if (field.number == FTRACE_TIMESTAMP) {
-            event.time = wire_int64(field);
-        } else if (field.number == FTRACE_PID) {
-            event.head.tid = wire_uint32(field);
-            event.has_tid = true;
-        } else if (field.type == WIRE_BYTES) {
-            event.head.number = field.number;
-            event.message = field.bytes;
-        }
-    }
-    return event;
-}
-
-static ALWAYS_INLINE void read_event(const struct bundle *bundle, struct bytes bytes) {
+static ALWAYS_INLINE void read_message(const struct bundle *bundle,
+                                       const struct recorded_event *event) {
     struct machine *machine = bundle->machine;
-    struct bundle_origin *source = bundle->source;
-    struct recorded_event event;
-    if (UNLIKELY(!split_usual_event(bytes, &event)))
-        event = split_any_event(bytes);
-    struct queued_event head = event.head;
-    const struct ftrace_kind *kind = ftrace_kind_by_number(source->reader->kinds, head.number);
+    struct bundle_origin *origin = bundle->origin;
+    const struct recorded_message *recorded = &event->message;
+    const struct ftrace_kind *kind = ftrace_kind_by_number(origin->reader->kinds, recorded->number);
+    struct bytes message = {bundle->bytes.data + recorded->offset, recorded->size};
     int64_t ts;
-    if (UNLIKELY(event.time != NULL_INT && !event.message.data)) {
+    if (UNLIKELY(event->time != NULL_INT && !recorded->offset)) {
         stats_count(machine, &stat_ftrace_missing_event_id);
-    } else if (UNLIKELY(event.time == NULL_INT || (!event.has_tid && needs_thread(kind)))) {
+    } else if (UNLIKELY(event->time == NULL_INT || (!recorded->has_tid && needs_thread(kind)))) {
         stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
-    } else if (UNLIKELY(!kind && head.number < FTRACE_FIRST_DESCRIBED)) {
-        count_unknown_event(machine, head.number);
-    } else if (to_trace_time(bundle, event.time, &ts)) {
-        queue_event(source, source->sinks[QUEUE_EVENTS], ts,
-                    (struct bytes){(const char *)&head, sizeof head}, event.message);
-        if (UNLIKELY(kind && kind->retimed))
-            queue_retimed(source, ts, head, event.message);
+    } else if (UNLIKELY(!kind && recorded->number < FTRACE_FIRST_DESCRIBED)) {
+        count_unknown_event(machine, recorded->number);
+    } else if (UNLIKELY(!to_trace_time(bundle, event->time, &ts))) {
+        return;
+    } else if (UNLIKELY(!kind || kind->retimed || kind->number == FTRACE_SCHED_SWITCH ||
+                        !ftrace_kind_stands_alone(kind) || ts < bundle->started_ts)) {
+        queue_whole(origin, kind, ts, (struct queued_event){recorded->number, recorded->tid},
+                    message);
+    } else {
+        struct stored_event stored = {
+            ftrace_store_message(origin->reader->dispatcher, kind, message, recorded->hash),
+            recorded->tid, (uint16_t)recorded->number};
+        sorter_push(stream_of(origin, FORM_MESSAGE), origin->sinks[FORM_MESSAGE], ts,
+                    (struct bytes){(const char *)&stored, STORED_EVENT_SIZE});
     }
 }
 
-/* Compact events are parallel arrays of varints. Takes the next number from each of a range, to
- * the same place in `values`. */
-static ALWAYS_INLINE bool next_compact(struct wire_field *arrays, uint64_t *values, int first,
-                                       int last) {
-#pragma GCC unroll 8
-    for (int i = first; i <= last; i++)
-        if (!wire_next_packed(&arrays[i].bytes, &values[i]))
-            return false;
-    return true;
-}
-
-static ALWAYS_INLINE void queue_compact(const struct bundle *bundle, enum queue queue,
-                                        uint64_t time, const void *event, size_t size) {
+static ALWAYS_INLINE void read_compact(const struct bundle *bundle, enum event_form form,
+                                       struct recorded_event event) {
+    string_id *name =
+        form == FORM_SWITCH ? &event.compact_switch.next_name : &event.compact_waking.name;
+    *name = bundle->origin->reader->names.items[*name];
     int64_t ts;
-    if (to_trace_time(bundle, (int64_t)time, &ts))
-        sorter_push(stream_of(bundle->source, queue), bundle->source->sinks[queue], ts,
-                    (struct bytes){event, size});
+    if (to_trace_time(bundle, event.time, &ts))
+        sorter_push(stream_of(bundle->origin, form), bundle->origin->sinks[form], ts,
+                    (struct bytes){(const char *)&event.compact_switch,
+                                   form == FORM_SWITCH ? sizeof event.compact_switch
+                                                       : sizeof event.compact_waking});
 }
 
-static bool read_switches(const struct bundle *bundle, struct wire_field *arrays) {
-    const struct bundle_reader *reader = bundle->source->reader;
-    uint64_t values[COMPACT_FIELD_LIMIT];
-    for (uint64_t time = 0; arrays[COMPACT_SWITCH_TIMESTAMP].bytes.size &&
-                            importer_running(bundle->machine->importer);) {
-        if (!next_compact(arrays, values, COMPACT_SWITCH_TIMESTAMP, COMPACT_SWITCH_NEXT_PRIO) ||
-            !next_compact(arrays, values, COMPACT_SWITCH_NEXT_COMM_INDEX,
-                          COMPACT_SWITCH_NEXT_COMM_INDEX) ||
-            values[COMPACT_SWITCH_NEXT_COMM_INDEX] >= reader->names.count)
-            return false;
-        struct compact_switch event = {
-            .prev_state = (int32_t)values[COMPACT_SWITCH_PREV_STATE],
-            .next_tid = (int32_t)values[COMPACT_SWITCH_NEXT_PID],
-            .next_priority = (int32_t)values[COMPACT_SWITCH_NEXT_PRIO],
-            .next_name = reader->names.items[values[COMPACT_SWITCH_NEXT_COMM_INDEX]],
-        };
-        time += values[COMPACT_SWITCH_TIMESTAMP];
-        queue_compact(bundle, QUEUE_SWITCHES, time, &event, sizeof event);
-    }
-    return !arrays[COMPACT_SWITCH_NEXT_PID].bytes.size;
-}
-
-static bool read_wakings(const struct bundle *bundle, struct wire_field *arrays) {
-    const struct bundle_reader *reader = bundle->source->reader;
-    uint64_t values[COMPACT_FIELD_LIMIT];
-    for (uint64_t time = 0; arrays[COMPACT_WAKING_TIMESTAMP].bytes.size &&
-                            importer_running(bundle->machine->importer);) {
-        if (!next_compact(arrays, values, COMPACT_WAKING_TIMESTAMP, COMPACT_WAKING_COMM_INDEX) ||
-            values[COMPACT_WAKING_COMM_INDEX] >= reader->names.count)
-            return false;
-        /* Older recorders have no flags. */
-        bool has_flags =
-            next_compact(arrays, values, COMPACT_WAKING_COMMON_FLAGS, COMPACT_WAKING_COMMON_FLAGS);
-        struct compact_waking event = {
-            .tid = (int32_t)values[COMPACT_WAKING_PID],
-            .name = reader->names.items[values[COMPACT_WAKING_COMM_INDEX]],
-            .target_cpu = (uint16_t)values[COMPACT_WAKING_TARGET_CPU],
-            .priority = (uint16_t)values[COMPACT_WAKING_PRIO],
-            .common_flags = has_flags ? (uint16_t)values[COMPACT_WAKING_COMMON_FLAGS] : 0,
-        };
-        time += values[COMPACT_WAKING_TIMESTAMP];
-        queue_compact(bundle, QUEUE_WAKINGS, time, &event, sizeof event);
-    }
-    return !arrays[COMPACT_WAKING_PID].bytes.size;
-}
-
-static void read_compact_sched(const struct bundle *bundle, struct bytes compact) {
-    struct bundle_reader *reader = bundle->source->reader;
-    struct wire_field arrays[COMPACT_FIELD_LIMIT] = {0};
+static void read_events(const struct bundle *bundle, const struct bundle_digest *digest) {
+    struct bundle_reader *reader = bundle->origin->reader;
+    struct importer *importer = bundle->machine->importer;
+    const struct recorded_event *switches = digest->events + digest->counts[FORM_MESSAGE];
+    const struct recorded_event *wakings = switches + digest->counts[FORM_SWITCH];
     reader->names.count = 0;
-    WIRE_FOR_EACH (field, compact) {
-        if (field.number == COMPACT_INTERN_TABLE)
-            VEC_PUSH(&reader->names, trace_intern(bundle->machine->trace, wire_text(field)));
-        else if (field.number < COMPACT_FIELD_LIMIT)
-            arrays[field.number] = field;
-    }
-    bool switches_sound = read_switches(bundle, arrays);
-    if (!read_wakings(bundle, arrays) || !switches_sound)
+    WIRE_FOR_EACH (field, digest->fields[BUNDLE_COMPACT_SCHED].bytes)
+        if (field.number == COMPACT_INTERN_TABLE &&
+            !VEC_PUSH(&reader->names, trace_intern(importer->trace, wire_text(field))))
+            return;
+    for (size_t i = 0; i < digest->counts[FORM_SWITCH] && importer_running(importer); i++)
+        read_compact(bundle, FORM_SWITCH, switches[i]);
+    for (size_t i = 0; i < digest->counts[FORM_WAKING] && importer_running(importer); i++)
+        read_compact(bundle, FORM_WAKING, wakings[i]);
+    for (size_t i = 0; i < digest->counts[FORM_MESSAGE] && importer_running(importer); i++)
+        read_message(bundle, &digest->events[i]);
+    if (!digest->compact_is_sound)
         stats_count(bundle->machine, &stat_compact_sched_has_parse_errors);
 }
 
@@ -470,14 +411,36 @@ static struct clock_domain *read_clock(struct bundle_reader *reader,
     return clock_domain(reader->machine, clock);
 }
 
-/* A CPU's first surviving bundle says where the one before it ended. */
-static void note_data_start(const struct bundle *bundle, const struct wire_field *fields) {
-    struct bundle_reader *reader = bundle->source->reader;
+/* When the CPU's previous bundle ended. False if the bundle does not say. */
+static bool previous_end(const struct bundle *bundle, const struct wire_field *fields,
+                         int64_t *ts) {
     struct wire_field end = fields[BUNDLE_PREVIOUS_BUNDLE_END_TIMESTAMP];
     if (!end.number)
         end = fields[BUNDLE_LAST_READ_EVENT_TIMESTAMP];
+    return end.number && to_trace_time(bundle, wire_int64(end), ts);
+}
+
+static void queue_gap(const struct bundle *bundle, const struct wire_field *fields) {
     int64_t ts;
-    if (end.number && to_trace_time(bundle, wire_int64(end), &ts) && ts > reader->data_start_ts) {
+    if (previous_end(bundle, fields, &ts))
+        sorter_push(stream_of(bundle->origin, FORM_SWITCH), bundle->origin->gap_sink, ts, NO_BYTES);
+}
+
+static void read_rare_fields(const struct bundle *bundle) {
+    WIRE_FOR_EACH (field, bundle->bytes) {
+        if (field.number == BUNDLE_GENERIC_EVENT_DESCRIPTORS)
+            ftrace_describe_kind(bundle->machine, field.bytes);
+        else if (field.number == BUNDLE_ERROR &&
+                 wire_find(field.bytes, PAGE_ERROR_STATUS).value != PAGE_STATUS_EMPTY_RECORD)
+            stats_count(bundle->machine, &stat_ftrace_page_unreadable);
+    }
+}
+
+/* For a CPU's first surviving bundle. */
+static void note_data_start(const struct bundle *bundle, const struct wire_field *fields) {
+    struct bundle_reader *reader = bundle->origin->reader;
+    int64_t ts;
+    if (previous_end(bundle, fields, &ts) && ts > reader->data_start_ts) {
         reader->data_start_ts = ts;
         metadata_set(bundle->machine, METADATA_OF_BOTH, BYTES("ftrace_latest_data_start_ns"),
                      value_int(ts));
@@ -488,70 +451,33 @@ static string_id find_symbol(void *sequence, uint64_t id) {
     return sequence_string(sequence, INTERNED_KERNEL_SYMBOLS, id);
 }
 
-static struct bundle_origin *add_source(struct bundle_reader *reader, const struct packet *packet,
+static struct bundle_origin *add_origin(struct bundle_reader *reader, const struct packet *packet,
                                         uint32_t cpu) {
     struct sorter *sorter = packet->importer->sorter;
-    struct bundle_origin *source = arena_alloc(&packet->importer->arena, sizeof *source);
-    if (!source)
+    struct bundle_origin *origin = arena_alloc(&packet->importer->arena, sizeof *origin);
+    if (!origin)
         return NULL;
-    *source = (struct bundle_origin){
+    *origin = (struct bundle_origin){
         .reader = reader, .symbols = {find_symbol, packet->state}, .cpu = cpu};
-    source->sinks[QUEUE_EVENTS] = sorter_add_sink(sorter, deliver_event, source);
-    source->sinks[QUEUE_SWITCHES] = sorter_add_sink(sorter, deliver_switch, source);
-    source->sinks[QUEUE_WAKINGS] = sorter_add_sink(sorter, deliver_waking, source);
-    source->retimed_sink = sorter_add_sink(sorter, deliver_retimed, source);
-    map_put_pointer(&reader->sources, cpu, source);
-    return source;
-}
-
-/* Takes the next field of a bundle if it is an event, faster than wire_next would. */
-static ALWAYS_INLINE bool take_event(struct bytes *rest, struct bytes *event) {
-    const char *end = bytes_end(*rest);
-    const char *at = rest->data;
-    uint64_t size;
-    if (!rest->size || *at != (BUNDLE_EVENT << 3 | WIRE_BYTES) ||
-        !(at = read_length(at + 1, end, &size)) || size > (size_t)(end - at))
-        return false;
-    *event = (struct bytes){at, size};
-    *rest = (struct bytes){at + size, (size_t)(end - at) - size};
-    return true;
-}
-
-/* Like wire_index, but it spends nothing on the events. */
-static bool index_bundle(struct bytes rest, struct wire_field fields[BUNDLE_FIELD_LIMIT]) {
-    memset(fields, 0, BUNDLE_FIELD_LIMIT * sizeof *fields);
-    for (struct wire_field field;;) {
-        for (struct bytes event; take_event(&rest, &event);)
-            continue;
-        if (!wire_next(&rest, &field))
-            return !rest.size;
-        if (field.number < BUNDLE_FIELD_LIMIT)
-            fields[field.number] = field;
-    }
-}
-
-static void read_events(const struct bundle *bundle, struct bytes rest) {
-    struct importer *importer = bundle->machine->importer;
-    while (importer_running(importer)) {
-        struct wire_field field = {BUNDLE_EVENT};
-        if (UNLIKELY(!take_event(&rest, &field.bytes)) && !wire_next(&rest, &field))
-            return;
-        if (field.number == BUNDLE_EVENT)
-            read_event(bundle, field.bytes);
-        else if (field.number == BUNDLE_GENERIC_EVENT_DESCRIPTORS)
-            ftrace_describe_kind(bundle->machine, field.bytes);
-    }
+    origin->sinks[FORM_MESSAGE] = sorter_add_sink(sorter, deliver_stored, origin);
+    origin->whole_sink = sorter_add_sink(sorter, deliver_whole, origin);
+    origin->sinks[FORM_SWITCH] = sorter_add_sink(sorter, deliver_switch, origin);
+    origin->sinks[FORM_WAKING] = sorter_add_sink(sorter, deliver_waking, origin);
+    origin->gap_sink = sorter_add_sink(sorter, deliver_gap, origin);
+    origin->retimed_sink = sorter_add_sink(sorter, deliver_retimed, origin);
+    map_put_pointer(&reader->origins, cpu, origin);
+    return origin;
 }
 
 static void read_bundle(const struct packet *packet) {
     struct machine *machine = packet->machine;
     struct bundle_reader *reader = machine_component(machine, &bundle_reader_component);
-    if (!reader || !reader->kinds || !reader->dispatcher)
+    if (!reader || !reader->kinds || !reader->dispatcher || !packet->digest.size)
         return;
-    struct wire_field fields[BUNDLE_FIELD_LIMIT];
-    bool is_whole = index_bundle(packet->payload, fields);
+    const struct bundle_digest *digest = (const struct bundle_digest *)packet->digest.data;
+    const struct wire_field *fields = digest->fields;
     bool has_cpu = fields[BUNDLE_CPU].number && fields[BUNDLE_CPU].value < CPUS_PER_MACHINE;
-    if (!is_whole || !has_cpu)
+    if (!digest->is_whole || !has_cpu)
         stats_count(machine, &stat_ftrace_bundle_tokenizer_errors);
     if (!has_cpu)
         return;
@@ -559,18 +485,21 @@ static void read_bundle(const struct packet *packet) {
     if (fields[BUNDLE_LOST_EVENTS].value)
         stats_set(machine, &stat_ftrace_cpu_has_data_loss, cpu, 1);
 
-    struct bundle bundle = {map_get_pointer(&reader->sources, cpu), machine};
-    bool is_first = !bundle.source;
-    if (is_first || bundle.source->symbols.context != packet->state)
-        bundle.source = add_source(reader, packet, cpu);
+    struct bundle bundle = {map_get_pointer(&reader->origins, cpu), machine,
+                            .bytes = packet->payload, .started_ts = tracing_started_ts(machine)};
+    bool is_first = !bundle.origin;
+    if (is_first || bundle.origin->symbols.context != packet->state)
+        bundle.origin = add_origin(reader, packet, cpu);
     bundle.clock = read_clock(reader, fields, packet->sequence_id);
-    if (!bundle.source || !bundle.clock)
+    if (!bundle.origin || !bundle.clock)
         return;
     if (is_first)
         note_data_start(&bundle, fields);
-    if (fields[BUNDLE_COMPACT_SCHED].number)
-        read_compact_sched(&bundle, fields[BUNDLE_COMPACT_SCHED].bytes);
-    read_events(&bundle, packet->payload);
+    else if (fields[BUNDLE_LOST_EVENTS].value)
+        queue_gap(&bundle, fields);
+    if (fields[BUNDLE_GENERIC_EVENT_DESCRIPTORS].number || fields[BUNDLE_ERROR].number)
+        read_rare_fields(&bundle);
+    read_events(&bundle, digest);
 }
 
 static void read_stats(const struct packet *packet) {
@@ -579,5 +508,6 @@ static void read_stats(const struct packet *packet) {
         reader->keeps_early_events = true;
 }
 
-DEFINE_PACKET_HANDLER(ftrace_events, .field = PACKET_FTRACE_EVENTS, .read = read_bundle);
+DEFINE_PACKET_HANDLER(ftrace_events, .field = PACKET_FTRACE_EVENTS, .digest = digest_bundle,
+                      .read = read_bundle);
 DEFINE_PACKET_HANDLER(ftrace_buffer_kept, .field = PACKET_FTRACE_STATS, .read = read_stats);

@@ -24,7 +24,8 @@ struct packet {
     struct bytes payload; /* the handler's field */
 
     /* The rest is set only for `read`. */
-    struct bytes whole; /* the TracePacket */
+    struct bytes whole;  /* the TracePacket */
+    struct bytes digest; /* what the handler's `digest` wrote, aligned; empty if memory ran out */
     bool has_ts;
     int64_t trusted_pid; /* 0 if absent */
     const struct packet_handler *handler;
@@ -33,6 +34,10 @@ struct packet {
 struct packet_handler {
     const char *name;
     uint32_t field; /* in TracePacket */
+    /* Optional, for a kind whose packets are large: the part of `read` that needs only the payload.
+     * It runs on any thread, ahead of `read`, and appends to `to`. One handler of a field may have
+     * it. */
+    void (*digest)(struct bytes payload, struct buffer *to);
     /* Optional. Runs in file order, while the file is read. It decides what `parse` gets, by
      * calling packet_enqueue any number of times. Without it, each packet is queued as it is. */
     void (*read)(const struct packet *packet);

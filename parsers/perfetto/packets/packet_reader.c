@@ -5,6 +5,7 @@
 #include "parsers/input/descriptors.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
+#include "parsers/perfetto/packets/packet_chunks.h"
 #include "parsers/perfetto/packets/sequence.h"
 #include "protos/perfetto/packet.pb.h"
 #include "store/schema/machines.h"
@@ -20,7 +21,9 @@ DEFINE_STAT(packet_skipped_seq_needs_incremental_state_invalid, STAT_NOTICE,
             "Packets skipped because the earlier packets that they depend on were lost.",
             .advice = STATE_ADVICE);
 DEFINE_STAT(interned_data_skipped_incremental_state_invalid, STAT_NOTICE,
-            "Packets whose interned data was ignored because earlier packets were lost.");
+            "Packets whose interned data was ignored because earlier packets were lost.",
+            .advice = "Events may lack their names. Use a larger buffer, and set "
+                      "SEQ_INCREMENTAL_STATE_CLEARED on each sequence's first packet.");
 
 #define DEFINE_UNSEQUENCED(id, what)                                             \
     DEFINE_STAT(id##_missing_sequence_id, STAT_ERROR,                            \
@@ -65,6 +68,10 @@ struct packet_reader {
     bool host_is_taken;
     VEC(struct waiting_packet) waiting;
     struct arena waiting_bytes;
+    /* The chunk at hand, and the first of its digests that has not been passed. */
+    const struct packet_chunk *chunk;
+    size_t next_digest;
+    struct buffer own_digest;
     struct route *routes;
     uint16_t first_route[PACKET_FIELD_LIMIT]; /* one more than its index; 0 for none */
 };
@@ -102,6 +109,7 @@ static void init_reader(void *state, struct machine *host) {
 static void drop_waiting(void *state) {
     struct packet_reader *reader = state;
     VEC_FREE(&reader->waiting);
+    buffer_free(&reader->own_digest);
     arena_free(&reader->waiting_bytes);
     reader->waiting_bytes = (struct arena){0};
 }
@@ -222,7 +230,29 @@ static void count_unhandled(struct machine *machine, uint32_t field) {
                      known ? descriptor_text(known->name) : bytes_of(numbered));
 }
 
-static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, struct packet *packet,
+/* What the pool has made of a field of the chunk at hand; absent if nothing. */
+static struct bytes ready_digest(struct packet_reader *reader, struct bytes field) {
+    const struct packet_chunk *chunk = reader->chunk;
+    for (; chunk && reader->next_digest < chunk->digests.count; reader->next_digest++) {
+        const struct packet_digest *digest = &chunk->digests.items[reader->next_digest];
+        if (digest->field == field.data)
+            return (struct bytes){chunk->digested.data + digest->offset, digest->size};
+        if (!field.data || digest->field > field.data)
+            break;
+    }
+    return NO_BYTES;
+}
+
+static void find_digest(struct packet_reader *reader, struct packet *packet) {
+    packet->digest = ready_digest(reader, packet->payload);
+    if (packet->digest.data)
+        return;
+    reader->own_digest.size = 0;
+    packet->handler->digest(packet->payload, &reader->own_digest);
+    packet->digest = buffer_bytes(&reader->own_digest);
+}
+
+static ALWAYS_INLINE void dispatch_field(struct packet_reader *reader, struct packet *packet,
                                          struct wire_field field) {
     const struct route *route = first_route(reader, field.number);
     if (UNLIKELY(!route))
@@ -230,6 +260,8 @@ static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, str
     packet->payload = field.bytes;
     for (; route; route = route->next) {
         packet->handler = route->handler;
+        if (UNLIKELY(route->handler->digest))
+            find_digest(reader, packet);
         if (route->handler->read)
             route->handler->read(packet);
         else if (route->handler->parse)
@@ -237,16 +269,15 @@ static ALWAYS_INLINE void dispatch_field(const struct packet_reader *reader, str
     }
 }
 
-static void dispatch_each_field(const struct packet_reader *reader, struct packet *packet) {
+static void dispatch_each_field(struct packet_reader *reader, struct packet *packet) {
     struct envelope ignored = {0};
     WIRE_FOR_EACH (field, packet->whole)
         if (!take_envelope_field(&ignored, field))
             dispatch_field(reader, packet, field);
 }
 
-static ALWAYS_INLINE void dispatch(const struct packet_reader *reader,
-                                   const struct envelope *envelope, struct sequence_state *state,
-                                   int64_t ts) {
+static ALWAYS_INLINE void dispatch(struct packet_reader *reader, const struct envelope *envelope,
+                                   struct sequence_state *state, int64_t ts) {
     struct packet packet = {.importer = reader->importer,
                             .trace = state->machine->trace,
                             .machine = state->machine,
@@ -408,22 +439,64 @@ static ALWAYS_INLINE void read_data(struct packet_reader *reader, const struct e
     dispatch(reader, envelope, sequence->state, ts);
 }
 
-struct compressed_packets packet_reader_read(struct packet_reader *reader, struct bytes whole) {
+/* Recursive: IMPORTER_MAX_NESTING bounds it. Returns the stat for the fault that it stopped at. */
+static const struct stat_def *read_packets(struct packet_reader *reader, struct input *input);
+
+static void read_compressed(struct packet_reader *reader, struct wire_field field) {
+    struct importer *importer = reader->importer;
+    if (!importer_enter(importer))
+        return;
+    struct bytes unpacked = ready_digest(reader, field.bytes);
+    struct input compressed;
+    struct input plain;
+    input_open_memory(&compressed, field.bytes, importer->error);
+    input_open_memory(&plain, unpacked, importer->error);
+    if ((unpacked.data ||
+         input_open_compressed(&plain, &compressed, packet_compression(field.number, field.bytes),
+                               importer->meter)) &&
+        (read_packets(reader, &plain) || plain.end != INPUT_ENDED))
+        stats_count(importer->host, &stat_trace_corrupt);
+    importer->nesting--;
+    input_close(&plain);
+}
+
+static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
     struct envelope envelope;
     if (UNLIKELY(!open_envelope(whole, &envelope))) {
         stats_count(reader->importer->host, &stat_trace_corrupt);
-    } else if (UNLIKELY(envelope.data.number == PACKET_COMPRESSED_PACKETS)) {
-        bool is_gzip = compression_of(envelope.data.bytes) == COMPRESSION_GZIP;
-        return (struct compressed_packets){envelope.data.bytes,
-                                           is_gzip ? COMPRESSION_GZIP : COMPRESSION_ZLIB};
-    } else if (UNLIKELY(envelope.data.number == PACKET_ZSTD_COMPRESSED_PACKETS)) {
-        return (struct compressed_packets){envelope.data.bytes, COMPRESSION_ZSTD};
+    } else if (UNLIKELY(envelope.data.number == PACKET_COMPRESSED_PACKETS ||
+                        envelope.data.number == PACKET_ZSTD_COMPRESSED_PACKETS)) {
+        read_compressed(reader, envelope.data);
     } else if (LIKELY(whole.size)) {
         struct sequence *sequence = enter_sequence(reader, &envelope);
         if (LIKELY(sequence))
             read_data(reader, &envelope, sequence);
     }
-    return (struct compressed_packets){NO_BYTES};
+}
+
+static const struct stat_def *read_packets(struct packet_reader *reader, struct input *input) {
+    struct importer *importer = reader->importer;
+    struct packet_chunks *chunks = packet_chunks_open(importer, input);
+    if (!chunks)
+        return NULL;
+    const struct packet_chunk *outer_chunk = reader->chunk;
+    size_t outer_digest = reader->next_digest;
+    while (importer_running(importer) && (reader->chunk = packet_chunks_take(chunks))) {
+        reader->next_digest = 0;
+        struct bytes rest = reader->chunk->fields;
+        for (struct wire_field field; importer_running(importer) && wire_next(&rest, &field);)
+            if (LIKELY(field.number == TRACE_PACKET))
+                read_packet(reader, field.bytes);
+    }
+    reader->chunk = outer_chunk;
+    reader->next_digest = outer_digest;
+    return packet_chunks_close(chunks);
+}
+
+void packet_reader_read(struct packet_reader *reader, struct input *input) {
+    const struct stat_def *fault = read_packets(reader, input);
+    if (fault)
+        stats_count(reader->importer->host, fault);
 }
 
 void packet_reader_flush(struct packet_reader *reader) {

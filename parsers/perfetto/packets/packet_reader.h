@@ -11,14 +11,8 @@ struct packet_reader;
 /* One per source. NULL if memory runs out. */
 MUST_CHECK struct packet_reader *packet_reader_get(struct importer *importer);
 
-/* Packets that a packet holds in compressed form. */
-struct compressed_packets {
-    struct bytes bytes; /* absent if it held none */
-    enum compression compression;
-};
-
-/* Reads one packet, except for the packets inside it, which it returns. */
-struct compressed_packets packet_reader_read(struct packet_reader *reader, struct bytes whole);
+/* Reads a stream of packets to its end or its first fault, and counts that. */
+void packet_reader_read(struct packet_reader *reader, struct input *input);
 
 /* At the end of the file: reads the packets that were waiting for a clock snapshot. */
 void packet_reader_flush(struct packet_reader *reader);

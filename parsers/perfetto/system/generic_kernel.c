@@ -43,7 +43,7 @@ struct state_change {
     string_id state;
 };
 
-static bool can_follow(const struct packet *packet, const struct sched_tracker *sched, row_id utid,
+static bool can_follow(const struct packet *packet, struct sched_tracker *sched, row_id utid,
                        uint64_t state) {
     if (utid == NO_ROW || state == TASK_DESTROYED)
         return true;

@@ -1,5 +1,6 @@
 #include "parsers/trackers/ftrace/dispatch.h"
 
+#include "base/hash.h"
 #include "parsers/load/metadata.h"
 
 DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
@@ -13,22 +14,42 @@ DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
             .advice = "If they are text that a program wrote to trace_marker, nothing is missing. "
                       "Otherwise record again with ftrace's default options.");
 
+static void pack_rows(void *trace, const void *rows, size_t size) {
+    ftrace_pack_rows(trace, rows, size / sizeof(struct ftrace_row));
+}
+
+static void init_rows(void *rows, struct machine *host) {
+    *(struct backlog *)rows = (struct backlog){host->importer->pool, pack_rows, host->trace};
+}
+
+static void close_rows(void *rows) {
+    backlog_catch_up(rows);
+}
+
+static void destroy_rows(void *rows) {
+    backlog_free(rows);
+}
+
 static void init(void *state, struct machine *machine) {
+    static const struct component rows = {sizeof(struct backlog), init_rows,
+                                          .at[PHASE_CLOSE] = close_rows, .destroy = destroy_rows};
     struct ftrace_dispatcher *dispatcher = state;
     dispatcher->trace = machine->trace;
-    dispatcher->table = ftrace_event_table(machine->trace);
+    dispatcher->rows = machine_component(machine->importer->host, &rows);
+    dispatcher->memos[0].arg_set = NO_ROW; /* in any other place, set 0 is never looked for */
 }
 
 static void destroy(void *state) {
     struct ftrace_dispatcher *dispatcher = state;
     args_free(&dispatcher->args);
+    buffer_free(&dispatcher->message);
 }
 
-static const struct component dispatcher_component = {
-    .size = sizeof(struct ftrace_dispatcher), .init = init, .destroy = destroy};
-
 struct ftrace_dispatcher *ftrace_dispatcher_of(struct machine *machine) {
-    return machine_component(machine, &dispatcher_component);
+    static const struct component component = {sizeof(struct ftrace_dispatcher), init,
+                                               .destroy = destroy};
+    struct ftrace_dispatcher *dispatcher = machine_component(machine, &component);
+    return dispatcher && dispatcher->rows ? dispatcher : NULL;
 }
 
 static string_id symbol_of(const struct ftrace_event *event, struct wire_field field) {
@@ -86,59 +107,52 @@ static string_id read_self_describing(const struct ftrace_event *event, struct a
     return trace_intern(trace, wire_text(wire_find(event->payload, SELF_DESCRIBING_EVENT_NAME)));
 }
 
-static void store_message(struct ftrace_dispatcher *dispatcher, const struct ftrace_event *event,
-                          struct recent_message *recent) {
-    if (event->kind->symbol_field) {
-        /* In another sequence the same bytes may mean another symbol, so they are not kept. */
-        add_args_with_symbol(event, &dispatcher->args);
-        *recent = (struct recent_message){
-            .arg_set = arg_store_commit(&event->trace->args, &dispatcher->args)};
-        return;
-    }
-    if (event->kind->number == FTRACE_GENERIC)
-        recent->memo.texts[0] = read_self_describing(event, &dispatcher->args);
-    else
-        add_undecoded(event->kind, event->payload, &dispatcher->args);
-    ftrace_store_args(dispatcher, recent);
-}
-
-static ALWAYS_INLINE void call_handler(struct ftrace_event *event,
-                                       const struct ftrace_binding *binding) {
-    event->handler = binding->handler;
-    event->data = binding->data;
-    binding->handler->parse(event);
-}
-
-static __attribute__((noinline)) void decode_for_handlers(struct ftrace_event *event,
-                                                          struct recent_message *recent) {
+void ftrace_decode_for_handlers(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event,
+                                row_id arg_set) {
     const struct ftrace_kind *kind = event->kind;
+    if (!event->payload.data) {
+        /* A copy, since a handler may store more sets. */
+        dispatcher->message.size = 0;
+        buffer_append(&dispatcher->message, arg_store_deferred_bytes(&event->trace->args, arg_set));
+        event->payload = buffer_bytes(&dispatcher->message);
+    }
     struct wire_field fields[FTRACE_MAX_FIELDS + 1];
     ftrace_index_fields(event, fields);
-    for (size_t i = 0; i < kind->bindings.count; i++)
-        if (!kind->bindings.items[i].handler->retime)
-            call_handler(event, &kind->bindings.items[i]);
+    struct recent_memo own;
+    bool keeps_memo = kind->bindings.count == 1 && kind->bindings.items->handler->keeps_memo;
+    struct recent_memo *recent =
+        keeps_memo ? &dispatcher->memos[arg_set % FTRACE_RECENT_MEMOS] : &own;
+    recent->arg_set = arg_set;
+    event->memo = &recent->memo;
+    VEC_FOR_EACH (&kind->bindings, binding) {
+        event->handler = binding->handler;
+        event->data = binding->data;
+        if (!binding->handler->retime)
+            binding->handler->parse(event);
+    }
     event->fields = NULL;
-    recent->has_memo = kind->bindings.count == 1 && kind->bindings.items[0].handler->keeps_memo;
+    event->memo = NULL;
 }
 
 void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event, int64_t ucpu,
                      bool row_only) {
     const struct ftrace_kind *kind = event->kind;
-    bool is_new;
-    struct recent_message *recent =
-        ftrace_recall(dispatcher, kind->decoder, event->payload, &is_new);
-    if (is_new)
-        store_message(dispatcher, event, recent);
-    string_id name = kind->number == FTRACE_GENERIC ? recent->memo.texts[0] : kind->name_id;
-    ftrace_add_row(dispatcher->table,
-                   (struct ftrace_row){event->ts, name, event->utid, ucpu, recent->arg_set});
-    if (row_only || !kind->bindings.count)
+    if (ftrace_kind_stands_alone(kind)) {
+        uint32_t hash = (uint32_t)hash_bytes(event->payload);
+        ftrace_dispatch_stored(dispatcher, event, ucpu,
+                               ftrace_store_message(dispatcher, kind, event->payload, hash),
+                               row_only);
         return;
-    event->memo = &recent->memo;
-    if (recent->has_memo)
-        call_handler(event, kind->bindings.items);
+    }
+    string_id name = kind->name_id;
+    if (kind->symbol_field)
+        add_args_with_symbol(event, &dispatcher->args);
     else
-        decode_for_handlers(event, recent);
+        name = read_self_describing(event, &dispatcher->args);
+    row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
+    ftrace_add_row(dispatcher, (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
+    if (!row_only && kind->bindings.count)
+        ftrace_decode_for_handlers(dispatcher, event, NO_ROW);
 }
 
 struct bytes ftrace_system_fact(struct machine *machine, const char *name) {

@@ -1,79 +1,103 @@
-/* What becomes of an ftrace event when its turn comes: a row of ftrace_event, and a call to each
- * of its handlers. The binary and the text reader both end here.
+/* What becomes of an ftrace event: its message is stored as an arg set, and when its turn comes it
+ * gets a row of ftrace_event and a call to each of its handlers. Every reader of ftrace ends here.
  *
- * Three events in four repeat a recent one but for their time and thread. The dispatcher remembers
- * what came of recent messages, so that a repeat is hashed and neither stored nor decoded.
+ * Three events in four repeat a recent one but for their time and thread. Such a repeat shares the
+ * earlier one's arg set, and whatever a handler made of it, so it is neither stored nor decoded.
  */
 #ifndef PARSERS_TRACKERS_FTRACE_DISPATCH_H
 #define PARSERS_TRACKERS_FTRACE_DISPATCH_H
 
-#include "base/hash.h"
+#include "base/backlog.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/ftrace/event.h"
-#include "store/schema/sched.h"
+#include "store/schema/ftrace.h"
 
 extern const struct stat_def stat_ftrace_cpu_has_data_loss;
 /* A line of text, or an atrace mark, that makes no sense. */
 extern const struct stat_def stat_systrace_parse_failure;
 
+/* Powers of two, small enough that they stay in the processor's cache. */
 enum {
-    /* A power of two, small enough that they stay in the processor's cache. */
-    FTRACE_RECENT_MESSAGES = 1 << 11
+    FTRACE_RECENT_MESSAGES = 1 << 12,
+    FTRACE_RECENT_MEMOS = 1 << 12
 };
 
 struct recent_message {
-    uint64_t hash;
+    uint32_t hash;
     row_id arg_set;
-    bool has_memo;
+};
+
+struct recent_memo {
+    row_id arg_set; /* whose message it was made from; NO_ROW if it cannot be used again */
     struct ftrace_memo memo;
 };
 
 struct ftrace_dispatcher {
     struct trace *trace;
-    struct ftrace_event_table *table;
-    struct args args; /* of the message being stored */
-    struct recent_message recent[FTRACE_RECENT_MESSAGES];
+    struct backlog *rows; /* of the whole load */
+    struct args args;     /* scratch */
+    struct buffer message;
+    struct recent_message messages[FTRACE_RECENT_MESSAGES];
+    struct recent_memo memos[FTRACE_RECENT_MEMOS];
 };
 
 /* NULL if memory runs out. It lasts as long as the load. */
 MUST_CHECK struct ftrace_dispatcher *ftrace_dispatcher_of(struct machine *machine);
 
-/* The place for a message that `decoder` reads. If `*is_new`, the caller stores its args. */
-static ALWAYS_INLINE struct recent_message *ftrace_recall(struct ftrace_dispatcher *dispatcher,
-                                                          uint32_t decoder, struct bytes message,
-                                                          bool *is_new) {
-    uint64_t hash = hash_bytes(message) + decoder;
-    struct recent_message *recent = &dispatcher->recent[hash % FTRACE_RECENT_MESSAGES];
-    *is_new = recent->hash != hash;
-    recent->hash = hash;
-    return recent;
-}
-
-/* Makes dispatcher->args the args of a new message. */
-static inline void ftrace_store_args(struct ftrace_dispatcher *dispatcher,
-                                     struct recent_message *recent) {
-    recent->arg_set = arg_store_commit_unique(&dispatcher->trace->args, &dispatcher->args);
-    recent->has_memo = false;
-}
-
-struct ftrace_row {
-    int64_t ts;
-    string_id name;
-    row_id utid;
-    int64_t ucpu;
-    row_id arg_set;
-    uint16_t common_flags;
-};
-
-static ALWAYS_INLINE void ftrace_add_row(struct ftrace_event_table *table,
+/* Adds a row and no more, for an event that has no kind or is handled elsewhere. */
+static ALWAYS_INLINE void ftrace_add_row(struct ftrace_dispatcher *dispatcher,
                                          struct ftrace_row values) {
-    row_id row = table_add_row(&table->base);
-    column_set_int(&table->ts, row, values.ts);
-    column_set_string(&table->name, row, values.name);
-    column_set_row(&table->utid, row, values.utid);
-    column_set_int(&table->ucpu, row, values.ucpu);
-    column_set_row(&table->arg_set_id, row, values.arg_set);
-    column_set_int(&table->common_flags, row, values.common_flags);
+    struct ftrace_row *row = backlog_add(dispatcher->rows, sizeof *row);
+    if (LIKELY(row))
+        *row = values;
+}
+
+/* Stores the event's message, and adds its row. Unless `row_only`, it then calls each handler that
+ * takes the event at the time that it was recorded. Not for sched_switch. */
+void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event, int64_t ucpu,
+                     bool row_only);
+
+/* The same in two steps, so that only an arg set's id need wait in the sorter. They are for a kind
+ * whose message means the same at any time and in any sequence. */
+static inline bool ftrace_kind_stands_alone(const struct ftrace_kind *kind) {
+    return !kind->symbol_field && kind->number != FTRACE_GENERIC;
+}
+
+/* `hash` is the message's hash_bytes. An empty message gives NO_ROW. */
+static ALWAYS_INLINE row_id ftrace_store_message(struct ftrace_dispatcher *dispatcher,
+                                                 const struct ftrace_kind *kind,
+                                                 struct bytes message, uint32_t hash) {
+    struct arg_store *store = &dispatcher->trace->args;
+    hash += kind->decoder;
+    struct recent_message *recent = &dispatcher->messages[hash % FTRACE_RECENT_MESSAGES];
+    if (recent->hash != hash ||
+        !arg_store_is_deferred(store, recent->arg_set, kind->decoder, message))
+        *recent =
+            (struct recent_message){hash, arg_store_commit_deferred(store, kind->decoder, message)};
+    return recent->arg_set;
+}
+
+void ftrace_decode_for_handlers(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event,
+                                row_id arg_set);
+
+/* event->payload may be absent: it is then taken from the arg set, if a handler needs it. */
+static ALWAYS_INLINE void ftrace_dispatch_stored(struct ftrace_dispatcher *dispatcher,
+                                                 struct ftrace_event *event, int64_t ucpu,
+                                                 row_id arg_set, bool row_only) {
+    const struct ftrace_kind *kind = event->kind;
+    ftrace_add_row(dispatcher,
+                   (struct ftrace_row){event->ts, kind->name_id, event->utid, ucpu, arg_set});
+    if (row_only || !kind->bindings.count)
+        return;
+    struct recent_memo *recent = &dispatcher->memos[arg_set % FTRACE_RECENT_MEMOS];
+    if (recent->arg_set != arg_set || arg_set == NO_ROW) {
+        ftrace_decode_for_handlers(dispatcher, event, arg_set);
+        return;
+    }
+    event->memo = &recent->memo;
+    event->handler = kind->bindings.items->handler;
+    event->data = kind->bindings.items->data;
+    event->handler->parse(event);
 }
 
 /* Points event->fields at `fields`, and fills them from the payload. */
@@ -82,11 +106,6 @@ static ALWAYS_INLINE void ftrace_index_fields(struct ftrace_event *event,
     wire_index(event->payload, fields, event->kind->field_count + 1);
     event->fields = fields;
 }
-
-/* Adds the event's row. Unless `row_only`, it then calls each handler that takes the event at the
- * time that it was recorded. Not for sched_switch. */
-void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event, int64_t ucpu,
-                     bool row_only);
 
 /* What uname said of the machine, by its name in the metadata table; absent if unknown. */
 struct bytes ftrace_system_fact(struct machine *machine, const char *name);

@@ -21,11 +21,19 @@ enum {
     FLAG_IN_HARDIRQ = 0x08,
     FLAG_IN_SOFTIRQ = 0x10,
     CLONE_AS_THREAD = 0x10000,
+    MOST_VALUES = SCHED_SWITCH_FIELD_LIMIT - 1,
+    RECENT_BITS = 11,
+};
+
+struct recent_values {
+    int32_t values[MOST_VALUES];
+    row_id set_end; /* one more than their arg set, so 0 while unused */
 };
 
 struct packed_kind {
     string_id name;
     uint32_t decoder;
+    struct recent_values recent[1 << RECENT_BITS];
 };
 
 struct sched_events {
@@ -53,17 +61,17 @@ struct sched_cpu {
     int64_t ucpu;
     struct task running; /* its utid is NO_ROW until the first switch */
     row_id sched_row;
+    bool is_in_gap; /* or has been: a switch from an unknown thread is then not the first */
 };
 
-static struct packed_kind add_packed_kind(struct importer *importer, uint32_t number,
-                                          uint32_t absent_field) {
+static void init_kind(struct packed_kind *packed, struct importer *importer, uint32_t number,
+                      uint32_t absent_field) {
     struct ftrace_kinds *kinds = ftrace_kinds_of(importer);
     const struct ftrace_kind *kind = kinds ? ftrace_kind_by_number(kinds, number) : NULL;
-    if (!kind)
-        return (struct packed_kind){.decoder = NO_DECODER};
-    return (struct packed_kind){
-        kind->name_id,
-        ftrace_packed_decoder(importer->trace, kind->fields, kind->field_count, absent_field)};
+    packed->name = kind ? kind->name_id : NULL_STRING;
+    packed->decoder =
+        kind ? ftrace_packed_decoder(importer->trace, kind->fields, kind->field_count, absent_field)
+             : NO_DECODER;
 }
 
 static void init(void *state, struct machine *machine) {
@@ -75,8 +83,8 @@ static void init(void *state, struct machine *machine) {
     events->threads = thread_table(machine->trace);
     events->layout = task_state_layout_of(ftrace_system_fact(machine, "system_name"),
                                           ftrace_system_fact(machine, "system_release"));
-    events->switches = add_packed_kind(machine->importer, FTRACE_SCHED_SWITCH, 0);
-    events->wakings = add_packed_kind(machine->importer, FTRACE_SCHED_WAKING, SCHED_WAKING_SUCCESS);
+    init_kind(&events->switches, machine->importer, FTRACE_SCHED_SWITCH, 0);
+    init_kind(&events->wakings, machine->importer, FTRACE_SCHED_WAKING, SCHED_WAKING_SUCCESS);
 }
 
 static void destroy(void *state) {
@@ -87,6 +95,11 @@ static void destroy(void *state) {
 
 static const struct component sched_events_component = {
     .size = sizeof(struct sched_events), .init = init, .destroy = destroy};
+
+static struct sched_tracker *tracker_of(struct machine *machine) {
+    struct sched_events *events = machine_component(machine, &sched_events_component);
+    return events ? events->tracker : NULL;
+}
 
 struct sched_cpu *sched_cpu_of(struct machine *machine, uint32_t number) {
     struct sched_events *events = machine_component(machine, &sched_events_component);
@@ -120,26 +133,36 @@ static ALWAYS_INLINE string_id state_name(struct sched_events *events, uint16_t 
 }
 
 /* Adds a row for the running thread. `values` are the kind's fields, in order. */
-static ALWAYS_INLINE void add_packed_row(struct sched_cpu *cpu, int64_t ts, struct packed_kind kind,
-                                         const int32_t *values, size_t count,
-                                         uint16_t common_flags) {
+static ALWAYS_INLINE void add_packed_row(struct sched_cpu *cpu, int64_t ts,
+                                         struct packed_kind *kind, const int32_t *values,
+                                         size_t count, uint16_t common_flags) {
     struct ftrace_dispatcher *dispatcher = cpu->events->dispatcher;
-    struct bytes message = {(const char *)values, count * sizeof *values};
-    bool is_new;
-    struct recent_message *recent = ftrace_recall(dispatcher, kind.decoder, message, &is_new);
-    if (is_new) {
-        char packed[SCHED_SWITCH_FIELD_LIMIT * VARINT_MAX_SIZE];
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = (hash + (uint32_t)values[i]) * HASH_GOLDEN;
+    struct recent_values *recent = &kind->recent[hash >> (64 - RECENT_BITS)];
+    if (!recent->set_end || memcmp(recent->values, values, count * sizeof *values) != 0) {
+        char packed[MOST_VALUES * VARINT_MAX_SIZE];
         char *end = packed;
         for (size_t i = 0; i < count; i++)
             end = varint_write(end, zigzag_encode(values[i]));
-        args_add_deferred(&dispatcher->args, kind.decoder,
-                          (struct bytes){packed, (size_t)(end - packed)});
-        ftrace_store_args(dispatcher, recent);
+        memcpy(recent->values, values, count * sizeof *values);
+        recent->set_end =
+            arg_store_commit_deferred(&dispatcher->trace->args, kind->decoder,
+                                      (struct bytes){packed, (size_t)(end - packed)}) +
+            1;
     }
     trace_widen_bounds(dispatcher->trace, ts);
-    ftrace_add_row(dispatcher->table,
-                   (struct ftrace_row){ts, kind.name, cpu->running.utid, cpu->ucpu, recent->arg_set,
-                                       common_flags});
+    ftrace_add_row(dispatcher, (struct ftrace_row){ts, kind->name, cpu->running.utid, cpu->ucpu,
+                                                   recent->set_end - 1, common_flags});
+}
+
+/* Of cpu->running, which takes over from thread `from`. */
+static ALWAYS_INLINE void begin_turn(struct sched_cpu *cpu, int64_t ts, row_id from,
+                                     string_id state) {
+    struct sched_tracker *tracker = cpu->events->tracker;
+    cpu->sched_row = sched_begin(tracker, ts, cpu->ucpu, cpu->running.utid, cpu->running.priority);
+    thread_state_switch(tracker, ts, cpu->ucpu, from, state, cpu->running.utid);
 }
 
 static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, struct task next,
@@ -148,14 +171,13 @@ static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, str
     struct task prev = cpu->running;
     int32_t values[] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
                         (int32_t)next.name, next.tid, next.priority};
-    add_packed_row(cpu, ts, events->switches, values, ARRAY_COUNT(values), 0);
+    add_packed_row(cpu, ts, &events->switches, values, ARRAY_COUNT(values), 0);
     cpu->running = next;
     if (row_only)
         return;
     string_id state = state_name(events, (uint16_t)prev_state);
     sched_end(events->tracker, cpu->sched_row, ts, state);
-    cpu->sched_row = sched_begin(events->tracker, ts, cpu->ucpu, next.utid, next.priority);
-    thread_state_switch(events->tracker, ts, cpu->ucpu, prev.utid, state, next.utid);
+    begin_turn(cpu, ts, prev.utid, state);
 }
 
 static ALWAYS_INLINE struct task named_task(struct machine *machine, int32_t tid, string_id name,
@@ -172,13 +194,24 @@ void sched_on_compact_switch(struct sched_cpu *cpu, int64_t ts, const struct com
     if (UNLIKELY(cpu->running.utid == NO_ROW)) {
         stats_count(machine, &stat_compact_sched_switch_skipped);
         cpu->running = next;
+        if (cpu->is_in_gap)
+            begin_turn(cpu, ts, NO_ROW, NULL_STRING);
         return;
     }
     cpu->running.name = column_string(&cpu->events->threads->name, cpu->running.utid);
     switch_to(cpu, ts, event->prev_state, next, row_only);
 }
 
-void sched_on_switch(const struct ftrace_event *event) {
+void sched_on_gap(struct sched_cpu *cpu, int64_t ts) {
+    if (cpu->sched_row == NO_ROW)
+        return;
+    sched_end(cpu->events->tracker, cpu->sched_row, ts, NULL_STRING);
+    thread_state_set(cpu->events->tracker, ts, cpu->running.utid, NULL_STRING, NULL_INT);
+    cpu->sched_row = cpu->running.utid = NO_ROW;
+    cpu->is_in_gap = true;
+}
+
+void sched_on_switch(const struct ftrace_event *event, bool row_only) {
     struct machine *machine = event->machine;
     struct sched_cpu *cpu = sched_cpu_of(machine, event->cpu);
     if (!cpu)
@@ -198,7 +231,7 @@ void sched_on_switch(const struct ftrace_event *event) {
         cpu->sched_row = NO_ROW;
     }
     cpu->running = prev;
-    switch_to(cpu, event->ts, wire_int32(fields[SCHED_SWITCH_PREV_STATE]), next, false);
+    switch_to(cpu, event->ts, wire_int32(fields[SCHED_SWITCH_PREV_STATE]), next, row_only);
 }
 
 void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct compact_waking *event,
@@ -209,7 +242,7 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
         return;
     }
     int32_t values[] = {(int32_t)event->name, event->tid, event->priority, 0, event->target_cpu};
-    add_packed_row(cpu, ts, events->wakings, values, ARRAY_COUNT(values), event->common_flags);
+    add_packed_row(cpu, ts, &events->wakings, values, ARRAY_COUNT(values), event->common_flags);
     if (row_only)
         return;
     struct wakeup wakeup = {
@@ -227,15 +260,18 @@ static uint32_t subject_tid(const struct ftrace_event *event) {
 }
 
 static void parse_waking(const struct ftrace_event *event) {
-    struct sched_tracker *tracker = sched_tracker_of(event->machine);
-    row_id utid = thread_get(event->machine, subject_tid(event));
-    thread_set_name(event->machine, utid, ftrace_string(event, "comm"), THREAD_NAME_KERNEL_EVENT);
+    struct sched_tracker *tracker = tracker_of(event->machine);
+    if (event->fields)
+        *event->memo =
+            (struct ftrace_memo){.id = subject_tid(event), .texts = {ftrace_string(event, "comm")}};
+    row_id utid = thread_get(event->machine, event->memo->id);
+    thread_set_name(event->machine, utid, event->memo->texts[0], THREAD_NAME_KERNEL_EVENT);
     if (tracker)
         thread_state_wake(tracker, &(struct wakeup){event->ts, utid, event->utid, NULL_INT});
 }
 
 static void parse_blocked_reason(const struct ftrace_event *event) {
-    struct sched_tracker *tracker = sched_tracker_of(event->machine);
+    struct sched_tracker *tracker = tracker_of(event->machine);
     row_id utid = thread_get(event->machine, subject_tid(event));
     if (tracker)
         thread_state_explain(tracker, utid, ftrace_uint(event, "io_wait"),
@@ -244,7 +280,7 @@ static void parse_blocked_reason(const struct ftrace_event *event) {
 
 static void parse_new_task(const struct ftrace_event *event) {
     struct machine *machine = event->machine;
-    struct sched_tracker *tracker = sched_tracker_of(machine);
+    struct sched_tracker *tracker = tracker_of(machine);
     uint32_t tid = subject_tid(event);
     /* While booting, init forks an idle task for each CPU. They are all one thread here. */
     if (!tid || !tracker)
@@ -278,7 +314,7 @@ static void parse_free(const struct ftrace_event *event) {
     thread_end(event->machine, event->ts, subject_tid(event));
 }
 
-DEFINE_FTRACE_HANDLER(waking, .events = "sched_waking", .parse = parse_waking);
+DEFINE_FTRACE_HANDLER(waking, .events = "sched_waking", .parse = parse_waking, .keeps_memo = true);
 DEFINE_FTRACE_HANDLER(blocked, .events = "sched_blocked_reason", .parse = parse_blocked_reason);
 DEFINE_FTRACE_HANDLER(new_task, .events = "task_newtask", .parse = parse_new_task);
 DEFINE_FTRACE_HANDLER(rename, .events = "task_rename", .parse = parse_rename);

@@ -34,6 +34,9 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
                              bool row_only);
 
 /* A whole sched_switch. It needs neither event->utid nor event->fields. */
-void sched_on_switch(const struct ftrace_event *event);
+void sched_on_switch(const struct ftrace_event *event, bool row_only);
+
+/* The CPU's events from here to the next were lost, so nobody knows how long its thread ran on. */
+void sched_on_gap(struct sched_cpu *cpu, int64_t ts);
 
 #endif

@@ -1,6 +1,6 @@
 #include "parsers/trackers/ftrace_lines/text_args.h"
 
-#include "store/schema/sched.h"
+#include "store/schema/ftrace.h"
 
 /* The key that a word such as "vec=1" or "[action=TIMER]" starts with; empty if there is none. */
 static struct bytes key_of(struct bytes word) {

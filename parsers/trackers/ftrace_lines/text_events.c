@@ -311,8 +311,7 @@ static void add_unread_line(struct text_events *events, const struct ftrace_even
     if (event->payload.size)
         args_add_deferred(&dispatcher->args, events->details_decoder, event->payload);
     row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
-    ftrace_add_row(dispatcher->table,
-                   (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
+    ftrace_add_row(dispatcher, (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
 }
 
 static void deliver(void *context, int64_t ts, struct bytes payload) {
@@ -336,7 +335,7 @@ static void deliver(void *context, int64_t ts, struct bytes payload) {
     thread_set_name(machine, event.utid, head.task, THREAD_NAME_KERNEL_EVENT);
     int64_t ucpu = machine_ucpu(machine, head.cpu);
     if (head.number == FTRACE_SCHED_SWITCH)
-        sched_on_switch(&event);
+        sched_on_switch(&event, false);
     else if (event.kind)
         ftrace_dispatch(events->dispatcher, &event, ucpu, false);
     else

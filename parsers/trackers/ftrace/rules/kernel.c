@@ -1,6 +1,7 @@
 /* What the kernel itself does on a CPU: interrupts, timers, work items, signals and traced calls.
  */
 #include "parsers/trackers/ftrace/rules/rule.h"
+#include "store/schema/ftrace.h"
 
 static const struct track_kind irq = {"cpu_irq", .dimensions = {{"cpu"}}, "Irq Cpu {cpu}"};
 static const struct track_kind softirq = {"cpu_softirq", .dimensions = {{"cpu"}},

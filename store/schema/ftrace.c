@@ -1,0 +1,174 @@
+/* Packed rows are a list of 64-bit words, in blocks. A block is its number of rows, and then for
+ * each field its least value, a width in bits, and every value's distance from the least in that
+ * width. Times are steps from the row before. */
+#include "store/schema/ftrace.h"
+
+#include "base/pool.h"
+
+enum {
+    BLOCK_ROWS = 512,
+    WORD_BITS = 64
+};
+
+enum field {
+    FIELD_TS,
+    FIELD_NAME,
+    FIELD_UTID,
+    FIELD_UCPU,
+    FIELD_ARG_SET,
+    FIELD_FLAGS,
+    FIELD_COUNT
+};
+
+#define PACKED_COLUMNS(COLUMN) COLUMN(word, INT, "64 bits of the rows of ftrace_event.")
+DECLARE_TABLE(_packed_ftrace, PACKED_COLUMNS);
+DEFINE_TABLE(_packed_ftrace, PACKED_COLUMNS, "What ftrace_event is made from.", .unsaved = true);
+
+/* The one word that equals NULL_INT is stored as NULL, and so reads back as itself. */
+static ALWAYS_INLINE void put_word(struct _packed_ftrace_table *packed, uint64_t word) {
+    column_set_int(&packed->word, table_add_row(&packed->base), (int64_t)word);
+}
+
+static ALWAYS_INLINE uint64_t take_word(const struct _packed_ftrace_table *packed, row_id *at) {
+    return (uint64_t)column_int(&packed->word, (*at)++);
+}
+
+static void pack_values(struct _packed_ftrace_table *packed, const uint64_t *values, size_t count) {
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = min_size(least, values[i]);
+        most = max_size(most, values[i]);
+    }
+    unsigned width = most > least ? WORD_BITS - (unsigned)__builtin_clzll(most - least) : 0;
+    put_word(packed, least);
+    put_word(packed, width);
+    uint64_t word = 0;
+    unsigned used = 0;
+    for (size_t i = 0; width && i < count; i++) {
+        uint64_t distance = values[i] - least;
+        word |= distance << used;
+        used += width;
+        if (used >= WORD_BITS) {
+            put_word(packed, word);
+            used -= WORD_BITS;
+            word = used ? distance >> (width - used) : 0;
+        }
+    }
+    if (used)
+        put_word(packed, word);
+}
+
+/* Steps over the values, after reading them unless `values` is NULL. */
+static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at, uint64_t *values,
+                          size_t count) {
+    uint64_t least = take_word(packed, at);
+    size_t width = take_word(packed, at);
+    uint64_t words[BLOCK_ROWS + 2];
+    size_t word_count = (count * width + WORD_BITS - 1) / WORD_BITS;
+    row_id first = *at;
+    *at += (row_id)word_count;
+    if (!values)
+        return;
+    for (size_t i = 0; i < word_count + 2; i++)
+        words[i] = take_word(packed, &first);
+    uint64_t mask = width ? UINT64_MAX >> (WORD_BITS - width) : 0;
+    for (size_t i = 0, bit = 0; i < count; i++, bit += width) {
+        const uint64_t *pair = &words[bit / WORD_BITS];
+        size_t shift = bit % WORD_BITS;
+        values[i] = least + ((pair[0] >> shift | pair[1] << 1 << (WORD_BITS - 1 - shift)) & mask);
+    }
+}
+
+/* One is added to references, so that the lack of one is 0 and keeps the width small. */
+static void pack_block(struct _packed_ftrace_table *packed, const struct ftrace_row *rows,
+                       size_t count) {
+    uint64_t values[FIELD_COUNT][BLOCK_ROWS];
+    for (size_t i = 0; i < count; i++) {
+        values[FIELD_TS][i] = (uint64_t)rows[i].ts - (uint64_t)rows[i - !!i].ts;
+        values[FIELD_NAME][i] = rows[i].name;
+        values[FIELD_UTID][i] = (row_id)(rows[i].utid + 1);
+        values[FIELD_UCPU][i] = (uint64_t)rows[i].ucpu;
+        values[FIELD_ARG_SET][i] = (row_id)(rows[i].arg_set + 1);
+        values[FIELD_FLAGS][i] = rows[i].common_flags;
+    }
+    put_word(packed, count);
+    put_word(packed, (uint64_t)rows->ts);
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        pack_values(packed, values[field], count);
+}
+
+void ftrace_pack_rows(struct trace *trace, const struct ftrace_row *rows, size_t count) {
+    for (size_t done = 0; done < count; done += BLOCK_ROWS)
+        pack_block(_packed_ftrace_table(trace), rows + done, min_size(count - done, BLOCK_ROWS));
+}
+
+struct unpacking {
+    const struct _packed_ftrace_table *packed;
+    struct ftrace_event_table *events;
+};
+
+static void set_cells(struct ftrace_event_table *events, enum field field, row_id first,
+                      const uint64_t *values, row_id count, uint64_t ts) {
+    struct column *columns[FIELD_COUNT] = {&events->ts,         &events->name,
+                                           &events->utid,       &events->ucpu,
+                                           &events->arg_set_id, &events->common_flags};
+    struct column *column = columns[field];
+    for (row_id i = 0; i < count; i++) {
+        if (field == FIELD_NAME)
+            column_set_string(column, first + i, (string_id)values[i]);
+        else if (field == FIELD_UTID || field == FIELD_ARG_SET)
+            column_set_row(column, first + i, (row_id)(values[i] - 1));
+        else
+            column_set_int(column, first + i,
+                           (int64_t)(field == FIELD_TS ? ts += values[i] : values[i]));
+    }
+}
+
+static void unpack_field(void *context, size_t wanted) {
+    const struct unpacking *unpacking = context;
+    const struct _packed_ftrace_table *packed = unpacking->packed;
+    uint64_t values[BLOCK_ROWS];
+    size_t rows = 0;
+    for (row_id at = 0; at < packed->base.row_count && rows < NO_ROW - BLOCK_ROWS;) {
+        row_id count = (row_id)take_word(packed, &at);
+        uint64_t ts = take_word(packed, &at);
+        for (size_t field = 0; field < FIELD_COUNT; field++)
+            unpack_values(packed, &at, field == wanted ? values : NULL, count);
+        set_cells(unpacking->events, (enum field)wanted, (row_id)rows, values, count, ts);
+        rows += count;
+    }
+    if (rows >= NO_ROW - BLOCK_ROWS)
+        mem_note_cause("too many ftrace events: the limit is 4 billion");
+    if (wanted == FIELD_TS)
+        unpacking->events->base.row_count = (row_id)rows;
+}
+
+static void derive_events(struct trace *trace, struct table *table) {
+    enum {
+        WORDS_WORTH_A_THREAD = 1 << 15
+    };
+    struct unpacking unpacking = {_packed_ftrace_table(trace), (struct ftrace_event_table *)table};
+    struct pool pool;
+    pool_init(&pool,
+              unpacking.packed->base.row_count < WORDS_WORTH_A_THREAD ? 0 : POOL_SHARED_CORES);
+    pool_for_each(&pool, FIELD_COUNT, unpack_field, &unpacking);
+    pool_free(&pool);
+}
+
+DEFINE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS,
+             "Every ftrace event as it was recorded, whether or not other tables draw on it.",
+             .derive = derive_events);
+
+struct ftrace_event_table *ftrace_events_of(struct trace *trace, struct error *error) {
+    extern const size_t ftrace_event_def_position;
+    return (struct ftrace_event_table *)trace_table(
+        trace, &trace_tables_first[ftrace_event_def_position], error);
+}
+
+const char *softirq_name(uint64_t vector) {
+    static const char names[][sizeof "BLOCK_IOPOLL"] = {
+        "HI",           "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+        "BLOCK_IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
+    return vector < ARRAY_COUNT(names) ? names[vector] : NULL;
+}
