@@ -34,6 +34,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(GENERATED)
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
 LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
+NEEDED_HEADERS := sqlite3ext.h protobuf-c/protobuf-c.h zstd.h zlib.h pcre2.h xxhash.h
 
 SOURCES := $(sort $(shell find base ext functions parsers store -name '*.c'))
 HEADERS := $(sort $(shell find base ext functions parsers store -name '*.h'))
@@ -47,6 +48,12 @@ include $(wildcard */build.mk */*/build.mk)
 COMPILED := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(PROTO_SOURCES) $(GENERATED)/modules.c)
 OBJECTS := $(COMPILED) $(BUILD)/registries.o
 EXTENSION := $(BUILD)/perfetto_ext.so
+
+# Before the first build, unless the goal installs what it needs.
+ifeq ($(wildcard $(GENERATED))$(filter clean demo test uninstall,$(MAKECMDGOALS)),)
+MISSING := $(shell CC='$(CC)' PYTHON='$(PYTHON)' sh tools/missing.sh $(NEEDED_HEADERS))
+$(if $(MISSING),$(error Cannot find $(MISSING). On Debian, `sh tools/setup.sh demo` installs what is missing))
+endif
 
 .PHONY: all docs samples demo install uninstall bench clean
 .DELETE_ON_ERROR:
@@ -111,5 +118,5 @@ bench: perfetto_ext.so
 clean:
 	rm -rf build perfetto_ext.so
 
-include tools/test.mk tools/stress.mk tools/lint.mk
+include tools/test.mk tools/stress.mk tools/lint.mk tools/ci.mk
 -include $(OBJECTS:.o=.d)

@@ -85,3 +85,11 @@ def test_the_released_surface_only_grows():
 def test_version():
     [(version,)] = query(None, "SELECT perfetto_version()")
     assert re.fullmatch(r"\d+\.\d+\.\d+", version)
+
+
+def test_every_public_name_has_a_test():
+    words = set()
+    for path in (ROOT / "tests").rglob("test_*.py"):
+        words.update(re.findall(r"\w+", path.read_text().lower()))
+    names = query(None, "SELECT name FROM perfetto_catalog WHERE name NOT GLOB '_*'")
+    assert [name for (name,) in names if name.lower() not in words] == []

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Runs a program of the shared folder, which is no part of this repository, or says that it cannot.
+# Usage: shared.sh PROGRAM [ARGUMENTS]
+if [ -x "$1" ]; then
+    exec "$@"
+fi
+echo "SKIPPED: there is no $1."
