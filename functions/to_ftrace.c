@@ -9,6 +9,7 @@
  */
 #include <inttypes.h>
 
+#include "base/template.h"
 #include "base/units.h"
 #include "functions/function.h"
 #include "store/schema/ftrace.h"
@@ -161,15 +162,12 @@ static void print_placeholder(struct placeholder *place) {
 }
 
 static void print_template(struct printer *printer, struct bytes rest) {
-    for (buffer_append(&printer->line, bytes_take_until(&rest, '{')); rest.data;
-         buffer_append(&printer->line, bytes_take_until(&rest, '{'))) {
-        struct placeholder place = {printer, .style = bytes_take_until(&rest, '}')};
-        place.has_key = bytes_contains(place.style, "=");
-        if (place.has_key)
-            place.key = bytes_take_until(&place.style, '=');
-        place.name = bytes_take_until(&place.style, ':');
-        print_placeholder(&place);
+    for (struct template_hole hole; template_take_hole(&rest, &hole);) {
+        buffer_append(&printer->line, hole.before);
+        print_placeholder(
+            &(struct placeholder){printer, hole.label.data, hole.label, hole.name, hole.style});
     }
+    buffer_append(&printer->line, rest);
 }
 
 /* Tools that read this form split the task from its tid at a dash. */

@@ -1,5 +1,6 @@
 #include "parsers/trackers/track_tracker.h"
 
+#include "base/template.h"
 #include "parsers/load/machines.h"
 
 struct track_tracker {
@@ -53,11 +54,12 @@ static string_id fill_template(struct machine *machine, const struct track_spec 
         return NULL_STRING;
     struct buffer *text = &machine->tracks->text;
     text->size = 0;
-    for (struct bytes rest = bytes_of(template); rest.data;) {
-        buffer_append(text, bytes_take_until(&rest, '{'));
-        if (rest.data)
-            append_dimension(machine, spec, bytes_take_until(&rest, '}'));
+    struct bytes rest = bytes_of(template);
+    for (struct template_hole hole; template_take_hole(&rest, &hole);) {
+        buffer_append(text, hole.before);
+        append_dimension(machine, spec, hole.name);
     }
+    buffer_append(text, rest);
     return trace_intern(machine->trace, buffer_bytes(text));
 }
 

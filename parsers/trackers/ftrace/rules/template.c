@@ -3,13 +3,14 @@
 
 #include <inttypes.h>
 
+#include "base/template.h"
 #include "parsers/trackers/process_tracker.h"
 
 enum {
     KB = 1024
 };
 
-struct template_hole {
+struct bound_hole {
     struct bytes before;
     uint32_t field; /* 0 if it names none, or one that this kind of event does not have */
     string_id field_name;
@@ -76,18 +77,15 @@ struct text_template template_compile(const struct ftrace_event *event, struct b
         arena_alloc(&event->importer->arena, template.hole_count * sizeof *template.holes);
     if (!template.holes)
         return (struct text_template){0};
-    for (uint32_t i = 0; i < template.hole_count; i++) {
-        struct bytes before = bytes_take_until(&template.tail, '{');
-        struct bytes inside = bytes_take_until(&template.tail, '}');
-        struct bytes field = bytes_take_until(&inside, ':');
-        template.holes[i] =
-            (struct template_hole){before, field.size ? ftrace_kind_field(event->kind, field) : 0,
-                                   trace_intern(event->trace, field), find_conversion(inside)};
-    }
+    struct bound_hole *bound = template.holes;
+    for (struct template_hole hole; template_take_hole(&template.tail, &hole);)
+        *bound++ = (struct bound_hole){
+            hole.before, hole.name.size ? ftrace_kind_field(event->kind, hole.name) : 0,
+            trace_intern(event->trace, hole.name), find_conversion(hole.style)};
     return template;
 }
 
-static struct datum value_of(const struct template_hole *hole, const struct ftrace_event *event) {
+static struct datum value_of(const struct bound_hole *hole, const struct ftrace_event *event) {
     struct wire_field field = event->fields[hole->field];
     if (hole->conversion)
         return hole->conversion->convert(event, field);

@@ -63,7 +63,7 @@ REGISTRY_DECLARE(conversions, struct conversion);
 struct text_template {
     string_id constant; /* its text, if it has no holes */
     uint32_t hole_count;
-    struct template_hole *holes;
+    struct bound_hole *holes;
     struct bytes tail; /* what follows the last hole */
 };
 
