@@ -58,7 +58,7 @@ static void read_time_zone(struct report *report, struct bytes line) {
     int64_t utc_ms;
     struct local_time local;
     if (bytes_take_prefix(&line, "  nowRTC=") &&
-        bytes_to_int(bytes_take_until(&line, '='), &utc_ms) && local_time_take(&line, &local))
+        bytes_to_int(bytes_take_until(&line, '='), &utc_ms) && local_time_take(&line, &local) && local.year)
         logcat_set_zone(report->importer,
                         saturating_sub(local_time_ns(local), saturating_mul(utc_ms, NS_PER_MS)));
 }
@@ -92,8 +92,10 @@ static void read_line(struct report *report, struct bytes line) {
 
     if (report->kind == SECTION_SERVICES && !read_service_line(report, line))
         return;
-    if (report->kind == SECTION_LOG)
-        logcat_add_line(report->importer, line);
+    struct log_line message;
+    if (report->kind == SECTION_LOG && log_line_parse(line, &message) &&
+        message.time_kind != LOG_TIME_NONE && message.text.data)
+        logcat_add(report->importer, &message);
     else if (report->kind == SECTION_BATTERY)
         battery_history_add_line(report->importer, line);
     else if (bytes_take_prefix(&rest, REPORT_HEADER) && local_time_take(&rest, &taken) &&

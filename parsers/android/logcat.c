@@ -4,136 +4,116 @@
 
 #include "base/units.h"
 #include "parsers/load/clock_tracker.h"
-#include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
-#include "parsers/load/stats.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/system.h"
 
+#define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
+
+/* A date may lie this far after the one that it should precede: clocks differ, and get set. */
+#define DATE_SLACK_NS (31 * NS_PER_DAY)
+/* No device has been up for this long, and no clock that has been set is this early. */
+#define LONGEST_UPTIME_NS (10 * 365 * NS_PER_DAY)
+
 enum {
-    TM_FIRST_YEAR = 1900,
-    LOWEST_PRIORITY = 2, /* Android's number for V */
-    SNIFFED_LINES = 8,   /* room for adb's notices and the names of the buffers */
+    MOST_YEARS_BETWEEN_LEAPS = 8
 };
 
-DEFINE_STAT(android_log_format_invalid, STAT_ERROR,
-            "Lines of a logcat file that are not messages.");
-
-struct log_line {
-    struct local_time time;
-    int64_t pid, tid;
-    int priority;
-    struct bytes tag, text;
-};
+DEFINE_STAT(android_log_format_invalid, STAT_ERROR, "Lines of a logcat file that are not messages.",
+            .advice = "Keep other output out of the file, and record with logcat -v threadtime.");
+DEFINE_STAT(android_log_without_time, STAT_INFO, "Log messages whose layout has no time.",
+            .advice = "Their ts is NULL. Record with logcat -v threadtime -v year -v zone.");
 
 struct message {
+    enum log_time_kind time_kind;
     struct local_time time;
-    uint32_t pid, tid;
-    int priority;
-    string_id tag, text;
+    int64_t zone_ns, pid, tid, priority;
+    string_id tag, package, text;
 };
 
 struct logcat {
     struct machine *machine;
-    struct local_time taken;
+    int64_t taken_ns; /* NULL_INT unless the file says */
     int64_t zone_ns;
     VEC(struct message) messages;
 };
 
-/* Takes exactly `digits` digits, and then `separator`. */
-static bool take_digits(struct bytes *text, size_t digits, const char *separator, int *number) {
-    struct bytes rest = bytes_after(*text, digits);
-    if (text->size < digits || !bytes_take_prefix(&rest, separator))
-        return false;
-    int value = 0;
-    for (size_t i = 0; i < digits; i++) {
-        if (!char_is_digit(text->data[i]))
-            return false;
-        value = value * 10 + (text->data[i] - '0');
-    }
-    *number = value;
-    *text = rest;
-    return true;
-}
-
-bool local_time_take(struct bytes *text, struct local_time *time) {
-    *time = (struct local_time){0};
-    take_digits(text, 4, "-", &time->year);
-    if (!take_digits(text, 2, "-", &time->month) || !take_digits(text, 2, " ", &time->day) ||
-        !take_digits(text, 2, ":", &time->hour) || !take_digits(text, 2, ":", &time->minute) ||
-        !take_digits(text, 2, "", &time->second))
-        return false;
-    if (bytes_take_prefix(text, "."))
-        for (int digit, scale = (int)NS_PER_SECOND / 10; take_digits(text, 1, "", &digit);
-             scale /= 10)
-            time->nanosecond += digit * scale;
-    return true;
-}
-
-int64_t local_time_ns(struct local_time time) {
-    struct tm parts = {.tm_year = time.year - TM_FIRST_YEAR,
-                       .tm_mon = time.month - 1,
-                       .tm_mday = time.day,
-                       .tm_hour = time.hour,
-                       .tm_min = time.minute,
-                       .tm_sec = time.second};
-    return saturating_add(saturating_mul(timegm(&parts), NS_PER_SECOND), time.nanosecond);
-}
-
-static bool is_priority(struct bytes word) {
-    return word.size == 1 && char_is_letter(word.data[0]);
-}
-
-static bool parse_line(struct bytes line, struct log_line *parsed) {
-    if (!local_time_take(&line, &parsed->time))
-        return false;
-    struct bytes pid = bytes_take_word(&line);
-    struct bytes tid = bytes_take_word(&line);
-    struct bytes priority = bytes_take_word(&line);
-    if (!is_priority(priority)) { /* the first of those was a uid */
-        pid = tid;
-        tid = priority;
-        priority = bytes_take_word(&line);
-    }
-    if (!is_priority(priority) || !bytes_to_int(pid, &parsed->pid) ||
-        !bytes_to_int(tid, &parsed->tid))
-        return false;
-    size_t level = bytes_find_char(BYTES("VDIWEF"), priority.data[0]);
-    parsed->priority = level == NOT_FOUND ? 0 : LOWEST_PRIORITY + (int)level;
-
-    /* An editor may have trimmed the space after the colon of an empty message. */
-    size_t colon = bytes_find(line, ": ");
-    if (colon == NOT_FOUND && bytes_ends_with(line, ":"))
-        colon = line.size - 1;
-    parsed->tag = colon == NOT_FOUND ? BYTES("") : bytes_trim(bytes_first(line, colon));
-    parsed->text = bytes_after(line, colon == NOT_FOUND ? 1 : colon + 2);
-    return true;
-}
-
-static void deliver(void *context, int64_t ts, struct bytes payload) {
-    struct logcat *logcat = context;
-    size_t index;
-    memcpy(&index, payload.data, sizeof index);
-    const struct message *message = &logcat->messages.items[index];
-    struct logs_table *logs = logs_table(logcat->machine->trace);
+static void add_row(struct logcat *logcat, int64_t ts, const struct message *message) {
+    struct machine *machine = logcat->machine;
+    struct logs_table *logs = logs_table(machine->trace);
     row_id row = table_add_row(&logs->base);
     column_set_int(&logs->ts, row, ts);
-    column_set_row(&logs->utid, row,
-                   thread_get_in_process(logcat->machine, message->tid, message->pid));
+    /* Where the layout has no tid, the main thread stands for the process. */
+    if (message->pid != NULL_INT)
+        column_set_row(&logs->utid, row,
+                       thread_get_in_process(machine,
+                                             message->tid == NULL_INT ? message->pid : message->tid,
+                                             message->pid));
+    if (message->pid != NULL_INT && message->package)
+        process_set_name(machine, process_get(machine, message->pid), message->package,
+                         PROCESS_NAME_OTHER);
     column_set_int(&logs->prio, row, message->priority);
     column_set_text(&logs->log_source, row, BYTES("android_logcat"));
     column_set_string(&logs->tag, row, message->tag);
     column_set_string(&logs->msg, row, message->text);
 }
 
-static void init_logcat(void *state, struct machine *machine) {
-    struct logcat *logcat = state;
-    time_t now = time(NULL);
-    struct tm today = {0};
-    gmtime_r(&now, &today);
-    logcat->machine = machine;
-    logcat->taken =
-        (struct local_time){.year = today.tm_year + TM_FIRST_YEAR, .month = today.tm_mon + 1};
+static void deliver(void *context, int64_t ts, struct bytes payload) {
+    struct logcat *logcat = context;
+    size_t index;
+    memcpy(&index, payload.data, sizeof index);
+    add_row(logcat, ts, &logcat->messages.items[index]);
+}
+
+/* The last time that the calendar showed this date, no later than the slack after `limit_ns`. */
+static int64_t latest_occurrence(struct local_time time, int64_t limit_ns) {
+    limit_ns = saturating_add(limit_ns, DATE_SLACK_NS);
+    time.year = local_time_at(limit_ns).year;
+    time.year -= local_time_ns(time) > limit_ns;
+    if (time.month == 2 && time.day == 29)
+        for (int i = 0; i < MOST_YEARS_BETWEEN_LEAPS && local_time_at(local_time_ns(time)).month != 2; i++)
+            time.year--;
+    return local_time_ns(time);
+}
+
+/* When the log ends. Dates with no year lie in the twelve months up to then, so that a log that
+ * runs past New Year stays in order. */
+static int64_t end_of_log(const struct logcat *logcat) {
+    if (logcat->taken_ns != NULL_INT)
+        return logcat->taken_ns;
+    int64_t end_ns = logcat->machine->importer->source->modified_ns;
+    if (end_ns < LONGEST_UPTIME_NS)
+        end_ns = time(NULL) * NS_PER_SECOND;
+    const struct local_time *last = NULL;
+    const struct local_time *leap_day = NULL;
+    VEC_FOR_EACH (&logcat->messages, message) {
+        last = message->time.month ? &message->time : last;
+        leap_day = message->time.month == 2 && message->time.day == 29 ? last : leap_day;
+    }
+    if (last && last->year)
+        return local_time_ns(*last);
+    if (leap_day) /* then the log ends within a year of a day that few years have */
+        end_ns = latest_occurrence(*leap_day, end_ns) + 365 * NS_PER_DAY - DATE_SLACK_NS;
+    return last ? latest_occurrence(*last, end_ns) : end_ns;
+}
+
+/* What is known of the messages so far. */
+struct calendar {
+    int64_t end_ns;
+    struct local_time last; /* as printed */
+    int64_t midnight_ns;    /* of that day */
+};
+
+static int64_t local_ns_of(struct calendar *calendar, struct local_time time) {
+    struct local_time last = calendar->last;
+    struct local_time day = {time.year, time.month, time.day};
+    if (!time.month) /* the first day is that of the file, and it turns when the time goes round */
+        calendar->midnight_ns += time.ns < last.ns - NS_PER_DAY / 2 ? NS_PER_DAY : 0;
+    else if (time.day != last.day || time.month != last.month || time.year != last.year)
+        calendar->midnight_ns =
+            time.year ? local_time_ns(day) : latest_occurrence(day, calendar->end_ns);
+    calendar->last = time;
+    return saturating_add(calendar->midnight_ns, time.ns);
 }
 
 static void queue_messages(void *state) {
@@ -141,14 +121,31 @@ static void queue_messages(void *state) {
     struct importer *importer = logcat->machine->importer;
     struct sorter_stream *stream = sorter_add_stream(importer->sorter);
     sorter_sink sink = sorter_add_sink(importer->sorter, deliver, logcat);
+    /* A clock that was never set reads 1970 in UTC, which is earlier in some zones. */
+    sorter_keep_negative_times(importer->sorter, sink);
+    struct calendar calendar = {end_of_log(logcat)};
+    calendar.midnight_ns = calendar.end_ns - calendar.end_ns % NS_PER_DAY;
+    bool counts_from_boot = logcat->messages.count;
     for (size_t i = 0; i < logcat->messages.count && importer_running(importer); i++) {
-        struct local_time time = logcat->messages.items[i].time;
-        /* A month of slack, for a log that goes on past midnight or is from a zone further east. */
-        if (!time.year)
-            time.year = logcat->taken.year - (time.month > logcat->taken.month + 1);
-        sorter_push(stream, sink, saturating_sub(local_time_ns(time), logcat->zone_ns),
-                    (struct bytes){(const char *)&i, sizeof i});
+        const struct message *message = &logcat->messages.items[i];
+        int64_t ts = message->time.ns;
+        counts_from_boot &= message->time_kind == LOG_TIME_SECONDS && ts < LONGEST_UPTIME_NS;
+        if (message->time_kind == LOG_TIME_NONE) {
+            stats_count(importer->host, &stat_android_log_without_time);
+            add_row(logcat, NULL_INT, message);
+            continue;
+        }
+        if (message->time_kind == LOG_TIME_LOCAL)
+            ts = saturating_sub(local_ns_of(&calendar, message->time),
+                                message->zone_ns == NULL_INT ? logcat->zone_ns : message->zone_ns);
+        sorter_push(stream, sink, ts, (struct bytes){(const char *)&i, sizeof i});
     }
+    if (counts_from_boot)
+        clock_set_trace_clock(importer->host, CLOCK_ID_MONOTONIC);
+}
+
+static void init_logcat(void *state, struct machine *machine) {
+    *(struct logcat *)state = (struct logcat){machine, NULL_INT};
 }
 
 static void destroy_logcat(void *state) {
@@ -159,46 +156,31 @@ static const struct component logcat_component = {sizeof(struct logcat), .init =
                                                   .at[PHASE_FILE_READ] = queue_messages,
                                                   .destroy = destroy_logcat};
 
-bool logcat_add_line(struct importer *importer, struct bytes line) {
-    struct log_line parsed;
-    if (!parse_line(line, &parsed))
-        return false;
-    struct logcat *logcat = machine_component(importer->host, &logcat_component);
+/* Android Studio shortens a long name, and makes one up for a process that it does not know. */
+static bool is_process_name(struct bytes package) {
+    return package.size && !bytes_is(package, "?") && !bytes_starts_with(package, "pid-") &&
+           !bytes_contains(package, "...");
+}
+
+void logcat_add(struct importer *importer, const struct log_line *line) {
+    struct logcat *logcat = source_component(importer->host, &logcat_component);
+    struct trace *trace = importer->trace;
     if (logcat)
         VEC_PUSH(&logcat->messages,
-                 (struct message){parsed.time, (uint32_t)parsed.pid, (uint32_t)parsed.tid,
-                                  parsed.priority, trace_intern(importer->trace, parsed.tag),
-                                  trace_intern(importer->trace, parsed.text)});
-    return true;
+                 (struct message){line->time_kind, line->time, line->zone_ns, line->pid, line->tid,
+                                  line->priority, trace_intern(trace, line->tag),
+                                  trace_intern(trace, is_process_name(line->package) ? line->package : NO_BYTES),
+                                  trace_intern(trace, line->text)});
 }
 
 void logcat_set_date(struct importer *importer, struct local_time taken) {
-    struct logcat *logcat = machine_component(importer->host, &logcat_component);
+    struct logcat *logcat = source_component(importer->host, &logcat_component);
     if (logcat)
-        logcat->taken = taken;
+        logcat->taken_ns = local_time_ns(taken);
 }
 
 void logcat_set_zone(struct importer *importer, int64_t offset_ns) {
-    struct logcat *logcat = machine_component(importer->host, &logcat_component);
+    struct logcat *logcat = source_component(importer->host, &logcat_component);
     if (logcat)
         logcat->zone_ns = offset_ns;
 }
-
-static enum format_match sniff(struct bytes head) {
-    struct log_line parsed;
-    for (int i = 0; i < SNIFFED_LINES && head.data; i++)
-        if (parse_line(bytes_take_until(&head, '\n'), &parsed))
-            return MATCH_SPECIFIC;
-    return MATCH_NONE;
-}
-
-static void read_logcat(struct importer *importer, struct input *input) {
-    for (struct bytes line; importer_running(importer) && input_read_line(input, &line);) {
-        bool is_notice = !bytes_trim(line).size || bytes_starts_with(line, "---");
-        if (!is_notice && !logcat_add_line(importer, line))
-            stats_count(importer->host, &stat_android_log_format_invalid);
-    }
-}
-
-DEFINE_FORMAT(logcat, .name = "logcat text", .clock = CLOCK_ID_REALTIME, .sniff = sniff,
-              .read = read_logcat);

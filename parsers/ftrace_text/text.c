@@ -2,8 +2,9 @@
  * HTML page that systrace wraps it in.
  *
  * Whatever comes before the first event is taken for a header or a tool's banner. After it, a line
- * that is no event is counted.
+ * that is no event is counted, as are all such lines of a file that has no event.
  */
+#include "parsers/ftrace_text/function_graph.h"
 #include "parsers/ftrace_text/text_line.h"
 #include "parsers/load/format.h"
 #include "parsers/trackers/ftrace/dispatch.h"
@@ -17,6 +18,14 @@ DEFINE_STAT(systrace_events_overwritten, STAT_DATA_LOSS,
                 "The start of the recording is missing, by a different amount on each CPU. "
                 "Raise the buffer's size (-b in atrace and systrace), or record for less time.",
             .from_trace = true);
+
+DEFINE_STAT(systrace_clock_has_no_unit, STAT_INFO,
+            "Lines of ftrace text whose time is a whole number. It is taken for nanoseconds.",
+            .advice = "If trace_clock was counter, uptime or x86-tsc, times and durations are in "
+                      "its ticks. Record with the local, mono or boot clock.");
+DEFINE_STAT(systrace_section_unread, STAT_INFO,
+            "Sections of a systrace page that hold trace-event JSON.",
+            .advice = "Save the text of that script element as a file, and load that.");
 
 enum section {
     SECTION_PLAIN,     /* the file is not a page */
@@ -33,6 +42,13 @@ struct text_reader {
     enum section section;
     bool in_events; /* the section has had one */
     bool saw_data;  /* the page has had a section other than markup */
+    bool is_graph;  /* the lines are the function_graph tracer's */
+    int64_t lines_before_events;
+
+    /* An event whose details are being rewritten. Those of a stack take the lines that follow. */
+    struct ftrace_line held;
+    struct buffer details;
+    bool in_stack;
 };
 
 /* "# entries-in-buffer/entries-written: 1042/5310   #P:6" */
@@ -57,16 +73,79 @@ static bool read_loss(struct machine *machine, struct bytes text) {
     return true;
 }
 
+/* "callee <-caller", with the kernel's names for those two fields. */
+static void name_function_fields(struct text_reader *reader, struct ftrace_line *line) {
+    size_t arrow = bytes_find(line->details, " <-");
+    struct bytes caller = bytes_after(line->details, arrow);
+    reader->details.size = 0;
+    buffer_append_text(&reader->details, "ip=");
+    buffer_append(&reader->details, bytes_first(line->details, arrow));
+    if (bytes_take_prefix(&caller, " <-- ") || bytes_take_prefix(&caller, " <-"))
+        buffer_printf(&reader->details, " parent_ip=%.*s", BYTES_FORMAT(caller));
+    line->details = buffer_bytes(&reader->details);
+}
+
+static void end_stack(struct text_reader *reader) {
+    reader->held.details = buffer_bytes(&reader->details);
+    if (reader->in_stack)
+        text_events_queue(reader->events, &reader->held);
+    reader->in_stack = false;
+}
+
+/* The frames follow as lines of "=> function", innermost first. */
+static bool read_frame(struct text_reader *reader, struct bytes text) {
+    text = bytes_trim(text);
+    if (text.size && !bytes_take_prefix(&text, "=>")) {
+        end_stack(reader);
+        return false;
+    }
+    if (text.size)
+        buffer_append_text(&reader->details, reader->details.size ? ";" : "caller=");
+    buffer_append(&reader->details, bytes_trim(text));
+    return true;
+}
+
+static void read_event(struct text_reader *reader, struct ftrace_line *line) {
+    struct trace *trace = reader->importer->trace;
+    reader->in_events = true;
+    if (bytes_is(line->event, "kernel_stack") || bytes_is(line->event, "user_stack")) {
+        reader->held = *line;
+        reader->held.task = trace_text(trace, trace_intern(trace, line->task));
+        reader->held.event = trace_text(trace, trace_intern(trace, line->event));
+        reader->details.size = 0;
+        reader->in_stack = true;
+        return;
+    }
+    if (bytes_is(line->event, "function"))
+        name_function_fields(reader, line);
+    if (!function_graph_add_event(reader->importer, line))
+        text_events_queue(reader->events, line);
+}
+
 static void read_ftrace_line(struct text_reader *reader, struct bytes text) {
     struct machine *machine = reader->importer->host;
     struct ftrace_line line;
+    if (reader->in_stack && read_frame(reader, text))
+        return;
     if (bytes_starts_with(text, "#")) {
+        reader->is_graph |= bytes_contains(text, "function_graph") || bytes_contains(text, "FUNCTION CALLS");
         read_comment(machine, text);
-    } else if (ftrace_parse_line(text, &line)) {
+        return;
+    }
+    enum ftrace_line_kind kind = ftrace_parse_line(text, &line);
+    if (kind == FTRACE_COUNTED_LINE)
+        stats_count(machine, &stat_systrace_clock_has_no_unit);
+    if (kind) {
+        read_event(reader, &line);
+    } else if (read_loss(machine, text) || !bytes_trim(text).size) {
+        return;
+    } else if (reader->is_graph &&
+               function_graph_add_line(reader->importer, reader->events, text)) {
         reader->in_events = true;
-        text_events_queue(reader->events, &line);
-    } else if (!read_loss(machine, text) && reader->in_events && bytes_trim(text).size) {
+    } else if (reader->in_events) {
         stats_count(machine, &stat_systrace_parse_failure);
+    } else {
+        reader->lines_before_events++;
     }
 }
 
@@ -140,6 +219,13 @@ static void read_string_line(struct text_reader *reader, struct bytes text) {
         reader->section = SECTION_MARKUP;
 }
 
+/* Every page has one with systrace's record of its own doings. */
+static void skip_json_section(struct text_reader *reader, struct bytes first_line) {
+    reader->section = SECTION_MARKUP;
+    if (!bytes_contains(first_line, "\"SYSTRACE\""))
+        stats_count(reader->importer->host, &stat_systrace_section_unread);
+}
+
 static void read_script_line(struct text_reader *reader, struct bytes text) {
     size_t end = bytes_find(text, "</script>");
     struct bytes data = bytes_first(text, end);
@@ -148,7 +234,7 @@ static void read_script_line(struct text_reader *reader, struct bytes text) {
     else if (!reader->in_events && bytes_starts_with(data, "PROCESS DUMP"))
         reader->section = SECTION_PROCESSES;
     else if (!reader->in_events && bytes_starts_with(data, "{"))
-        reader->section = SECTION_MARKUP; /* systrace's record of its own doings, in JSON */
+        skip_json_section(reader, data);
     else
         read_ftrace_line(reader, data);
     if (end != NOT_FOUND) {
@@ -232,21 +318,38 @@ static void read_compressed(struct text_reader *reader, struct input *input,
     buffer_free(&mended);
 }
 
+/* Text from trace_pipe has no header, and may start with calls that have no duration yet. */
+static bool looks_like_graph(struct bytes head) {
+    while (head.data)
+        if (function_graph_is_line(bytes_take_until(&head, '\n')))
+            return true;
+    return false;
+}
+
+static void read_lines(struct text_reader *reader, struct input *input) {
+    reader->is_graph = looks_like_graph(bytes_first(input->window, FORMAT_HEAD_SIZE));
+    for (struct bytes text; importer_running(reader->importer);) {
+        size_t carriage_returns;
+        if (!reader->in_events && take_compression_mark(input, &carriage_returns)) {
+            read_compressed(reader, input, carriage_returns);
+            return;
+        }
+        if (!input_read_line(input, &text))
+            return;
+        read_line(reader, text);
+    }
+}
+
 static void read_text(struct importer *importer, struct input *input) {
     struct text_reader reader = {importer, text_events_of(importer)};
     if (!reader.events)
         return;
     process_tracker_bind_idle_task(importer->host);
-    for (struct bytes text; importer_running(importer);) {
-        size_t carriage_returns;
-        if (!reader.in_events && take_compression_mark(input, &carriage_returns)) {
-            read_compressed(&reader, input, carriage_returns);
-            return;
-        }
-        if (!input_read_line(input, &text))
-            break;
-        read_line(&reader, text);
-    }
+    read_lines(&reader, input);
+    end_stack(&reader);
+    buffer_free(&reader.details);
+    if (reader.section == SECTION_PLAIN && !reader.in_events)
+        stats_add(importer->host, &stat_systrace_parse_failure, NULL_INT, reader.lines_before_events);
     if (reader.section == SECTION_MARKUP && !reader.saw_data)
         error_set(importer->error, "it is an HTML page with no systrace data in it; if it is a "
                                    "download page, fetch the trace itself");
@@ -271,7 +374,7 @@ static enum format_match sniff(struct bytes head) {
         if (!is_text(text) || bytes_starts_with(text, "[{"))
             break;
         if (bytes_starts_with(text, "# tracer:") || bytes_is(text, "TRACE:") || starts_page(text) ||
-            (!bytes_starts_with(text, "{") && ftrace_parse_line(text, &line)))
+            (!bytes_starts_with(text, "{") && (ftrace_parse_line(text, &line) || function_graph_is_line(text))))
             return MATCH_SPECIFIC;
     }
     return MATCH_NONE;

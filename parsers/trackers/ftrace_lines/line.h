@@ -8,6 +8,7 @@
 
 struct ftrace_line {
     struct bytes task; /* absent if the kernel had forgotten its name */
+    bool task_is_cut;  /* the layout has no room for a whole name */
     uint32_t tid;
     uint32_t pid; /* or FTRACE_NO_PID */
     uint32_t cpu; /* less than CPUS_PER_MACHINE */

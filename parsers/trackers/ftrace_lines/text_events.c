@@ -6,12 +6,12 @@
  */
 #include "parsers/trackers/ftrace_lines/text_events.h"
 
-#include "base/hash.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/sorter.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"
 #include "parsers/trackers/ftrace_lines/text_args.h"
+#include "parsers/trackers/ftrace_lines/text_syscalls.h"
 #include "parsers/trackers/process_tracker.h"
 #include "store/schema/task_state.h"
 
@@ -26,7 +26,8 @@ struct text_events {
     uint32_t details_decoder;
     struct sorter_stream *stream;
     sorter_sink sink;
-    struct map forms; /* from the hash of an event's name to its struct form */
+    struct key_map forms; /* from an event's name to its struct form */
+    bool has_named_syscalls;
     struct buffer message;
 };
 
@@ -36,6 +37,7 @@ struct queued_line {
     string_id task;
     uint32_t number; /* of its kind, if it has been rewritten */
     string_id name;  /* if it has not */
+    bool task_is_cut, is_named_syscall;
 };
 
 enum {
@@ -182,6 +184,22 @@ static bool rewrite_waking(struct buffer *message, const struct ftrace_kind *kin
     return !bytes_take_prefix(&cpu, "CPU:") || put_named(message, kind, "target_cpu", cpu);
 }
 
+/* "NR 0 (3, 7ffd, 10, 0, 0, 0)" in hex, or "NR 0 = 16". */
+static bool rewrite_syscall(struct buffer *message, const struct ftrace_kind *kind,
+                            struct bytes details) {
+    if (!bytes_take_prefix(&details, "NR ") ||
+        !put_named(message, kind, "id", bytes_take_word(&details)))
+        return false;
+    uint32_t arguments = ftrace_kind_field(kind, BYTES("args"));
+    if (!arguments)
+        return bytes_take_prefix(&details, " = ") && put_named(message, kind, "ret", details);
+    bytes_take_until(&details, '(');
+    details = bytes_first(details, bytes_find_char(details, ')'));
+    for (uint64_t value; bytes_to_hex(bytes_trim(bytes_take_until(&details, ',')), &value);)
+        put_varints(message, arguments, WIRE_VARINT, value);
+    return true;
+}
+
 /* A first word that has no key goes by the key "name". */
 static const struct text_event text_events[] = {
     {"sched_switch", "prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio",
@@ -192,6 +210,8 @@ static const struct text_event text_events[] = {
     {"tracing_mark_write", .rewrite = rewrite_print, .kind = "print"},
     {"0", .rewrite = rewrite_print, .kind = "print"},
     {"print", .rewrite = rewrite_print},
+    {"sys_enter", .rewrite = rewrite_syscall},
+    {"sys_exit", .rewrite = rewrite_syscall},
     {"cpu_frequency", "state cpu_id"},
     {"cpu_frequency_limits", "?min>min_freq ?max>max_freq ?min_freq ?max_freq cpu_id"},
     {"cpu_idle", "state cpu_id"},
@@ -272,25 +292,29 @@ static void fill_form(struct form *form, struct ftrace_kinds *kinds,
 static const struct form *form_of(struct text_events *events, struct bytes name) {
     static const struct form unread_form;
     struct importer *importer = events->machine->importer;
-    uint64_t hash = hash_bytes(name);
-    struct form *form = map_get_pointer(&events->forms, hash);
+    struct form *form = key_map_get_pointer(&events->forms, name);
     for (size_t i = 0; !form && i < ARRAY_COUNT(text_events); i++) {
         if (bytes_is(name, text_events[i].name) &&
             (form = arena_alloc(&importer->arena, sizeof *form))) {
             fill_form(form, events->kinds, &text_events[i]);
-            map_put_pointer(&events->forms, hash, form);
+            key_map_put_pointer(&events->forms, name, form);
         }
     }
     return form ? form : &unread_form;
 }
 
-void text_events_queue(struct text_events *events, const struct ftrace_line *line) {
+void text_events_queue(struct text_events *events, const struct ftrace_line *printed) {
     struct machine *machine = events->machine;
+    struct ftrace_line copy = *printed;
+    const struct ftrace_line *line = &copy;
     struct queued_line head = {line->tid, line->pid, line->cpu,
-                               trace_intern(machine->trace, line->task)};
-    const struct form *form = form_of(events, line->event);
+                               trace_intern(machine->trace, line->task), .task_is_cut = line->task_is_cut};
     events->message.size = 0;
-    if (!form->event)
+    head.is_named_syscall = text_syscall_rewrite(&copy, &events->message);
+    const struct form *form = form_of(events, line->event);
+    if (head.is_named_syscall)
+        events->has_named_syscalls = true;
+    else if (!form->event)
         stats_count_kind(machine, &stat_systrace_event_unread, line->event);
     else if (rewrite(&events->message, form, line->details))
         head.number = form->kind->number;
@@ -305,13 +329,19 @@ void text_events_queue(struct text_events *events, const struct ftrace_line *lin
         memcpy(mempcpy(room, &head, sizeof head), message.data, message.size);
 }
 
-static void add_unread_line(struct text_events *events, const struct ftrace_event *event,
-                            string_id name, int64_t ucpu) {
+static void add_plain_line(struct text_events *events, const struct ftrace_event *event,
+                           const struct queued_line *head, int64_t ucpu) {
     struct ftrace_dispatcher *dispatcher = events->dispatcher;
     if (event->payload.size)
         args_add_deferred(&dispatcher->args, events->details_decoder, event->payload);
     row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
-    ftrace_add_row(dispatcher, (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
+    ftrace_add_row(dispatcher,
+                   (struct ftrace_row){event->ts, head->name, event->utid, ucpu, arg_set});
+    if (!head->is_named_syscall)
+        return;
+    if (event->payload.size)
+        args_add_deferred(&dispatcher->args, events->details_decoder, event->payload);
+    text_syscall_parse(event, trace_text(event->trace, head->name), &dispatcher->args);
 }
 
 static void deliver(void *context, int64_t ts, struct bytes payload) {
@@ -332,14 +362,17 @@ static void deliver(void *context, int64_t ts, struct bytes payload) {
     };
     if (head.pid != FTRACE_NO_PID)
         event.utid = thread_get_in_process(machine, head.tid, head.pid);
-    thread_set_name(machine, event.utid, head.task, THREAD_NAME_KERNEL_EVENT);
+    thread_set_name(machine, event.utid, head.task,
+ head.task_is_cut ? THREAD_NAME_OTHER : THREAD_NAME_KERNEL_EVENT);
+    if (events->has_named_syscalls && event.kind && bytes_is(event.kind->name, "print"))
+        text_syscall_end_write(&event);
     int64_t ucpu = machine_ucpu(machine, head.cpu);
     if (head.number == FTRACE_SCHED_SWITCH)
         sched_on_switch(&event, false);
     else if (event.kind)
         ftrace_dispatch(events->dispatcher, &event, ucpu, false);
     else
-        add_unread_line(events, &event, head.name, ucpu);
+        add_plain_line(events, &event, &head, ucpu);
 }
 
 static void init(void *state, struct machine *machine) {
@@ -355,7 +388,7 @@ static void init(void *state, struct machine *machine) {
 
 static void destroy(void *state) {
     struct text_events *events = state;
-    map_free(&events->forms);
+    key_map_free(&events->forms);
     buffer_free(&events->message);
 }
 

@@ -10,6 +10,6 @@ struct text_events;
 /* NULL if memory runs out. It lasts as long as the load. */
 MUST_CHECK struct text_events *text_events_of(struct importer *importer);
 
-void text_events_queue(struct text_events *events, const struct ftrace_line *line);
+void text_events_queue(struct text_events *events, const struct ftrace_line *printed);
 
 #endif
