@@ -58,7 +58,8 @@ static void read_time_zone(struct report *report, struct bytes line) {
     int64_t utc_ms;
     struct local_time local;
     if (bytes_take_prefix(&line, "  nowRTC=") &&
-        bytes_to_int(bytes_take_until(&line, '='), &utc_ms) && local_time_take(&line, &local) && local.year)
+        bytes_to_int(bytes_take_until(&line, '='), &utc_ms) && local_time_take(&line, &local) &&
+        local.year)
         logcat_set_zone(report->importer,
                         saturating_sub(local_time_ns(local), saturating_mul(utc_ms, NS_PER_MS)));
 }

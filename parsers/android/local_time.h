@@ -12,7 +12,8 @@ struct local_time {
 /* Takes "[[YYYY-]MM-DD ]HH:MM:SS[.FRACTION]" off the front of `text`. */
 MUST_CHECK bool local_time_take(struct bytes *text, struct local_time *time);
 
-/* Takes a zone such as " +0900", and gives how far it is ahead of UTC. NULL_INT if there is none. */
+/* Takes a zone such as " +0900", and gives how far it is ahead of UTC. NULL_INT if there is none.
+ */
 int64_t local_time_take_zone(struct bytes *text);
 
 /* Takes "SECONDS.FRACTION", and gives nanoseconds. NULL_INT if that is not there. */

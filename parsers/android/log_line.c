@@ -70,7 +70,8 @@ static bool parse_tag_and_text(struct bytes text, struct log_line *line) {
 /* What follows "I/": "Tag([UID:] PID): text" or "Tag: text". */
 static bool parse_brief(struct bytes text, struct log_line *line) {
     size_t close = find_end_of_head(text, "): ");
-    size_t open = close == NOT_FOUND ? NOT_FOUND : bytes_find_last_char(bytes_first(text, close), '(');
+    size_t open =
+        close == NOT_FOUND ? NOT_FOUND : bytes_find_last_char(bytes_first(text, close), '(');
     struct bytes ids = bytes_after(bytes_first(text, close), open + 1);
     int64_t pid;
     if (open == NOT_FOUND || bytes_contains(bytes_first(text, open), ": ") ||
@@ -139,7 +140,8 @@ static bool parse_studio_columns(struct bytes text, struct log_line *line) {
     for (size_t at = 0; at < min_size(text.size, LONGEST_HEAD); at++) {
         struct bytes rest = bytes_after(text, at);
         if (!bytes_take_prefix(&rest, "  ") ||
-            !(take_priority(&rest, "  ", line) || (rest.size == 1 && take_priority(&rest, "", line))))
+            !(take_priority(&rest, "  ", line) ||
+              (rest.size == 1 && take_priority(&rest, "", line))))
             continue;
         struct bytes names = bytes_trim(bytes_first(text, at));
         size_t space = bytes_find_last_char(names, ' ');

@@ -71,7 +71,8 @@ static int64_t latest_occurrence(struct local_time time, int64_t limit_ns) {
     time.year = local_time_at(limit_ns).year;
     time.year -= local_time_ns(time) > limit_ns;
     if (time.month == 2 && time.day == 29)
-        for (int i = 0; i < MOST_YEARS_BETWEEN_LEAPS && local_time_at(local_time_ns(time)).month != 2; i++)
+        for (int i = 0;
+             i < MOST_YEARS_BETWEEN_LEAPS && local_time_at(local_time_ns(time)).month != 2; i++)
             time.year--;
     return local_time_ns(time);
 }
@@ -167,10 +168,11 @@ void logcat_add(struct importer *importer, const struct log_line *line) {
     struct trace *trace = importer->trace;
     if (logcat)
         VEC_PUSH(&logcat->messages,
-                 (struct message){line->time_kind, line->time, line->zone_ns, line->pid, line->tid,
-                                  line->priority, trace_intern(trace, line->tag),
-                                  trace_intern(trace, is_process_name(line->package) ? line->package : NO_BYTES),
-                                  trace_intern(trace, line->text)});
+                 (struct message){
+                     line->time_kind, line->time, line->zone_ns, line->pid, line->tid,
+                     line->priority, trace_intern(trace, line->tag),
+                     trace_intern(trace, is_process_name(line->package) ? line->package : NO_BYTES),
+                     trace_intern(trace, line->text)});
 }
 
 void logcat_set_date(struct importer *importer, struct local_time taken) {

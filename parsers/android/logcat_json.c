@@ -14,9 +14,9 @@ struct scratch {
 static int64_t read_instant(struct json *json) {
     int64_t ns = 0;
     JSON_FOR_EACH_MEMBER (json, key)
-        ns = saturating_add(ns, saturating_mul(max_int(json_int(json), 0),
-                                               bytes_is(key, "seconds") ? NS_PER_SECOND
-                                                                        : bytes_is(key, "nanos")));
+        ns = saturating_add(
+            ns, saturating_mul(max_int(json_int(json), 0),
+                               bytes_is(key, "seconds") ? NS_PER_SECOND : bytes_is(key, "nanos")));
     return ns;
 }
 

@@ -17,7 +17,8 @@ struct log_reader {
 };
 
 static bool is_notice(struct bytes line) {
-    return bytes_starts_with(line, BUFFER_NOTICE) || bytes_starts_with(line, "--------- switch to ") ||
+    return bytes_starts_with(line, BUFFER_NOTICE) ||
+           bytes_starts_with(line, "--------- switch to ") ||
            bytes_contains(line, "---------------------------- PROCESS ");
 }
 
@@ -33,8 +34,7 @@ static void keep_head(struct log_reader *reader, const struct log_line *line, st
     reader->head.tag = buffer_bytes(&reader->names);
     reader->head.package = NO_BYTES;
     size_t column = line->text.data ? (size_t)(line->text.data - text.data) : 0;
-    reader->indent =
-        bytes_ends_with(bytes_first(text, column), ": ") ? OLD_STUDIO_INDENT : column;
+    reader->indent = bytes_ends_with(bytes_first(text, column), ": ") ? OLD_STUDIO_INDENT : column;
 }
 
 /* False if the line belongs to no message. */
@@ -93,9 +93,11 @@ static enum format_match sniff(struct bytes head) {
 }
 
 static void read_logcat(struct importer *importer, struct input *input) {
-    struct log_reader reader = {importer, !match_layout(bytes_first(input->window, FORMAT_HEAD_SIZE))};
+    struct log_reader reader = {importer,
+                                !match_layout(bytes_first(input->window, FORMAT_HEAD_SIZE))};
     if (reader.is_raw)
-        reader.head = (struct log_line){.sequel = LOG_SEQUEL_BARE, .pid = NULL_INT, .priority = NULL_INT};
+        reader.head =
+            (struct log_line){.sequel = LOG_SEQUEL_BARE, .pid = NULL_INT, .priority = NULL_INT};
     for (struct bytes line; importer_running(importer) && input_read_line(input, &line);)
         read_line(&reader, line);
     buffer_free(&reader.names);

@@ -88,7 +88,8 @@ static bool take_cpu(struct bytes *column, uint32_t *cpu) {
 static bool is_call(struct bytes body) {
     size_t open = bytes_find_char(body, '(');
     return bytes_starts_with(body, "}") ||
-           (open && open != NOT_FOUND && (bytes_contains(body, ");") || bytes_contains(body, ") {")));
+           (open && open != NOT_FOUND &&
+            (bytes_contains(body, ");") || bytes_contains(body, ") {")));
 }
 
 /* Each column is known by its form. A time in "us" that precedes the CPU is funcgraph-reltime's. */
@@ -135,12 +136,14 @@ static struct graph_thread *running_on(struct graph *graph, uint32_t cpu) {
     return index == NO_ROW ? add_thread(graph, cpu) : &graph->threads.items[index];
 }
 
-static void identify(struct graph *graph, struct graph_thread *thread, const struct ftrace_line *task) {
+static void identify(struct graph *graph, struct graph_thread *thread,
+                     const struct ftrace_line *task) {
     if (!thread || thread->tid != UNKNOWN_TID)
         return;
     thread->tid = task->tid;
     thread->name = trace_intern(graph->machine->trace, task->task);
-    key_map_put(&graph->by_tid, KEY(task->tid, task->tid ? 0 : task->cpu), thread - graph->threads.items);
+    key_map_put(&graph->by_tid, KEY(task->tid, task->tid ? 0 : task->cpu),
+                thread - graph->threads.items);
 }
 
 /* Makes the task the one that runs on its CPU. */
@@ -148,7 +151,8 @@ static struct graph_thread *switch_to(struct graph *graph, const struct ftrace_l
     row_id index = key_map_get_row(&graph->by_tid, KEY(task->tid, task->tid ? 0 : task->cpu));
     if (index != NO_ROW)
         map_put(&graph->running, task->cpu, index);
-    struct graph_thread *thread = index == NO_ROW ? add_thread(graph, task->cpu) : &graph->threads.items[index];
+    struct graph_thread *thread =
+        index == NO_ROW ? add_thread(graph, task->cpu) : &graph->threads.items[index];
     identify(graph, thread, task);
     return thread;
 }
@@ -177,8 +181,9 @@ static void end_call(struct graph_thread *thread, int64_t dur) {
 }
 
 static void read_call(struct graph *graph, const struct graph_line *line) {
-    struct graph_thread *thread = line->event.tid == UNKNOWN_TID ? running_on(graph, line->event.cpu)
-                                                                 : switch_to(graph, &line->event);
+    struct graph_thread *thread = line->event.tid == UNKNOWN_TID
+                                      ? running_on(graph, line->event.cpu)
+                                      : switch_to(graph, &line->event);
     if (!thread)
         return;
     bool returns = bytes_starts_with(line->body, "}");
@@ -210,7 +215,8 @@ static void lay_out(struct graph_thread *thread) {
     VEC(struct room) rooms = {0}; /* by depth: what is left for the calls there */
     for (size_t i = thread->ended.count; i-- > 0;) {
         struct call *call = &thread->ended.items[i];
-        while (rooms.count <= (size_t)call->depth + 1 && VEC_PUSH(&rooms, (struct room){0, INT64_MAX}))
+        while (rooms.count <= (size_t)call->depth + 1 &&
+               VEC_PUSH(&rooms, (struct room){0, INT64_MAX}))
             continue;
         if (rooms.count <= (size_t)call->depth + 1)
             break;

@@ -128,7 +128,8 @@ static void read_ftrace_line(struct text_reader *reader, struct bytes text) {
     if (reader->in_stack && read_frame(reader, text))
         return;
     if (bytes_starts_with(text, "#")) {
-        reader->is_graph |= bytes_contains(text, "function_graph") || bytes_contains(text, "FUNCTION CALLS");
+        reader->is_graph |=
+            bytes_contains(text, "function_graph") || bytes_contains(text, "FUNCTION CALLS");
         read_comment(machine, text);
         return;
     }
@@ -349,7 +350,8 @@ static void read_text(struct importer *importer, struct input *input) {
     end_stack(&reader);
     buffer_free(&reader.details);
     if (reader.section == SECTION_PLAIN && !reader.in_events)
-        stats_add(importer->host, &stat_systrace_parse_failure, NULL_INT, reader.lines_before_events);
+        stats_add(importer->host, &stat_systrace_parse_failure, NULL_INT,
+                  reader.lines_before_events);
     if (reader.section == SECTION_MARKUP && !reader.saw_data)
         error_set(importer->error, "it is an HTML page with no systrace data in it; if it is a "
                                    "download page, fetch the trace itself");
@@ -374,7 +376,8 @@ static enum format_match sniff(struct bytes head) {
         if (!is_text(text) || bytes_starts_with(text, "[{"))
             break;
         if (bytes_starts_with(text, "# tracer:") || bytes_is(text, "TRACE:") || starts_page(text) ||
-            (!bytes_starts_with(text, "{") && (ftrace_parse_line(text, &line) || function_graph_is_line(text))))
+            (!bytes_starts_with(text, "{") &&
+             (ftrace_parse_line(text, &line) || function_graph_is_line(text))))
             return MATCH_SPECIFIC;
     }
     return MATCH_NONE;

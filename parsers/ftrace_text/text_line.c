@@ -88,7 +88,8 @@ bool ftrace_parse_decimal(struct bytes text, int decimals, int64_t *number) {
 static bool is_function_call(struct bytes text) {
     struct bytes name = bytes_take_word(&text);
     for (size_t i = 0; i < name.size && name.data[i] != '('; i++)
-        if (!char_is_letter(name.data[i]) && !char_is_digit(name.data[i]) && !strchr("_.+/", name.data[i]))
+        if (!char_is_letter(name.data[i]) && !char_is_digit(name.data[i]) &&
+            !strchr("_.+/", name.data[i]))
             return false;
     return name.size && (!text.size || bytes_contains(text, " <-"));
 }
@@ -96,7 +97,8 @@ static bool is_function_call(struct bytes text) {
 bool ftrace_parse_body(struct bytes text, struct ftrace_line *line) {
     text = bytes_trim(text);
     size_t size = 0;
-    while (size < text.size && text.data[size] != ':' && text.data[size] != ' ' && text.data[size] != '(')
+    while (size < text.size && text.data[size] != ':' && text.data[size] != ' ' &&
+           text.data[size] != '(')
         size++;
     struct bytes rest = bytes_after(text, size);
     line->event = bytes_first(text, size);
@@ -106,7 +108,8 @@ bool ftrace_parse_body(struct bytes text, struct ftrace_line *line) {
     if (is_syscall || (size && bytes_take_prefix(&rest, ":"))) {
         line->details = bytes_trim(rest);
     } else if (bytes_starts_with(text, "<") && bytes_contains(text, "stack trace")) {
-        line->event = bytes_starts_with(text, "<user") ? BYTES("user_stack") : BYTES("kernel_stack");
+        line->event =
+            bytes_starts_with(text, "<user") ? BYTES("user_stack") : BYTES("kernel_stack");
         line->details = BYTES("");
     } else if (is_function_call(text)) {
         line->event = BYTES("function");
@@ -151,7 +154,8 @@ static enum ftrace_line_kind parse_event(struct bytes rest, struct ftrace_line *
 /* Takes digits off the front of `text`. */
 static bool take_cpu(struct bytes *text, uint32_t *cpu) {
     size_t size = 0;
-    for (*cpu = 0; size < text->size && char_is_digit(text->data[size]) && *cpu < CPUS_PER_MACHINE; size++)
+    for (*cpu = 0; size < text->size && char_is_digit(text->data[size]) && *cpu < CPUS_PER_MACHINE;
+         size++)
         *cpu = *cpu * 10 + (uint32_t)(text->data[size] - '0');
     *text = bytes_after(*text, size);
     return size && *cpu < CPUS_PER_MACHINE;
@@ -176,7 +180,8 @@ enum ftrace_line_kind ftrace_parse_line(struct bytes text, struct ftrace_line *l
     struct bytes prefix = bytes_first(text, LONGEST_PREFIX);
     enum ftrace_line_kind kind = FTRACE_NO_LINE;
     line->task_is_cut = false;
-    for (size_t at = 0, gap; !kind && (gap = bytes_find_char(bytes_after(prefix, at), '[')) != NOT_FOUND;) {
+    for (size_t at = 0, gap;
+         !kind && (gap = bytes_find_char(bytes_after(prefix, at), '[')) != NOT_FOUND;) {
         at += gap + 1;
         struct bytes rest = bytes_after(text, at);
         if (take_cpu(&rest, &line->cpu) && bytes_take_prefix(&rest, "]") &&

@@ -5,7 +5,8 @@
 
 DEFINE_STAT(flow_no_enclosing_slice, STAT_ERROR,
             "Flow events dropped for lying outside any slice.");
-DEFINE_STAT(flow_duplicate_id, STAT_ERROR, "Flows begun with an id that was in use.");
+DEFINE_STAT(flow_duplicate_id, STAT_INFO,
+            "Flows begun with the id of an earlier one, which ends there.");
 DEFINE_STAT(flow_step_without_start, STAT_INFO, "Flow steps whose flow had not begun.");
 DEFINE_STAT(flow_end_without_start, STAT_INFO, "Flow ends whose flow had not begun.");
 
@@ -20,9 +21,6 @@ typedef VEC(struct waiting_end) flow_list;
 /* Legacy flows are numbered from here, far from the counters and addresses that serve as other
  * flows' ids. */
 #define FIRST_LEGACY_FLOW UINT64_C(0x9000000000000000)
-
-/* Added to a flow's last slice once the flow has had an end. */
-#define HAS_ENDED ((int64_t)1 << 32)
 
 struct flow_tracker {
     struct map last_slices; /* by flow */
@@ -86,12 +84,6 @@ static void add_flow_link(struct importer *importer, uint64_t flow, row_id slice
             legacy_arg_set(tracker, importer->trace, tracker->legacy_names.items[number]));
 }
 
-static void mark_ended(struct flow_tracker *tracker, uint64_t flow) {
-    struct map_entry *entry = map_find(&tracker->last_slices, flow);
-    if (entry)
-        entry->number |= HAS_ENDED;
-}
-
 static bool is_in_slice(struct importer *importer, row_id slice) {
     if (slice == NO_ROW)
         stats_count(importer->host, &stat_flow_no_enclosing_slice);
@@ -117,10 +109,9 @@ static bool link_to_last(struct importer *importer, row_id slice, uint64_t flow,
 void flow_begin(struct importer *importer, row_id slice, uint64_t flow) {
     if (!is_in_slice(importer, slice))
         return;
-    if (map_get(&importer->flows->last_slices, flow, HAS_ENDED) < HAS_ENDED)
+    if (flow_is_active(importer, flow))
         stats_count(importer->host, &stat_flow_duplicate_id);
-    else
-        map_put(&importer->flows->last_slices, flow, slice);
+    map_put(&importer->flows->last_slices, flow, slice);
 }
 
 void flow_step(struct importer *importer, row_id slice, uint64_t flow) {
@@ -131,8 +122,6 @@ void flow_step(struct importer *importer, row_id slice, uint64_t flow) {
 void flow_end(struct importer *importer, row_id slice, uint64_t flow, bool close) {
     if (link_to_last(importer, slice, flow, &stat_flow_end_without_start) && close)
         map_remove(&importer->flows->last_slices, flow);
-    else
-        mark_ended(importer->flows, flow);
 }
 
 void flow_end_at_next_slice(struct importer *importer, row_id track, uint64_t flow) {
@@ -140,7 +129,6 @@ void flow_end_at_next_slice(struct importer *importer, row_id track, uint64_t fl
     if (track != NO_ROW && VEC_EXTEND(&tracker->waiting, (size_t)track + 1))
         VEC_PUSH(&tracker->waiting.items[track],
                  (struct waiting_end){flow, flow_last_slice(importer, flow)});
-    mark_ended(tracker, flow);
 }
 
 void flow_slice_began(struct importer *importer, row_id track, row_id slice) {

@@ -308,7 +308,8 @@ void text_events_queue(struct text_events *events, const struct ftrace_line *pri
     struct ftrace_line copy = *printed;
     const struct ftrace_line *line = &copy;
     struct queued_line head = {line->tid, line->pid, line->cpu,
-                               trace_intern(machine->trace, line->task), .task_is_cut = line->task_is_cut};
+                               trace_intern(machine->trace, line->task),
+                               .task_is_cut = line->task_is_cut};
     events->message.size = 0;
     head.is_named_syscall = text_syscall_rewrite(&copy, &events->message);
     const struct form *form = form_of(events, line->event);
@@ -363,7 +364,7 @@ static void deliver(void *context, int64_t ts, struct bytes payload) {
     if (head.pid != FTRACE_NO_PID)
         event.utid = thread_get_in_process(machine, head.tid, head.pid);
     thread_set_name(machine, event.utid, head.task,
- head.task_is_cut ? THREAD_NAME_OTHER : THREAD_NAME_KERNEL_EVENT);
+                    head.task_is_cut ? THREAD_NAME_OTHER : THREAD_NAME_KERNEL_EVENT);
     if (events->has_named_syscalls && event.kind && bytes_is(event.kind->name, "print"))
         text_syscall_end_write(&event);
     int64_t ucpu = machine_ucpu(machine, head.cpu);

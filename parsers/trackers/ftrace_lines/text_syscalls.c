@@ -56,12 +56,13 @@ void text_syscall_parse(const struct ftrace_event *event, struct bytes name, str
     bool enters = bytes_take_prefix(&name, ENTER);
     if (!enters)
         bytes_take_prefix(&name, EXIT);
-    struct slice_event slice = {event->ts, track_of_thread(event->machine, event->utid),
-                                .name = trace_intern_printf(event->trace, "sys_%.*s", BYTES_FORMAT(name)),
-                                .args = args};
+    struct slice_event slice = {
+        event->ts, track_of_thread(event->machine, event->utid),
+        .name = trace_intern_printf(event->trace, "sys_%.*s", BYTES_FORMAT(name)), .args = args};
     if (!enters)
         slice_end(event->importer, &slice);
-    else if (bytes_is(name, "rt_sigreturn") || bytes_is(name, "exit") || bytes_is(name, "exit_group"))
+    else if (bytes_is(name, "rt_sigreturn") || bytes_is(name, "exit") ||
+             bytes_is(name, "exit_group"))
         slice_complete(event->importer, &slice, 0); /* these never return */
     else
         slice_begin(event->importer, &slice);
