@@ -13,7 +13,7 @@
 /* A date may lie this far after the one that it should precede: clocks differ, and get set. */
 #define DATE_SLACK_NS (31 * NS_PER_DAY)
 /* No device has been up for this long, and no clock that has been set is this early. */
-#define LONGEST_UPTIME_NS (10 * 365 * NS_PER_DAY)
+#define LONGEST_UPTIME_NS (NS_PER_DAY * 365 * 10)
 
 enum {
     MOST_YEARS_BETWEEN_LEAPS = 8

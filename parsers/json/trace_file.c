@@ -148,7 +148,9 @@ static void read_documents(struct file *file) {
         int token = peek_token(file);
         if (token == END_OF_FILE)
             break;
-        if (token == '{') {
+        if (token == '`') { /* the fence of a block of Markdown, whose first line was a banner */
+            input_consume(file->input, 1);
+        } else if (token == '{') {
             read_object(file);
         } else if (expect(file, '[')) {
             input_consume(file->input, 1);

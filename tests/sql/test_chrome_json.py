@@ -36,12 +36,13 @@ def with_args(text):
         f"[{A}]\n[{B}]",
         f"[info] tracing...\ndone\n[{A},{B}]",
         f"{A}\n{B}\n",
+        f"```json\n[{A},{B}]\n```\n",
         f"\ufeff\r\n\r\n[\r\n{A},\r\n\r\n{B}\r\n]\r\n",
         f"[{A},{B}]".encode("utf-16"),
         gzip.compress(f"[{A},{B}]".encode(), mtime=0),
         f'{{"other": [{{"a": "]}}"}}], "traceEvents": [{B}, {A}], "displayTimeUnit": "ns"}}',
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_forms_of_file(recording):
     assert query(recording, SLICES) == BOTH
