@@ -9,26 +9,33 @@ SELECT CASE
   ELSE ifnull($name, '[unnamed]')
 END;
 
+-- A slice whose name is only a number, as a frame's is, goes by its track.
 CREATE PERFETTO TABLE _slice_totals(name STRING, dur LONG, self_dur LONG, count LONG) AS
 WITH own AS (
-  SELECT name, total(dur) AS dur, count(*) AS count FROM slice WHERE dur >= 0 GROUP BY name
+  SELECT track_id, name, total(dur) AS dur, count(*) AS count
+  FROM slice
+  WHERE dur >= 0
+  GROUP BY track_id, name
 ), nested AS (
-  SELECT parent.name, total(child.dur) AS dur
+  SELECT parent.track_id, parent.name, total(child.dur) AS dur
   FROM slice AS child
   CROSS JOIN slice AS parent ON parent.id = child.parent_id
   WHERE child.dur >= 0 AND parent.dur >= 0
-  GROUP BY parent.name
-), both AS (
-  SELECT name, dur, dur AS self_dur, count FROM own
+  GROUP BY parent.track_id, parent.name
+), parts AS (
+  SELECT track_id, name, dur, dur AS self_dur, count FROM own
   UNION ALL
-  SELECT name, 0, -dur, 0 FROM nested
+  SELECT track_id, name, 0, -dur, 0 FROM nested
 )
 SELECT
-  ifnull(android_standardize_slice_name(name), '[unnamed]'),
+  _lasting_slice_name(coalesce(
+    CASE WHEN parts.name GLOB '*[^0-9]*' THEN parts.name END, track.name, parts.name, '[unnamed]'
+  )),
   CAST(total(dur) AS INTEGER),
   CAST(total(self_dur) AS INTEGER),
   sum(count)
-FROM both
+FROM parts
+LEFT JOIN track ON track.id = track_id
 GROUP BY 1;
 
 -- By the scheduler's events; or, without those, by the timebase whose samples cover the most time.

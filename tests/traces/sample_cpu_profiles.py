@@ -67,7 +67,8 @@ WORK = [
 ]
 
 
-def photo_server():
+def photo_server(changes=None):
+    """`changes` gives other numbers of samples to stacks of the slice "resize"."""
     rng = random.Random(1)
     profiler = Profiler(binary="/usr/bin/photos")
     tree = process_tree(
@@ -82,6 +83,8 @@ def photo_server():
             khz = rng.choice([1_200_000, 2_400_000])
             events += [event(ts, 0, "cpu_frequency", state=khz, cpu_id=cpu), switch(ts, 0, tid)]
             for name, stacks in slices.items():
+                if changes and name == "resize":
+                    stacks = {**stacks, **changes}
                 events.append(mark(ts, tid, f"B|{pid}|{name}"))
                 for stack in rng.choices(list(stacks), stacks.values(), k=sum(stacks.values())):
                     packets.append(profiler.sample(ts + MS // 2, stack, pid, tid, cpu))
@@ -98,4 +101,12 @@ def go_profile():
     return pprof(measures, {"main;parse": (3, 30 * MS), "main;render": (1, 10 * MS)})
 
 
-FILES = {"cpu.pftrace": photo_server, "go.pprof": go_profile}
+def photo_server_after():
+    return photo_server({f"{REQUEST};resize;lanczos_columns": 2, f"{REQUEST};resize;sharpen": 11})
+
+
+FILES = {
+    "cpu.pftrace": photo_server,
+    "cpu_after.pftrace": photo_server_after,
+    "go.pprof": go_profile,
+}

@@ -188,8 +188,13 @@ static void add_node(const struct reader *reader, struct draft *draft) {
     if (VEC_PUSH(&profile->nodes, draft->node))
         map_put(&profile->by_id, (uint64_t)draft->node.id, (int64_t)profile->nodes.count - 1);
     struct json children = json_open(draft->child_ids);
-    JSON_FOR_EACH_ITEM (&children)
-        map_put(&profile->parents, (uint64_t)json_int(&children), draft->node.id);
+    JSON_FOR_EACH_ITEM (&children) {
+        int64_t child = json_int(&children);
+        if (child == NULL_INT)
+            stats_count(profile->machine, &stat_profile_malformed_entry);
+        else
+            map_put(&profile->parents, (uint64_t)child, draft->node.id);
+    }
 }
 
 static void read_node_list(const struct reader *reader, struct bytes text) {
