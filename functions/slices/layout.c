@@ -51,7 +51,7 @@ static void gather_boxes(struct table_call *call, const struct map *tracks, stru
             continue;
         int64_t ts = column_int(&slices->ts, slice);
         int64_t dur = column_int(&slices->dur, slice);
-        int64_t depth = max_int(column_int(&slices->depth, slice), 0);
+        int64_t depth = min_int(max_int(column_int(&slices->depth, slice), 0), slice);
         row_id number = map_get_row(&box_of_slice, column_row(&slices->parent_id, slice));
         if (number >= layout->boxes.count) {
             number = (row_id)layout->boxes.count;

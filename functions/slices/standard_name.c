@@ -3,12 +3,20 @@
  *     SELECT android_standardize_slice_name(name) AS kind, sum(dur) FROM slice GROUP BY kind;
  *
  * The first rule whose pattern fits the name rewrites it. If none does, its numbers become <num>.
+ * Most rules are never tried: they start with another character, or need one that the name lacks.
  */
 #include "functions/slices/standard_name.h"
+
+#include <limits.h>
+#include <pthread.h>
 
 #include "functions/function.h"
 
 #define ELIDED "<...>"
+
+enum {
+    SET_BITS = 64
+};
 
 typedef void (*rewriter)(struct bytes name, struct buffer *out);
 
@@ -236,17 +244,59 @@ static bool fits(const char *pattern, struct bytes name) {
     }
 }
 
-static const struct rule *first_fitting(const struct rule *rule, struct bytes name) {
-    for (; rule->pattern; rule++) {
-        char first = rule->pattern[0];
-        if ((first == name.data[0] || first == '*' || first == '#') && fits(rule->pattern, name))
-            return rule;
+/* A set of characters, in which those 64 apart share a bit. */
+static uint64_t characters_of(struct bytes text) {
+    uint64_t set = 0;
+    for (size_t i = 0; i < text.size; i++)
+        set |= 1ULL << ((uint8_t)text.data[i] % SET_BITS);
+    return set;
+}
+
+/* A list of rules, and what tells quickly that one cannot fit. */
+struct rule_index {
+    const struct rule *rules;
+    uint64_t by_first[UCHAR_MAX + 1]; /* a bit for each rule that a name may fit */
+    uint64_t needs[SET_BITS];         /* the characters of each rule's pattern */
+};
+
+_Static_assert(ARRAY_COUNT(general_rules) <= SET_BITS && ARRAY_COUNT(vsync_rules) <= SET_BITS,
+               "each rule has a bit");
+
+static struct rule_index general_index, vsync_index, other_index;
+
+static void index_rules(struct rule_index *index, const struct rule *rules) {
+    index->rules = rules;
+    for (size_t i = 0; rules[i].pattern; i++) {
+        const char *pattern = rules[i].pattern;
+        for (int c = 0; c <= UCHAR_MAX; c++)
+            if (*pattern == '*' || (*pattern == '#' ? char_is_digit((char)c) : *pattern == c))
+                index->by_first[c] |= 1ULL << i;
+        for (pattern += *pattern == '#'; *pattern; pattern++)
+            if (*pattern != '*')
+                index->needs[i] |= characters_of((struct bytes){pattern, 1});
+    }
+}
+
+static void index_all_rules(void) {
+    index_rules(&general_index, general_rules);
+    index_rules(&vsync_index, vsync_rules);
+    index_rules(&other_index, other_rules);
+}
+
+static const struct rule *first_fitting(const struct rule_index *index, struct bytes name,
+                                        uint64_t characters) {
+    for (uint64_t left = index->by_first[(uint8_t)name.data[0]]; left; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        if (!(index->needs[i] & ~characters) && fits(index->rules[i].pattern, name))
+            return &index->rules[i];
     }
     return NULL;
 }
 
-static bool mentions_vsync(struct bytes name) {
+static bool mentions_vsync(struct bytes name, uint64_t characters) {
     const struct bytes word = BYTES("vsync");
+    if (!(characters & characters_of(BYTES("vV"))) || !(characters & characters_of(BYTES("yY"))))
+        return false;
     for (size_t at = 0; at + word.size <= name.size; at++)
         if (char_to_lower(name.data[at]) == word.data[0] &&
             bytes_equal_ignoring_case((struct bytes){name.data + at, word.size}, word))
@@ -254,14 +304,27 @@ static bool mentions_vsync(struct bytes name) {
     return false;
 }
 
+static bool has_digit(struct bytes name) {
+    for (size_t at = 0; at < name.size; at++)
+        if (char_is_digit(name.data[at]))
+            return true;
+    return false;
+}
+
 struct bytes android_standard_slice_name(struct bytes name, struct buffer *scratch) {
+    static pthread_once_t indexed = PTHREAD_ONCE_INIT;
     if (!name.size)
         return name;
-    const struct rule *rule = first_fitting(general_rules, name);
+    pthread_once(&indexed, index_all_rules);
+    uint64_t characters = characters_of(name);
+    const struct rule *rule = first_fitting(&general_index, name, characters);
     if (!rule)
-        rule = first_fitting(mentions_vsync(name) ? vsync_rules : other_rules, name);
+        rule = first_fitting(mentions_vsync(name, characters) ? &vsync_index : &other_index, name,
+                             characters);
     if (rule && rule->replacement)
         return bytes_of(rule->replacement);
+    if (!rule && !has_digit(name))
+        return name;
     scratch->size = 0;
     (rule ? rule->rewrite : hide_numbers)(name, scratch);
     return buffer_bytes(scratch);
