@@ -41,7 +41,7 @@ SELECT
   sum(percentage_in_state) FILTER (WHERE state = 'R'),
   sum(percentage_in_state) FILTER (WHERE state = 'R+'),
   sum(percentage_in_state) FILTER (WHERE state = 'S'),
-  sum(percentage_in_state) FILTER (WHERE state = 'D'),
+  sum(percentage_in_state) FILTER (WHERE state GLOB 'D*'),
   100 * sum(time_in_state) FILTER (WHERE state GLOB '[IKNPTtWXxZ]') / total_runtime
 FROM sched_time_in_state_for_thread
 GROUP BY utid;

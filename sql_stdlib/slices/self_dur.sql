@@ -4,8 +4,10 @@
 CREATE PERFETTO TABLE slice_self_dur(
   -- The slice.
   id LONG,
-  -- What is left of its duration.
+  -- What is left of its duration; like dur, -1 for a slice that never ended.
   self_dur DURATION
 ) AS
-SELECT id, dur - ifnull((SELECT sum(child.dur) FROM slice AS child WHERE child.parent_id = s.id), 0)
+SELECT
+  id,
+  iif(dur = -1, -1, dur - ifnull((SELECT sum(max(dur, 0)) FROM slice WHERE parent_id = s.id), 0))
 FROM slice AS s;

@@ -50,7 +50,7 @@ CREATE PERFETTO TABLE android_jank_latency_cujs(
   LIKE android_jank_cuj(upid, process_name, cuj_slice_name, cuj_name, slice_id, ts, ts_end, dur),
   -- completed, canceled, timeout, or NULL if the platform did not mark its end.
   state STRING,
-  -- The thread that drew it. For a latency journey it is the upid, as in Perfetto.
+  -- The thread that drew it. For a latency journey, the main thread.
   ui_thread LONG,
   LIKE android_jank_cuj(layer_id, begin_vsync, end_vsync),
   -- jank or latency.
@@ -62,6 +62,8 @@ SELECT
 FROM (
   SELECT 'jank' AS kind, * FROM android_sysui_jank_cujs
   UNION ALL
-  SELECT 'latency', *, upid, NULL, NULL, NULL FROM android_sysui_latency_cujs
+  SELECT
+    'latency', *, (SELECT id FROM thread WHERE upid = own.upid AND is_main_thread), NULL, NULL, NULL
+  FROM android_sysui_latency_cujs AS own
 )
 WINDOW in_order AS (ORDER BY kind, cuj_id);

@@ -190,7 +190,7 @@ CREATE PERFETTO TABLE android_frames(
   ),
   -- How many slices it has in the actual timeline.
   actual_frame_timeline_count LONG,
-  -- Always 1: its layers share one deadline.
+  -- 1, since its layers share one deadline; 0 if the timeline lacks it.
   expected_frame_timeline_count LONG,
   -- How many DrawFrame slices it has.
   draw_frame_count LONG,
@@ -210,7 +210,7 @@ SELECT
   min(render_thread_utid),
   min(ui_thread_utid),
   count(DISTINCT actual_frame_timeline_id),
-  1,
+  count(expected_frame_timeline_id) > 0,
   count(DISTINCT draw_frame_id),
   upid,
   process_name

@@ -162,3 +162,19 @@ def test_mean_frequency_is_of_the_time_with_a_frequency(table):
     assert query(late_recording(), f"SELECT runtime, avg_freq FROM cpu_cycles{table}") == [
         (250, 2_000_000)
     ]
+
+
+def test_self_time_of_a_slice_that_never_ended_is_unknown():
+    phone = nameless()
+    phone.mark(10, APP, "B", "outer")
+    phone.slice(APP, 20, 50, "inner")
+    assert query(phone.trace(), "SELECT self_dur FROM slice_self_dur") == [(-1,), (30,)]
+
+
+def test_latency_journey_belongs_to_the_main_thread():
+    phone = nameless()
+    phone.slice(WORKER, 1, 2, "first")
+    phone.span(APP, 10, 20, "L<UNLOCK>")
+    assert query(
+        phone.trace(), "SELECT tid FROM android_jank_latency_cujs JOIN thread ON utid = ui_thread"
+    ) == [(APP,)]

@@ -175,3 +175,8 @@ def test_jank_in_a_trace_with_only_the_apps_own_slices():
         (APP, "B#2", "running", "measureAndLayout", 28),
         (APP, "TX - Main#5", "unknown", None, None),
     ]
+
+
+def test_the_catalog_finds_frames_under_jank():
+    found = query(None, "SELECT name FROM perfetto_catalog WHERE description LIKE '%jank%'")
+    assert {("android_frame_stats",), ("android_jank_causes",)} <= set(found)
