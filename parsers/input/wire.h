@@ -20,6 +20,8 @@ enum wire_type {
     WIRE_FIXED32 = 5
 };
 
+#define WIRE_TAG(number, type) ((number) << 3 | (type))
+
 struct wire_field {
     uint32_t number; /* 0 for a field that is absent */
     enum wire_type type;
@@ -66,13 +68,28 @@ static ALWAYS_INLINE bool wire_next(struct bytes *rest, struct wire_field *field
 
 /* The quick way to a varint field that is next in `rest`, if its tag is a single byte. */
 static ALWAYS_INLINE bool wire_take_varint(struct bytes *rest, uint32_t number, uint64_t *value) {
-    if (number >= 16 || !rest->size || (uint8_t)*rest->data != (number << 3 | WIRE_VARINT))
+    if (number >= 16 || !rest->size || (uint8_t)*rest->data != WIRE_TAG(number, WIRE_VARINT))
         return false;
     const char *end = rest->data + rest->size;
     const char *after = varint_read(rest->data + 1, end, value);
     if (after)
         *rest = (struct bytes){after, (size_t)(end - after)};
     return after;
+}
+
+/* The same for a string or a message. */
+static ALWAYS_INLINE bool wire_take_bytes(struct bytes *rest, uint32_t number,
+                                          struct bytes *bytes) {
+    if (number >= 16 || !rest->size || (uint8_t)*rest->data != WIRE_TAG(number, WIRE_BYTES))
+        return false;
+    const char *end = rest->data + rest->size;
+    uint64_t size;
+    const char *at = varint_read(rest->data + 1, end, &size);
+    if (UNLIKELY(!at || size > (size_t)(end - at)))
+        return false;
+    *bytes = (struct bytes){at, size};
+    *rest = (struct bytes){at + size, (size_t)(end - at) - size};
+    return true;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` is declared here. */

@@ -1,5 +1,6 @@
 /* Debug annotations: the named values, dictionaries and arrays that need no declared type. */
 #include "parsers/perfetto/args/arg_writer.h"
+#include "parsers/perfetto/packets/sequence.h"
 #include "protos/perfetto/packet.pb.h"
 #include "protos/perfetto/track_event/event.pb.h"
 
@@ -27,7 +28,9 @@ static ALWAYS_INLINE struct annotation open_annotation(struct bytes whole) {
         [DEBUG_ANNOTATION_DOUBLE_VALUE] = 7,      [DEBUG_ANNOTATION_INT_VALUE] = 8,
         [DEBUG_ANNOTATION_UINT_VALUE] = 9,        [DEBUG_ANNOTATION_BOOL_VALUE] = 10,
         [DEBUG_ANNOTATION_ARRAY_VALUES] = 11,     [DEBUG_ANNOTATION_DICT_ENTRIES] = 12};
-    struct annotation annotation = {whole};
+    struct annotation annotation = {whole, {DEBUG_ANNOTATION_NAME_IID}};
+    /* The SDK writes an interned name first. */
+    wire_take_varint(&whole, DEBUG_ANNOTATION_NAME_IID, &annotation.name.value);
     WIRE_FOR_EACH (field, whole) {
         if ((field.number == DEBUG_ANNOTATION_NAME_IID && field.value) ||
             (field.number == DEBUG_ANNOTATION_NAME && !annotation.name.value))
@@ -39,8 +42,8 @@ static ALWAYS_INLINE struct annotation open_annotation(struct bytes whole) {
     return annotation;
 }
 
-static enum outcome add(struct arg_writer *writer, struct arg_key key, enum arg_type type,
-                        uint64_t payload) {
+static ALWAYS_INLINE enum outcome add(struct arg_writer *writer, struct arg_key key,
+                                      enum arg_type type, uint64_t payload) {
     args_add(&writer->args, key, type, payload);
     return WRITTEN;
 }
@@ -188,10 +191,10 @@ static enum outcome write_item(struct arg_writer *writer, struct arg_key key, st
 static enum outcome write_entry(struct arg_writer *writer, struct arg_key parent,
                                 struct bytes entry) {
     struct annotation annotation = open_annotation(entry);
-    string_id name =
-        annotation.name.value
-            ? sequence_string(writer->state, INTERNED_DEBUG_ANNOTATION_NAMES, annotation.name.value)
-            : trace_intern(writer->trace, annotation.name.bytes);
+    string_id name = annotation.name.value
+                         ? sequence_frequent_string(writer->state, INTERNED_DEBUG_ANNOTATION_NAMES,
+                                                    annotation.name.value)
+                         : trace_intern(writer->trace, annotation.name.bytes);
     return name ? write_value(writer, arg_writer_member(writer, parent, name), &annotation)
                 : FAULTY;
 }

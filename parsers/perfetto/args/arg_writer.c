@@ -36,6 +36,7 @@ void arg_writer_destroy(void *state) {
     buffer_free(&writer->text);
     map_free(&writer->members);
     map_free(&writer->items);
+    VEC_FREE(&writer->locations);
     key_map_free(&writer->counters);
     map_free(&writer->special_fields);
 }
@@ -65,11 +66,8 @@ static string_id keep_key(struct arg_writer *writer, struct map *cache, uint64_t
     return key;
 }
 
-static string_id member_key(struct arg_writer *writer, string_id parent, string_id name) {
-    uint64_t parts = (uint64_t)parent << 32 | name;
-    const struct map_entry *known = map_find(&writer->members, parts);
-    if (LIKELY(known))
-        return (string_id)known->number;
+static __attribute__((noinline)) string_id
+make_member_key(struct arg_writer *writer, string_id parent, string_id name, uint64_t parts) {
     struct buffer *text = start_key(writer, parent);
     if (text->size)
         buffer_append_char(text, '.');
@@ -79,6 +77,13 @@ static string_id member_key(struct arg_writer *writer, string_id parent, string_
         if (strchr(".[]", text->data[i]))
             text->data[i] = '_';
     return keep_key(writer, &writer->members, parts);
+}
+
+static ALWAYS_INLINE string_id member_key(struct arg_writer *writer, string_id parent,
+                                          string_id name) {
+    uint64_t parts = (uint64_t)parent << 32 | name;
+    const struct map_entry *known = map_find(&writer->members, parts);
+    return LIKELY(known) ? (string_id)known->number : make_member_key(writer, parent, name, parts);
 }
 
 struct arg_key arg_writer_member(struct arg_writer *writer, struct arg_key parent, string_id name) {
@@ -144,14 +149,10 @@ static string_id location_key(struct arg_writer *writer, string_id prefix, const
     return member_key(writer, prefix, trace_intern_text(writer->trace, name));
 }
 
-bool arg_writer_location(struct arg_writer *writer, const char *prefix, uint64_t iid,
-                         enum location_style style) {
-    const struct interned *location =
-        sequence_interned(writer->state, INTERNED_SOURCE_LOCATIONS, iid);
-    if (!location)
-        return false;
+static void write_location(struct arg_writer *writer, const char *prefix, struct bytes message,
+                           enum location_style style) {
     struct wire_field fields[SOURCE_LOCATION_FIELD_LIMIT];
-    wire_index(location->message, fields, SOURCE_LOCATION_FIELD_LIMIT);
+    wire_index(message, fields, SOURCE_LOCATION_FIELD_LIMIT);
     struct buffer *path = start_key(writer, NULL_STRING);
     buffer_append(path, fields[SOURCE_LOCATION_FILE_NAME].bytes);
     for (size_t i = 0; style != LOCATION_OF_LOG && i < path->size; i++)
@@ -166,5 +167,29 @@ bool arg_writer_location(struct arg_writer *writer, const char *prefix, uint64_t
         args_add(&writer->args, (struct arg_key){location_key(writer, parent, "line_number")},
                  style == LOCATION_OF_EVENT ? ARG_UINT : ARG_INT,
                  wire_uint32(fields[SOURCE_LOCATION_LINE_NUMBER]));
+}
+
+/* Each task of Chrome's has a location, so the args of each are made once and then copied. */
+bool arg_writer_location(struct arg_writer *writer, const char *prefix, uint64_t iid,
+                         enum location_style style) {
+    struct interned *location = sequence_interned(writer->state, INTERNED_SOURCE_LOCATIONS, iid);
+    if (!location)
+        return false;
+    struct buffer *packed = &writer->args.packed;
+    const struct location_args *known = (uint64_t)location->memo < writer->locations.count
+                                            ? &writer->locations.items[location->memo]
+                                            : NULL;
+    if (LIKELY(known && known->location == location && known->prefix == prefix)) {
+        buffer_append(packed, known->packed);
+        return true;
+    }
+    size_t start = packed->size;
+    write_location(writer, prefix, location->message, style);
+    if (location->memo == NULL_INT &&
+        VEC_PUSH(&writer->locations,
+                 (struct location_args){location, prefix,
+                                        arena_copy(&writer->machine->importer->arena,
+                                                   bytes_after(buffer_bytes(packed), start))}))
+        location->memo = (int64_t)writer->locations.count - 1;
     return true;
 }

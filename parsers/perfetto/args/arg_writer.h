@@ -10,6 +10,13 @@ enum {
     MAX_ARG_DEPTH = 256 /* of annotations and messages inside each other */
 };
 
+/* The args that a location gave under the first prefix that it was used with. */
+struct location_args {
+    const struct interned *location;
+    const char *prefix;
+    struct bytes packed;
+};
+
 struct arg_writer {
     struct machine *machine;
     struct trace *trace;
@@ -25,7 +32,8 @@ struct arg_writer {
     struct map members, items; /* from a key and a name or index to the longer key */
     struct key_map counters;   /* of arrays and repeated fields; stale ones are dropped in bulk */
     uint64_t event_serial, message_serial;
-    struct map special_fields; /* by flat key */
+    VEC(struct location_args) locations; /* by memo */
+    struct map special_fields;           /* by flat key */
     struct type_pool *types;
     const struct proto_type *event_type, *annotation_type;
     string_id debug_key;
@@ -60,7 +68,7 @@ static inline void arg_writer_text(struct arg_writer *writer, struct arg_key key
 void arg_writer_json(struct arg_writer *writer, struct arg_key key, struct bytes json);
 
 /* `prefix` + ".file_name", ".function_name" and ".line_number", from an interned SourceLocation.
- * False if there is none with that iid. */
+ * False if there is none with that iid. `prefix` is static, and always goes with one style. */
 enum location_style {
     LOCATION_OF_EVENT, /* forward slashes, and always a line */
     LOCATION_OF_FIELD, /* forward slashes, and a line if it has one */

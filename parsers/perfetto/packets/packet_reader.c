@@ -191,30 +191,51 @@ static ALWAYS_INLINE bool take_envelope_field(struct envelope *envelope, struct 
     }
 }
 
-/* The quick way to one of the numbers that most packets have. */
-static ALWAYS_INLINE bool take_number(struct envelope *envelope, struct bytes *rest,
-                                      uint32_t number) {
-    struct wire_field field = {number};
-    return wire_take_varint(rest, number, &field.value) && take_envelope_field(envelope, field);
-}
-
-static ALWAYS_INLINE bool open_envelope(struct bytes whole, struct envelope *envelope) {
+static bool open_envelope(struct bytes whole, struct envelope *envelope) {
     *envelope = (struct envelope){.whole = whole};
-    while (whole.size) {
-        struct wire_field field;
-        if (take_number(envelope, &whole, PACKET_TIMESTAMP) ||
-            take_number(envelope, &whole, PACKET_SEQUENCE_FLAGS) ||
-            take_number(envelope, &whole, PACKET_TRUSTED_PACKET_SEQUENCE_ID) ||
-            take_number(envelope, &whole, PACKET_TRUSTED_UID))
-            continue;
-        if (!wire_next(&whole, &field))
-            return false;
+    for (struct wire_field field; wire_next(&whole, &field);) {
         if (!take_envelope_field(envelope, field)) {
             envelope->data = field;
             envelope->data_count++;
         }
     }
-    return true;
+    return !whole.size;
+}
+
+/* The same for the packets that most traces are made of: one field that has a handler, and nothing
+ * that changes the sequence's state. False for any other. */
+static ALWAYS_INLINE bool open_usual_envelope(const struct packet_reader *reader,
+                                              struct bytes whole, struct envelope *envelope) {
+    const char *at = whole.data;
+    const char *end = bytes_end(whole);
+    while (at && at < end) {
+        uint64_t tag = (uint8_t)*at;
+        uint64_t value = 0;
+        at = LIKELY(tag < 0x80) ? at + 1 : varint_read(at, end, &tag);
+        if (UNLIKELY(!at || !(at = varint_read(at, end, &value))))
+            return false;
+        if (tag == WIRE_TAG(PACKET_TIMESTAMP, WIRE_VARINT)) {
+            envelope->timestamp = max_int((int64_t)value, -INT64_MAX);
+            envelope->has_timestamp = true;
+        } else if (tag == WIRE_TAG(PACKET_TRUSTED_PACKET_SEQUENCE_ID, WIRE_VARINT)) {
+            envelope->sequence_id = (uint32_t)value;
+        } else if (tag == WIRE_TAG(PACKET_SEQUENCE_FLAGS, WIRE_VARINT)) {
+            envelope->flags |= (uint32_t)value;
+        } else if ((tag & 7) == WIRE_BYTES) {
+            if (envelope->data_count++ || value > (size_t)(end - at) || tag > UINT32_MAX ||
+                !first_route(reader, (uint32_t)(tag >> 3)))
+                return false;
+            envelope->data = (struct wire_field){(uint32_t)(tag >> 3), WIRE_BYTES, 0, {at, value}};
+            at += value;
+        } else if (tag == WIRE_TAG(PACKET_TRUSTED_PID, WIRE_VARINT)) {
+            envelope->trusted_pid = (int32_t)(uint32_t)value;
+        } else if (tag == WIRE_TAG(PACKET_TIMESTAMP_CLOCK_ID, WIRE_VARINT)) {
+            envelope->clock_id = (uint32_t)value;
+        } else if (tag != WIRE_TAG(PACKET_TRUSTED_UID, WIRE_VARINT)) {
+            return false;
+        }
+    }
+    return envelope->data_count && !(envelope->flags & SEQUENCE_STATE_CLEARED);
 }
 
 static void count_unhandled(struct machine *machine, uint32_t field) {
@@ -350,8 +371,8 @@ static void update_state(struct sequence *sequence, const struct envelope *envel
                            sequence->id);
 }
 
-static ALWAYS_INLINE struct sequence *enter_sequence(struct packet_reader *reader,
-                                                     const struct envelope *envelope) {
+static struct sequence *enter_sequence(struct packet_reader *reader,
+                                       const struct envelope *envelope) {
     struct sequences *group = reader->recent;
     if (UNLIKELY(envelope->machine_id != group->machine->raw_id)) {
         group = switch_machine(reader, envelope->machine_id);
@@ -374,12 +395,11 @@ static bool is_outside_time(uint32_t field) {
            field == PACKET_SERVICE_EVENT || field == PACKET_EXTENSION_DESCRIPTOR;
 }
 
-static void wait_for_clock(struct packet_reader *reader, const struct envelope *envelope,
+static void wait_for_clock(struct packet_reader *reader, struct bytes whole,
                            struct sequence *sequence, int64_t ns) {
     VEC_PUSH(&reader->waiting,
-             (struct waiting_packet){arena_copy(&reader->waiting_bytes, envelope->whole),
-                                     sequence->state, sequence->clock, ns,
-                                     clock_is_defined(sequence->clock)});
+             (struct waiting_packet){arena_copy(&reader->waiting_bytes, whole), sequence->state,
+                                     sequence->clock, ns, clock_is_defined(sequence->clock)});
 }
 
 /* False if the packet has to wait for the end of the file. */
@@ -409,7 +429,7 @@ static ALWAYS_INLINE bool convert_timestamp(struct packet_reader *reader,
     int64_t ns = clock_advance(sequence->clock, envelope->timestamp);
     if (LIKELY(clock_convert(sequence->clock, ns, ts)) || is_chrome)
         return true;
-    wait_for_clock(reader, envelope, sequence, ns);
+    wait_for_clock(reader, envelope->whole, sequence, ns);
     return false;
 }
 
@@ -460,7 +480,8 @@ static void read_compressed(struct packet_reader *reader, struct wire_field fiel
     input_close(&plain);
 }
 
-static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
+static __attribute__((noinline)) void read_any_packet(struct packet_reader *reader,
+                                                      struct bytes whole) {
     struct envelope envelope;
     if (UNLIKELY(!open_envelope(whole, &envelope))) {
         stats_count(reader->importer->host, &stat_trace_corrupt);
@@ -474,6 +495,21 @@ static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes
     }
 }
 
+static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
+    struct envelope envelope = {.whole = whole};
+    struct sequences *group = reader->recent;
+    if (UNLIKELY(group->machine->raw_id || !open_usual_envelope(reader, whole, &envelope))) {
+        read_any_packet(reader, whole);
+        return;
+    }
+    reader->host_is_taken = true;
+    struct sequence *sequence = group->recent;
+    if (!sequence || sequence->id != envelope.sequence_id)
+        sequence = sequence_find(group, envelope.sequence_id);
+    if (LIKELY(sequence))
+        read_data(reader, &envelope, sequence);
+}
+
 static const struct stat_def *read_packets(struct packet_reader *reader, struct input *input) {
     struct importer *importer = reader->importer;
     struct packet_chunks *chunks = packet_chunks_open(importer, input);
@@ -484,9 +520,14 @@ static const struct stat_def *read_packets(struct packet_reader *reader, struct 
     while (importer_running(importer) && (reader->chunk = packet_chunks_take(chunks))) {
         reader->next_digest = 0;
         struct bytes rest = reader->chunk->fields;
-        for (struct wire_field field; importer_running(importer) && wire_next(&rest, &field);)
+        while (importer_running(importer)) {
+            struct wire_field field = {TRACE_PACKET};
+            if (UNLIKELY(!wire_take_bytes(&rest, TRACE_PACKET, &field.bytes)) &&
+                !wire_next(&rest, &field))
+                break;
             if (LIKELY(field.number == TRACE_PACKET))
                 read_packet(reader, field.bytes);
+        }
     }
     reader->chunk = outer_chunk;
     reader->next_digest = outer_digest;

@@ -74,8 +74,6 @@ static void begin_empty_state(struct sequence *sequence, bool valid) {
 }
 
 struct sequence *sequence_find(struct sequences *group, uint32_t id) {
-    if (LIKELY(group->recent && group->recent->id == id))
-        return group->recent;
     struct sequence *sequence = map_get_pointer(&group->by_id, id);
     if (UNLIKELY(!sequence)) {
         sequence = arena_alloc(&group->machine->importer->arena, sizeof *sequence);
@@ -149,8 +147,7 @@ void sequence_prefetch(const struct sequence_state *state, uint32_t field, uint6
     map_prefetch(&state->incremental->interned, short_key(field, iid));
 }
 
-static __attribute__((noinline)) string_id find_string(struct sequence_state *state, uint32_t field,
-                                                       uint64_t iid) {
+string_id sequence_string(struct sequence_state *state, uint32_t field, uint64_t iid) {
     struct incremental_state *incremental = state->incremental;
     struct interned *entry = sequence_interned(state, field, iid);
     if (!entry)
@@ -162,14 +159,6 @@ static __attribute__((noinline)) string_id find_string(struct sequence_state *st
         VEC_EXTEND(&incremental->strings[field], iid + 1))
         incremental->strings[field].items[iid] = (string_id)entry->memo;
     return (string_id)entry->memo;
-}
-
-string_id sequence_string(struct sequence_state *state, uint32_t field, uint64_t iid) {
-    const struct incremental_state *incremental = state->incremental;
-    string_id known = field < FIELDS_WITH_KNOWN_STRINGS && iid < incremental->strings[field].count
-                          ? incremental->strings[field].items[iid]
-                          : NULL_STRING;
-    return LIKELY(known) ? known : find_string(state, field, iid);
 }
 
 struct bytes sequence_defaults(const struct sequence_state *state) {

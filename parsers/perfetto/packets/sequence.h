@@ -63,6 +63,16 @@ extern const struct component sequences_component;
 /* Added on first mention. NULL if memory runs out. */
 MUST_CHECK struct sequence *sequence_find(struct sequences *group, uint32_t id);
 
+/* sequence_string, for a field below FIELDS_WITH_KNOWN_STRINGS. */
+static ALWAYS_INLINE string_id sequence_frequent_string(struct sequence_state *state,
+                                                        uint32_t field, uint64_t iid) {
+    const struct incremental_state *incremental = state->incremental;
+    string_id known = iid < incremental->strings[field].count
+                          ? incremental->strings[field].items[iid]
+                          : NULL_STRING;
+    return LIKELY(known) ? known : sequence_string(state, field, iid);
+}
+
 void sequence_clear(struct sequence *sequence);
 void sequence_lose_packets(struct sequence *sequence);
 void sequence_set_defaults(struct sequence *sequence, struct bytes defaults);

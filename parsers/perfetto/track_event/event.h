@@ -1,8 +1,8 @@
 /* One track event, on its way from the packet to the tables.
  *
  * The reader sees it in file order. It settles what depends on the events before it on the same
- * sequence (deltas and incremental counters), and queues the results with the event's own bytes.
- * The parser gets both in time order, and finds the track, the names and the args.
+ * sequence (names, deltas and incremental counters), and queues the results with the fields that
+ * are left. The parser gets both in time order, and finds the track and the args.
  */
 #ifndef PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
 #define PARSERS_PERFETTO_TRACK_EVENT_EVENT_H
@@ -23,6 +23,8 @@ struct event_context {
     struct event_importer *importer;
     struct bytes defaults; /* TrackEventDefaults */
     struct wire_field default_track;
+    const struct described_track *track; /* that one, once an event has been delivered to it */
+    struct sorter_stream *stream;
     uint32_t index;
 };
 
@@ -50,8 +52,13 @@ struct counter_reading {
 
 struct event {
     const struct event_context *context;
-    struct bytes whole;
+    struct bytes whole;     /* for the parser, only what was `unsettled` for the reader */
+    struct bytes unsettled; /* from the first field that the parser needs to the last */
     int64_t ts;
+    enum event_type type;            /* 0 if it has none */
+    uint64_t uuid;                   /* of its track */
+    bool names_track;                /* that is its own choice, and not the sequence's default */
+    struct slice_event slice;        /* the reader sets its name and category */
     int64_t thread_ts, instructions; /* NULL_INT if unknown */
     struct counter_reading reading;  /* of a counter event */
     size_t extra_count;
@@ -60,7 +67,6 @@ struct event {
     struct event_fields fields;
 
     /* The parser sets the rest. */
-    struct slice_event slice;
     struct described_track *track; /* NULL if it goes on its thread's own track */
     row_id utid, upid;
     row_id writer_utid; /* the thread that wrote it, if it lies on no track of that thread */
@@ -73,16 +79,33 @@ struct event {
 static ALWAYS_INLINE void event_decode(struct event *event, struct bytes whole) {
     uint64_t present = 0;
     uint64_t repeated = 0;
+    const char *first = NULL;
+    const char *last = NULL;
     event->whole = whole;
-    WIRE_FOR_EACH (field, whole) {
+    while (whole.size) {
+        const char *start = whole.data;
+        uint8_t tag = (uint8_t)*start;
+        struct wire_field field = {tag >> 3};
+        /* Most fields are a small number under a small tag. */
+        if (!(tag & (0x80 | 7)) && tag && whole.size > 1 && (uint8_t)start[1] < 0x80) {
+            field.value = (uint8_t)start[1];
+            whole = (struct bytes){start + 2, whole.size - 2};
+        } else if (!wire_next(&whole, &field)) {
+            break;
+        }
         uint32_t number =
             field.number < TRACK_EVENT_FIELD_LIMIT ? field.number : TRACK_EVENT_FIELD_LIMIT;
         repeated |= present & EVENT_BIT(number);
         present |= EVENT_BIT(number);
         event->fields.by_number[number] = field;
+        if (EVENT_BIT(number) & ~EVENT_SETTLED_FIELDS) {
+            first = first ? first : start;
+            last = whole.data;
+        }
     }
     event->fields.present = present;
     event->fields.repeated = repeated;
+    event->unsettled = (struct bytes){first, first ? (size_t)(last - first) : 0};
 }
 
 static ALWAYS_INLINE bool event_has(const struct event *event, uint32_t number) {
@@ -94,17 +117,14 @@ static ALWAYS_INLINE struct wire_field event_get(const struct event *event, uint
     return event_has(event, number) ? event->fields.by_number[number] : (struct wire_field){0};
 }
 
-static ALWAYS_INLINE struct wire_field event_track_uuid(const struct event *event) {
-    return event_has(event, TRACK_EVENT_TRACK_UUID)
-               ? event->fields.by_number[TRACK_EVENT_TRACK_UUID]
-               : event->context->default_track;
-}
-
 /* Only in the parser. */
 static ALWAYS_INLINE struct wire_field event_legacy(const struct event *event, uint32_t number) {
     return event_has(event, TRACK_EVENT_LEGACY_EVENT) ? event->legacy[number]
                                                       : (struct wire_field){0};
 }
+
+/* Sets the name and the category. False if the sequence has not interned the name. */
+bool event_find_names(struct event *event);
 
 /* Puts an event in the tables, given what the reader settled. */
 void event_parse(struct event *event);

@@ -13,6 +13,11 @@ enum {
     PRIORITY_FATAL = 7,
 };
 
+#define STANDARD_FIELDS                                                                   \
+    (EVENT_BIT(TRACK_EVENT_SOURCE_LOCATION_IID) | EVENT_BIT(TRACK_EVENT_TASK_EXECUTION) | \
+     EVENT_BIT(TRACK_EVENT_LOG_MESSAGE) |                                                 \
+     EVENT_BITS(TRACK_EVENT_CORRELATION_ID, TRACK_EVENT_CALLSTACK_IID))
+
 #define WRITER_KEY "legacy_event.passthrough_utid"
 
 static string_id key_of(struct arg_writer *writer, const char *text) {
@@ -124,7 +129,7 @@ void event_write_args(struct event *event, const struct args *earlier) {
     struct arg_writer *writer = &event->context->importer->writer;
     arg_writer_start(writer, event->context->state, event->ts, earlier);
     event->slice.args = &writer->args;
-    int faults = write_standard_fields(writer, event);
+    int faults = event->fields.present & STANDARD_FIELDS ? write_standard_fields(writer, event) : 0;
     if (event->async_id != NULL_INT)
         args_add_int(&writer->args, key_of(writer, "legacy_trace_source_id"), event->async_id);
     if (event->fields.present & EVENT_TYPED_FIELDS)

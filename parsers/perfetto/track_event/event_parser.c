@@ -23,52 +23,6 @@ static ALWAYS_INLINE struct machine *machine_of(const struct event *event) {
     return event->context->state->machine;
 }
 
-static string_id join_categories(const struct event *event) {
-    struct sequence_state *state = event->context->state;
-    struct trace *trace = state->machine->trace;
-    struct buffer *text = &event->context->importer->writer.text;
-    text->size = 0;
-    uint64_t iid;
-    for (struct wire_numbers iids = {event->whole, TRACK_EVENT_CATEGORY_IIDS};
-         wire_next_number(&iids, &iid);) {
-        string_id category = sequence_string(state, INTERNED_EVENT_CATEGORIES, iid);
-        if (category)
-            append_category(text, trace_text(trace, category));
-    }
-    WIRE_FOR_EACH (field, event->whole)
-        if (field.number == TRACK_EVENT_CATEGORIES)
-            append_category(text, field.bytes);
-    return text->size ? trace_intern(trace, buffer_bytes(text)) : NULL_STRING;
-}
-
-static ALWAYS_INLINE string_id category_of(const struct event *event) {
-    const uint64_t both = EVENT_BIT(TRACK_EVENT_CATEGORY_IIDS) | EVENT_BIT(TRACK_EVENT_CATEGORIES);
-    uint64_t present = event->fields.present & both;
-    if (!present)
-        return NULL_STRING;
-    struct sequence_state *state = event->context->state;
-    struct wire_field iid = event_get(event, TRACK_EVENT_CATEGORY_IIDS);
-    if (UNLIKELY(present == both || (event->fields.repeated & both) || iid.bytes.data))
-        return join_categories(event);
-    if (!iid.number)
-        return trace_intern(state->machine->trace, event_get(event, TRACK_EVENT_CATEGORIES).bytes);
-    string_id category = sequence_string(state, INTERNED_EVENT_CATEGORIES, iid.value);
-    return LIKELY(category)
-               ? category
-               : trace_intern_printf(state->machine->trace, "unknown(%" PRIu64 ")", iid.value);
-}
-
-static ALWAYS_INLINE string_id name_of(const struct event *event) {
-    uint64_t iid = event_get(event, TRACK_EVENT_NAME_IID).value;
-    if (!iid)
-        iid = event_legacy(event, LEGACY_NAME_IID).value;
-    if (iid)
-        return sequence_string(event->context->state, INTERNED_EVENT_NAMES, iid);
-    return event_has(event, TRACK_EVENT_NAME)
-               ? trace_intern(machine_of(event)->trace, event_get(event, TRACK_EVENT_NAME).bytes)
-               : NULL_STRING;
-}
-
 static ALWAYS_INLINE row_id process_of(const struct event *event, row_id utid) {
     return column_row(&thread_table(machine_of(event)->trace)->upid, utid);
 }
@@ -78,8 +32,7 @@ static bool find_implied_owner(struct event *event) {
     struct writer_thread thread = writer_thread(event->context->state);
     bool overridden = event_has(event, TRACK_EVENT_LEGACY_EVENT) &&
                       legacy_override_thread(event, &thread.pid, &thread.tid);
-    bool asks_for_track =
-        event_has(event, TRACK_EVENT_TRACK_UUID) && event_has(event, TRACK_EVENT_TYPE);
+    bool asks_for_track = event->names_track && event->type;
     if (!overridden && (!thread.known || asks_for_track)) {
         event->track = tracks_resolve(event->context->importer->tracks, 0);
         return event->track;
@@ -97,7 +50,7 @@ static bool find_implied_owner(struct event *event) {
 }
 
 static ALWAYS_INLINE bool find_owner(struct event *event) {
-    uint64_t uuid = event_track_uuid(event).value;
+    uint64_t uuid = event->uuid;
     if (!uuid)
         return find_implied_owner(event);
     const struct described_track *track = event->track =
@@ -186,7 +139,7 @@ static void link_callstack(const struct event *event, row_id slice) {
     struct _track_event_callstacks_table *table =
         _track_event_callstacks_table(machine_of(event)->trace);
     row_id row = table_add_row(&table->base);
-    bool is_end = event_get(event, TRACK_EVENT_TYPE).value == EVENT_TYPE_END;
+    bool is_end = event->type == EVENT_TYPE_END;
     column_set_row(&table->slice_id, row, slice);
     column_set_row(&table->track_id, row, event->slice.track);
     column_set_row(is_end ? &table->end_callsite_id : &table->callsite_id, row, event->callsite);
@@ -303,7 +256,7 @@ static bool parse_state(struct event *event) {
 }
 
 static ALWAYS_INLINE bool parse(struct event *event) {
-    uint64_t type = event_get(event, TRACK_EVENT_TYPE).value;
+    enum event_type type = event->type;
     bool has_phase = event_legacy(event, LEGACY_PHASE).number;
     if ((!type && !has_phase) || !find_owner(event))
         return false;
@@ -330,7 +283,6 @@ void event_parse(struct event *event) {
     if (event_has(event, TRACK_EVENT_LEGACY_EVENT))
         wire_index(event_get(event, TRACK_EVENT_LEGACY_EVENT).bytes, event->legacy,
                    LEGACY_FIELD_LIMIT);
-    event->slice = (struct slice_event){event->ts, NO_ROW, category_of(event), name_of(event)};
     event->track = NULL;
     event->utid = event->upid = event->writer_utid = event->callsite = NO_ROW;
     event->async_id = NULL_INT;

@@ -1,42 +1,18 @@
-/* Track events in file order. A queued event is
- *
- *     context, parts, [thread time], [instructions], [reading], extra readings..., the TrackEvent
- *
- * where the context's index and the integers are varints, and `parts` is a byte. A reading is a
- * counter's uuid and its value, and with PART_TOTALS its total too.
- */
+/* Track events in file order: settles what depends on the earlier packets of their sequence. */
 #include "parsers/perfetto/packets/writer_state.h"
-#include "parsers/perfetto/track_event/event.h"
+#include "parsers/perfetto/track_event/event_queue.h"
 #include "parsers/trackers/stacks/v8_profile.h"
 #include "protos/perfetto/packet.pb.h"
 
 enum {
-    PART_THREAD_TS = 1,
-    PART_INSTRUCTIONS = 2,
-    PART_VALUE = 4,
-    PART_TOTALS = 8,
-    PART_EXTRAS_SHIFT = 4,
-    LONGEST_HEAD = 1 + (3 + 3 * (1 + MAX_EXTRA_COUNTERS)) * VARINT_MAX_SIZE,
-};
-
-enum {
     PHASE_SAMPLES = 'P',
 };
-
-#define OLD_TIME_FIELDS \
-    (EVENT_BIT(TRACK_EVENT_TIMESTAMP_DELTA_US) | EVENT_BIT(TRACK_EVENT_TIMESTAMP_ABSOLUTE_US))
-#define RUNNING_FIELDS                                       \
-    (EVENT_BIT(TRACK_EVENT_THREAD_TIME_DELTA_US) |           \
-     EVENT_BIT(TRACK_EVENT_THREAD_TIME_ABSOLUTE_US) |        \
-     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_DELTA) | \
-     EVENT_BIT(TRACK_EVENT_THREAD_INSTRUCTION_COUNT_ABSOLUTE))
 
 #define DEFINE_DROP(id, what, ...) \
     DEFINE_STAT(track_event_##id, STAT_ERROR, "Track events dropped because " what, __VA_ARGS__)
 #define DEFINE_EXTRA_DROP(id, what, ...)                    \
     DEFINE_STAT(track_event_extra_counter_##id, STAT_ERROR, \
                 "Extra counter values dropped because " what, __VA_ARGS__)
-#define COUNTER_ADVICE "Write a descriptor for each counter, and again after clearing the state."
 
 DEFINE_DROP(missing_sequence_id, "they have no trusted_packet_sequence_id.",
             .advice = "Give each writer's packets a trusted_packet_sequence_id.");
@@ -49,9 +25,6 @@ DEFINE_DROP(state_missing_track_uuid, "they are states without a track.",
             .advice = "Set track_uuid in the event, or in the sequence's defaults.");
 DEFINE_DROP(counter_missing_value, "they are of type counter and have no value.",
             .advice = "Set counter_value or double_counter_value.");
-DEFINE_DROP(counter_invalid_track_uuid, "their track is not a known counter.",
-            .advice = COUNTER_ADVICE);
-DEFINE_EXTRA_DROP(invalid_track, "their track is not a known counter.", .advice = COUNTER_ADVICE);
 DEFINE_EXTRA_DROP(missing_track_uuids, "their event lists no tracks for them.",
                   .advice = "List the tracks in the event, or in the sequence's defaults.");
 DEFINE_EXTRA_DROP(track_uuid_mismatch, "their event lists too few tracks.",
@@ -68,86 +41,11 @@ DEFINE_BASELESS(timestamp, "time");
 DEFINE_BASELESS(thread_time, "thread time");
 DEFINE_BASELESS(thread_instruction, "instruction count");
 
-static ALWAYS_INLINE double take_real(const char **at) {
-    double real;
-    memcpy(&real, *at, sizeof real);
-    *at += sizeof real;
-    return real;
-}
-
-/* Applies the counter's descriptor, which holds for the whole trace wherever it is in the file. */
-static ALWAYS_INLINE bool take_reading(const struct event_importer *importer, const char **at,
-                                       unsigned parts, struct counter_reading *reading,
-                                       const struct stat_def *if_unknown) {
-    reading->uuid = varint_take(at);
-    reading->value = take_real(at);
-    reading->total = parts & PART_TOTALS ? take_real(at) : reading->value;
-    const struct described_track *track = tracks_find(importer->tracks, reading->uuid);
-    if (UNLIKELY(!track || track->about.events != TRACK_OF_COUNTERS)) {
-        log_track_fault(importer->machine, if_unknown, reading->uuid);
-        return false;
-    }
-    if (track->about.counter.incremental)
-        reading->value = reading->total;
-    if (track->about.counter.multiplier > 0)
-        reading->value *= (double)track->about.counter.multiplier;
-    return true;
-}
-
-static void deliver(void *state, int64_t ts, struct bytes queued) {
-    const struct event_importer *importer = state;
-    const char *at = queued.data;
-    struct event event; /* not zeroed: it is large, and only the fields that are present are read */
-    event.context = importer->contexts.items[varint_take(&at)];
-    unsigned parts = (uint8_t)*at++;
-    event.ts = ts;
-    event.thread_ts = parts & PART_THREAD_TS ? (int64_t)varint_take(&at) : NULL_INT;
-    event.instructions = parts & PART_INSTRUCTIONS ? (int64_t)varint_take(&at) : NULL_INT;
-    if ((parts & PART_VALUE) && !take_reading(importer, &at, parts, &event.reading,
-                                              &stat_track_event_counter_invalid_track_uuid))
-        return;
-    event.extra_count = 0;
-    for (size_t left = parts >> PART_EXTRAS_SHIFT; left; left--)
-        event.extra_count += take_reading(importer, &at, parts, &event.extras[event.extra_count],
-                                          &stat_track_event_extra_counter_invalid_track);
-    event_decode(&event, bytes_after(queued, (size_t)(at - queued.data)));
-    event_parse(&event);
-}
-
-static ALWAYS_INLINE char *put_reading(char *at, const struct counter_reading *reading,
-                                       bool with_total) {
-    at = mempcpy(varint_write(at, reading->uuid), &reading->value, sizeof reading->value);
-    return with_total ? mempcpy(at, &reading->total, sizeof reading->total) : at;
-}
-
-static ALWAYS_INLINE void enqueue(const struct event *event, bool has_value) {
-    const struct event_context *context = event->context;
-    char head[LONGEST_HEAD];
-    char *at = varint_write(head, context->index);
-    *at++ = (char)((event->thread_ts != NULL_INT ? PART_THREAD_TS : 0) |
-                   (event->instructions != NULL_INT ? PART_INSTRUCTIONS : 0) |
-                   (has_value ? PART_VALUE : 0) | (event->has_totals ? PART_TOTALS : 0) |
-                   event->extra_count << PART_EXTRAS_SHIFT);
-    if (event->thread_ts != NULL_INT)
-        at = varint_write(at, (uint64_t)event->thread_ts);
-    if (event->instructions != NULL_INT)
-        at = varint_write(at, (uint64_t)event->instructions);
-    if (has_value)
-        at = put_reading(at, &event->reading, event->has_totals);
-    for (size_t i = 0; i < event->extra_count; i++)
-        at = put_reading(at, &event->extras[i], event->has_totals);
-    size_t size = (size_t)(at - head);
-    char *room = sorter_reserve(context->state->sequence->group->track_events,
-                                context->importer->sink, event->ts, 0, size + event->whole.size);
-    if (room)
-        memcpy(mempcpy(room, head, size), event->whole.data, event->whole.size);
-}
-
 static void init_importer(void *state, struct machine *machine) {
     struct event_importer *importer = state;
     importer->machine = machine;
     importer->tracks = described_tracks_of(machine);
-    importer->sink = sorter_add_sink(machine->importer->sorter, deliver, importer);
+    importer->sink = sorter_add_sink(machine->importer->sorter, event_deliver, importer);
     importer->thread_time_name = trace_intern_text(machine->trace, THREAD_TIME_COUNTER);
     importer->instructions_name = trace_intern_text(machine->trace, INSTRUCTIONS_COUNTER);
     arg_writer_init(&importer->writer, machine);
@@ -164,14 +62,21 @@ static const struct component importer_component = {
 
 static struct event_context *add_context(const struct packet *packet) {
     struct event_importer *importer = machine_component(packet->machine, &importer_component);
+    if (importer && importer->contexts.count == MAX_EVENT_CONTEXTS) {
+        mem_note_cause("too many changes of incremental state: the limit is 16 million");
+        return NULL;
+    }
     struct event_context *context = arena_alloc(&packet->importer->arena, sizeof *context);
     if (!importer || !importer->tracks || !context || !VEC_PUSH(&importer->contexts, context))
         return NULL;
     struct bytes defaults =
         wire_find(sequence_defaults(packet->state), DEFAULTS_TRACK_EVENT_DEFAULTS).bytes;
-    *context = (struct event_context){packet->state, importer, defaults,
+    *context = (struct event_context){packet->state,
+                                      importer,
+                                      defaults,
                                       wire_find(defaults, EVENT_DEFAULTS_TRACK_UUID),
-                                      (uint32_t)importer->contexts.count - 1};
+                                      .stream = packet->state->sequence->group->track_events,
+                                      .index = (uint32_t)importer->contexts.count - 1};
     return packet->state->event_context = context;
 }
 
@@ -243,9 +148,12 @@ static struct counter_reading add_up(struct event *event, uint64_t uuid, double 
     return (struct counter_reading){uuid, track ? total : value, total};
 }
 
+static bool has_track(const struct event *event) {
+    return event->names_track || event->context->default_track.number;
+}
+
 static bool read_value(const struct packet *packet, struct event *event) {
-    struct wire_field uuid = event_track_uuid(event);
-    if (!uuid.number)
+    if (!has_track(event))
         return drop(packet, &stat_track_event_counter_missing_track_uuid);
     double value;
     if (event_has(event, TRACK_EVENT_COUNTER_VALUE)) {
@@ -253,10 +161,10 @@ static bool read_value(const struct packet *packet, struct event *event) {
     } else if (event_has(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE)) {
         value = wire_real(event_get(event, TRACK_EVENT_DOUBLE_COUNTER_VALUE));
     } else {
-        log_track_fault(packet->machine, &stat_track_event_counter_missing_value, uuid.value);
+        log_track_fault(packet->machine, &stat_track_event_counter_missing_value, event->uuid);
         return false;
     }
-    event->reading = add_up(event, uuid.value, value);
+    event->reading = add_up(event, event->uuid, value);
     return true;
 }
 
@@ -308,22 +216,22 @@ static void read_samples(const struct packet *packet, const struct event *event)
 }
 
 /* False if the event is dropped. */
-static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *event, uint64_t type) {
+static __attribute__((noinline)) bool settle(const struct packet *packet, struct event *event) {
     uint64_t present = event->fields.present;
     if (UNLIKELY(!has_sequence_id(packet)))
         return drop(packet, &stat_track_event_missing_sequence_id);
-    if (((present & OLD_TIME_FIELDS) || !packet->has_ts) && !read_old_time(packet, event))
+    if (((present & EVENT_OLD_TIME_FIELDS) || !packet->has_ts) && !read_old_time(packet, event))
         return false;
     if (UNLIKELY(event->ts < 0))
         return drop(packet, &stat_track_event_invalid_timestamp);
     if (event_has(event, TRACK_EVENT_LEGACY_EVENT) &&
         event_has(event, TRACK_EVENT_DEBUG_ANNOTATIONS))
         read_samples(packet, event);
-    if ((present & RUNNING_FIELDS) && !read_running_totals(packet, event))
+    if ((present & EVENT_RUNNING_FIELDS) && !read_running_totals(packet, event))
         return false;
-    if (type == EVENT_TYPE_COUNTER && !read_value(packet, event))
+    if (event->type == EVENT_TYPE_COUNTER && !read_value(packet, event))
         return false;
-    if (type == EVENT_TYPE_STATE && !event_track_uuid(event).number)
+    if (event->type == EVENT_TYPE_STATE && !has_track(event))
         return drop(packet, &stat_track_event_state_missing_track_uuid);
     if (event_has(event, TRACK_EVENT_EXTRA_COUNTER_VALUES))
         read_extras(packet, event, TRACK_EVENT_EXTRA_COUNTER_VALUES,
@@ -332,6 +240,28 @@ static ALWAYS_INLINE bool settle(const struct packet *packet, struct event *even
         read_extras(packet, event, TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES,
                     TRACK_EVENT_EXTRA_DOUBLE_COUNTER_TRACK_UUIDS, WIRE_FIXED64);
     return true;
+}
+
+/* False if the event has to keep its fields, for a name that may yet be interned. */
+static ALWAYS_INLINE bool find_names(struct event *event) {
+    const uint64_t interned =
+        EVENT_BIT(TRACK_EVENT_NAME_IID) | EVENT_BIT(TRACK_EVENT_CATEGORY_IIDS);
+    uint64_t present = event->fields.present &
+                       (interned | EVENT_BIT(TRACK_EVENT_NAME) | EVENT_BIT(TRACK_EVENT_CATEGORIES) |
+                        EVENT_BIT(TRACK_EVENT_LEGACY_EVENT));
+    event->slice.name = event->slice.category = NULL_STRING;
+    if (!present)
+        return true;
+    const struct wire_field *name = &event->fields.by_number[TRACK_EVENT_NAME_IID];
+    const struct wire_field *category = &event->fields.by_number[TRACK_EVENT_CATEGORY_IIDS];
+    if (present == interned && !(event->fields.repeated & interned) && name->value &&
+        category->value) {
+        struct sequence_state *state = event->context->state;
+        event->slice.name = sequence_frequent_string(state, INTERNED_EVENT_NAMES, name->value);
+        event->slice.category =
+            sequence_frequent_string(state, INTERNED_EVENT_CATEGORIES, category->value);
+    }
+    return (event->slice.name && event->slice.category) || event_find_names(event);
 }
 
 static void read_event(const struct packet *packet) {
@@ -347,8 +277,18 @@ static void read_event(const struct packet *packet) {
     event.has_totals = false;
     event_decode(&event, packet->payload);
     uint64_t type = event_get(&event, TRACK_EVENT_TYPE).value;
-    if (settle(packet, &event, type))
-        enqueue(&event, type == EVENT_TYPE_COUNTER);
+    event.type = type < EVENT_TYPE_VALUE_LIMIT ? (enum event_type)type : EVENT_TYPE_VALUE_LIMIT;
+    event.names_track = event_has(&event, TRACK_EVENT_TRACK_UUID);
+    event.uuid = event.names_track ? event.fields.by_number[TRACK_EVENT_TRACK_UUID].value
+                                   : event.context->default_track.value;
+    const uint64_t unusual = EVENT_OLD_TIME_FIELDS | EVENT_RUNNING_FIELDS |
+                             EVENT_BIT(TRACK_EVENT_LEGACY_EVENT) |
+                             EVENT_BIT(TRACK_EVENT_EXTRA_COUNTER_VALUES) |
+                             EVENT_BIT(TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES);
+    bool is_settled = !(event.fields.present & unusual) && type <= EVENT_TYPE_INSTANT &&
+                      packet->sequence_id && packet->has_ts && packet->ts >= 0;
+    if (is_settled || settle(packet, &event))
+        event_enqueue(&event, find_names(&event));
 }
 
 DEFINE_PACKET_HANDLER(track_event, .field = PACKET_TRACK_EVENT, .read = read_event);
