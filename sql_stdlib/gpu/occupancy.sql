@@ -1,20 +1,41 @@
 -- Whether each GPU was kept busy, and what the host was doing when it was not.
 
--- The stretches in which a GPU had work on any of its queues, and again for compute alone.
-CREATE PERFETTO TABLE _gpu_burst(ugpu LONG, compute_only BOOL, ts TIMESTAMP, end_ts TIMESTAMP) AS
-SELECT ugpu, compute_only, ts, ts + dur
+-- The stretches in which a GPU had work on any of its queues: for all work, for compute, for
+-- communication, for either of those, and for its own, which is all but communication.
+CREATE PERFETTO TABLE _gpu_burst(ugpu LONG, part STRING, ts TIMESTAMP, end_ts TIMESTAMP) AS
+SELECT ugpu, part, ts, ts + dur
 FROM interval_merge_overlapping_partitioned!(
   (
-    SELECT ts, dur, ugpu, 0 AS compute_only FROM gpu_activity WHERE dur > 0
-    UNION ALL
-    SELECT ts, dur, ugpu, 1 FROM gpu_activity WHERE dur > 0 AND kind = 'compute'
+    SELECT ts, iif(dur = -1, trace_end() - ts, dur) AS dur, ugpu, part
+    FROM gpu_activity
+    CROSS JOIN _gpu_part
+    WHERE iif(dur = -1, ts < trace_end(), dur > 0)
+      AND CASE part
+        WHEN 'all' THEN 1
+        WHEN 'either' THEN kind IN ('compute', 'communication')
+        WHEN 'own' THEN kind IS NOT 'communication'
+        ELSE kind = part
+      END
   ),
-  (ugpu, compute_only)
+  (ugpu, part)
 );
 
--- A GPU that works for nine tenths of the time would gain little from a faster host.
-CREATE PERFETTO MACRO _gpu_verdict(busy Expr, whole Expr) RETURNS Expr AS
-CASE WHEN $whole > 0 THEN iif(10.0 * $busy >= 9.0 * $whole, 'GPU-bound', 'host-bound') END;
+CREATE PERFETTO TABLE _gpu_part(part STRING) AS
+VALUES ('all'), ('compute'), ('communication'), ('either'), ('own');
+
+-- The time of one part, among rows of _gpu_burst.
+CREATE PERFETTO MACRO _gpu_time_of(wanted Expr) RETURNS Expr AS
+coalesce(sum(iif(part = $wanted, end_ts - ts, 0)), 0);
+
+-- A GPU that does its own work for nine tenths of the time would gain little from a faster host or
+-- network. A collective mostly waits, so it does not count.
+CREATE PERFETTO MACRO _gpu_verdict(own Expr, busy Expr, whole Expr) RETURNS Expr AS
+CASE
+  WHEN NOT $whole > 0 THEN NULL
+  WHEN 10.0 * $own >= 9.0 * $whole THEN 'GPU-bound'
+  WHEN $busy - $own > $whole - $busy THEN 'communication-bound'
+  WHEN $whole > 0 THEN 'host-bound'
+END;
 
 -- How busy each GPU that ran anything was. Work on several queues at once counts once.
 CREATE PERFETTO TABLE gpu_occupancy(
@@ -36,22 +57,57 @@ CREATE PERFETTO TABLE gpu_occupancy(
   idle_ns DURATION,
   -- busy_ns as a percentage of the active span.
   busy_pct_of_active DOUBLE,
-  -- busy_ns as a percentage of the whole trace.
+  -- busy_ns as a percentage of the time in which the recording ran.
   busy_pct_of_trace DOUBLE,
-  -- GPU-bound if it was busy for at least 90% of the active span, and otherwise host-bound.
+  -- GPU-bound if work other than communication fills 90% of the active span. Otherwise
+  -- communication-bound if that alone fills more of it than idle time does, or else host-bound.
   verdict STRING
 ) AS
 WITH usage AS (
   SELECT
     ugpu, min(ts) AS ts, max(end_ts) - min(ts) AS span,
-    sum(iif(compute_only, 0, end_ts - ts)) AS busy,
-    sum(iif(compute_only, end_ts - ts, 0)) AS compute
+    _gpu_time_of!('all') AS busy, _gpu_time_of!('compute') AS compute, _gpu_time_of!('own') AS own
   FROM _gpu_burst
   GROUP BY ugpu
+),
+-- A trace's bounds take in events from before and after that: old logs, Python's open frames.
+recording AS (
+  SELECT
+    max(
+      coalesce(min(ts), extract_metadata('tracing_started_ns'), trace_start()), trace_start()
+    ) AS first_ts,
+    coalesce(max(ts + dur), trace_end()) AS last_ts
+  FROM slice
+  WHERE category = 'Trace' AND name GLOB 'PyTorch Profiler*'
 )
 SELECT
   ugpu, gpu, name, ts, span, busy, compute, span - busy,
-  100.0 * busy / span, 100.0 * busy / trace_dur(), _gpu_verdict!(busy, span)
+  100.0 * busy / span,
+  100.0 * busy / (max(last_ts, max(ts + span) OVER ()) - min(first_ts, min(ts) OVER ())),
+  _gpu_verdict!(own, busy, span)
+FROM usage
+JOIN gpu_inventory USING (ugpu), recording
+ORDER BY ugpu;
+
+-- How much of each GPU's communication was hidden behind its compute.
+CREATE PERFETTO TABLE gpu_communication_overlap(
+  LIKE gpu_occupancy(gpu),
+  -- The time in which it had work of kind communication.
+  communication_ns DURATION,
+  -- The part of that in which it also had work of kind compute.
+  overlap_ns DURATION,
+  -- overlap_ns as a percentage of communication_ns; NULL if there was none.
+  overlap_pct DOUBLE,
+  LIKE gpu_occupancy(ugpu)
+) AS
+WITH usage AS (
+  SELECT
+    ugpu, _gpu_time_of!('communication') AS communication,
+    _gpu_time_of!('communication') + _gpu_time_of!('compute') - _gpu_time_of!('either') AS overlap
+  FROM _gpu_burst
+  GROUP BY ugpu
+)
+SELECT gpu, communication, overlap, 100.0 * overlap / communication, ugpu
 FROM usage
 JOIN gpu_inventory USING (ugpu)
 ORDER BY ugpu;
@@ -82,7 +138,7 @@ RETURNS TABLE(
   busy_pct_of_active DOUBLE,
   -- busy_ns as a percentage of the window.
   busy_pct_of_window DOUBLE,
-  -- GPU-bound if it was busy for at least 90% of the window, and otherwise host-bound.
+  -- As in gpu_occupancy, but of the window.
   verdict STRING
 ) AS
 WITH frame AS (
@@ -91,37 +147,37 @@ WITH frame AS (
 -- Only the last burst to begin before the window can reach into it.
 lane AS MATERIALIZED (
   SELECT
-    g.ugpu, k.compute_only, $ts + length AS last_ts,
+    g.ugpu, k.part, $ts + length AS last_ts,
     coalesce(
       (
         SELECT b.ts
         FROM _gpu_burst AS b
-        WHERE b.ugpu = g.ugpu AND b.compute_only = k.compute_only AND b.ts <= $ts
+        WHERE b.ugpu = g.ugpu AND b.part = k.part AND b.ts <= $ts
         ORDER BY b.ts DESC
         LIMIT 1
       ),
       $ts
     ) AS first_ts
-  FROM gpu_occupancy AS g, (SELECT 0 AS compute_only UNION ALL SELECT 1) AS k, frame
+  FROM gpu_occupancy AS g, _gpu_part AS k, frame
+  WHERE k.part IN ('all', 'compute', 'own')
 ),
 clipped AS (
-  SELECT l.ugpu, l.compute_only, max(b.ts, $ts) AS ts, min(b.end_ts, l.last_ts) AS end_ts
+  SELECT l.ugpu, l.part, max(b.ts, $ts) AS ts, min(b.end_ts, l.last_ts) AS end_ts
   FROM lane AS l
   LEFT JOIN _gpu_burst AS b
-    ON b.ugpu = l.ugpu AND b.compute_only = l.compute_only
+    ON b.ugpu = l.ugpu AND b.part = l.part
     AND b.ts >= l.first_ts AND b.ts < l.last_ts AND b.end_ts > $ts
 ),
 usage AS (
   SELECT
     ugpu, coalesce(max(end_ts) - min(ts), 0) AS span,
-    coalesce(sum(iif(compute_only, 0, end_ts - ts)), 0) AS busy,
-    coalesce(sum(iif(compute_only, end_ts - ts, 0)), 0) AS compute
+    _gpu_time_of!('all') AS busy, _gpu_time_of!('compute') AS compute, _gpu_time_of!('own') AS own
   FROM clipped
   GROUP BY ugpu
 )
 SELECT
   ugpu, gpu, name, span, busy, compute, length - busy,
-  100.0 * busy / span, 100.0 * busy / length, _gpu_verdict!(busy, length)
+  100.0 * busy / span, 100.0 * busy / length, _gpu_verdict!(own, busy, length)
 FROM usage
 JOIN gpu_inventory USING (ugpu), frame
 ORDER BY ugpu;
@@ -134,12 +190,12 @@ CREATE PERFETTO TABLE _gpu_gap(
 WITH gap AS (
   SELECT ugpu, lag(end_ts) OVER (PARTITION BY ugpu ORDER BY ts) AS ts, ts AS end_ts
   FROM _gpu_burst
-  WHERE compute_only = 0
+  WHERE part = 'all'
 )
 SELECT gap.ts, end_ts - gap.ts, gap.ugpu, device.gpu, machine_id, min(next.id), launch_utid, upid
 FROM gap
 CROSS JOIN gpu_inventory AS device USING (ugpu)
-CROSS JOIN gpu_activity AS next ON next.ugpu = gap.ugpu AND next.ts = end_ts AND next.dur > 0
+CROSS JOIN gpu_activity AS next ON next.ugpu = gap.ugpu AND next.ts = end_ts AND next.dur != 0
 WHERE gap.ts IS NOT NULL
 GROUP BY gap.ugpu, gap.ts;
 

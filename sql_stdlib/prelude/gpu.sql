@@ -105,7 +105,9 @@ CREATE PERFETTO VIEW gpu_slice(
   -- The subpasses that it covers, such as 0,2.
   render_subpasses STRING,
   -- 1 for graphics, 2 for compute and 0 for other work.
-  render_stage_category LONG
+  render_stage_category LONG,
+  -- Its stage in terms that all vendors share, if it has an arg of this name.
+  standard_stage STRING
 ) AS
 SELECT
   id, ts, dur, track_id, category, name, depth, parent_id, arg_set_id,
@@ -115,7 +117,8 @@ SELECT
   extract_arg(arg_set_id, 'command_buffer'), extract_arg(arg_set_id, 'command_buffer_name'),
   extract_arg(arg_set_id, 'frame_id'), extract_arg(arg_set_id, 'submission_id'),
   extract_arg(arg_set_id, 'hw_queue_id'), extract_arg(arg_set_id, 'upid'),
-  extract_arg(arg_set_id, 'render_subpasses'), extract_arg(arg_set_id, 'render_stage_category')
+  extract_arg(arg_set_id, 'render_subpasses'), extract_arg(arg_set_id, 'render_stage_category'),
+  extract_arg(arg_set_id, 'standard_stage')
 FROM slice
 WHERE track_id IN (
   SELECT id FROM gpu_track WHERE type IN ('gpu_log', 'gpu_render_stage', 'vulkan_events')

@@ -96,7 +96,7 @@ def test_occupancy_is_the_union_of_queues():
 @pytest.mark.parametrize(
     "window, expected",
     [
-        ("150000, 100000", (100 * US, 100 * US, 50 * US, 0, 100.0, "GPU-bound")),
+        ("150000, 100000", (100 * US, 100 * US, 50 * US, 0, 100.0, "communication-bound")),
         ("200000, 400000", (400 * US, 150 * US, 0, 250 * US, 37.5, "host-bound")),
         ("300000, 100000", (0, 0, 0, 100 * US, 0.0, "host-bound")),
         ("100000, -1", (500 * US, 250 * US, 100 * US, 750 * US, 25.0, "host-bound")),
