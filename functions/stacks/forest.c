@@ -4,6 +4,8 @@
  * forest, innermost call first, so a node has the same id whichever samples are chosen. Because a
  * callsite comes after its parent, one backward pass adds up the totals.
  */
+#include <math.h>
+
 #include "functions/function.h"
 #include "functions/stacks/calls.h"
 #include "functions/stacks/flame_tree.h"
@@ -41,6 +43,13 @@ enum {
     LOOKAHEAD = 64,
 };
 
+/* What a node needs of its call, and no more, so that those of a large profile fit in a cache. */
+struct call_cells {
+    string_id name; /* in the result's strings; NULL_STRING until the call is first written */
+    string_id mapping_name;
+    row_id symbol;
+};
+
 struct forest {
     const struct trace *trace;
     const struct stack_calls *calls;
@@ -48,10 +57,11 @@ struct forest {
     bool whole_numbers;
     /* By callsite. */
     uint8_t *reach;
-    double *self, *total;
-    int64_t *first_node; /* NULL if no frame has inlined calls: then it is the callsite */
-    /* By call: its name in the result's strings, once that has been needed. */
-    string_id *names;
+    double *total;            /* its own weight at first */
+    int64_t *first_node;      /* NULL if no frame has inlined calls: then it is the callsite */
+    struct call_cells *cells; /* by call */
+    VEC(double) own;          /* the weights of the sampled callsites, in their order */
+    size_t own_written;
 };
 
 /* Even if it fails, the forest is for forest_finish. */
@@ -62,10 +72,9 @@ static bool forest_init(struct forest *forest, struct table_call *call) {
         return false;
     row_id count = forest->calls->callsites->base.row_count;
     forest->reach = mem_zalloc(count, sizeof *forest->reach);
-    forest->self = mem_zalloc(count, sizeof *forest->self);
     forest->total = mem_zalloc(count, sizeof *forest->total);
-    forest->names = mem_zalloc(forest->calls->all.count, sizeof *forest->names);
-    if (!forest->reach || !forest->self || !forest->total || !forest->names)
+    forest->cells = mem_zalloc(forest->calls->all.count, sizeof *forest->cells);
+    if (!forest->reach || !forest->total || !forest->cells)
         return false;
     if (forest->calls->has_inlined) {
         forest->first_node = mem_zalloc((size_t)count + 1, sizeof *forest->first_node);
@@ -83,14 +92,14 @@ static bool forest_init(struct forest *forest, struct table_call *call) {
 static ALWAYS_INLINE void forest_expect(const struct forest *forest, row_id callsite) {
     if (callsite < forest->count) {
         __builtin_prefetch(&forest->reach[callsite]);
-        __builtin_prefetch(&forest->self[callsite]);
+        __builtin_prefetch(&forest->total[callsite]);
     }
 }
 
 static void forest_weigh(struct forest *forest, int64_t callsite, double weight) {
     if (callsite >= 0 && callsite < forest->count) {
         forest->reach[callsite] = SAMPLED;
-        forest->self[callsite] += weight;
+        forest->total[callsite] += weight;
     }
 }
 
@@ -103,9 +112,10 @@ static int64_t first_node(const struct forest *forest, row_id callsite) {
 /* One node of the result. */
 struct node {
     row_id callsite;
-    const struct stack_call *call;
+    row_id symbol;
     bool is_leaf;
     row_id row;
+    double self; /* NaN unless a stack ends here */
 };
 
 typedef void (*node_writer)(const struct forest *forest, const struct node *node,
@@ -118,19 +128,20 @@ static void add_nodes(struct forest *forest, row_id callsite, struct call_span s
     const struct stack_profile_symbol_table *symbols = stack_profile_symbol_table(forest->trace);
     int64_t id = first_node(forest, callsite);
     for (size_t i = 0; i < span.count; i++, id++) {
-        const struct stack_call *call = &span.items[i];
+        struct call_cells *call = &forest->cells[&span.items[i] - forest->calls->all.items];
         row_id row = table_add_row(table);
         column_set_int(&result->id, row, id);
         column_set_int(&result->parent_id, row,
                        i + 1 < span.count
                            ? id + 1
                            : first_node(forest, stack_calls_parent(forest->calls, callsite)));
-        string_id *name = &forest->names[call - forest->calls->all.items];
-        if (!*name) {
-            struct bytes text = stack_calls_text(forest->calls, call->name);
-            *name = string_pool_intern(table->pool, text.data ? text : BYTES("unknown"));
+        if (!call->name) {
+            struct bytes text = stack_calls_text(forest->calls, span.items[i].name);
+            *call = (struct call_cells){
+                string_pool_intern(table->pool, text.data ? text : BYTES("unknown")),
+                span.items[i].mapping_name, span.items[i].symbol};
         }
-        column_set_string(&result->name, row, *name);
+        column_set_string(&result->name, row, call->name);
         column_set_string(&result->mapping_name, row, call->mapping_name);
         if (call->symbol != NO_ROW) {
             stack_calls_set_text(forest->calls, &result->source_file, row,
@@ -138,11 +149,16 @@ static void add_nodes(struct forest *forest, row_id callsite, struct call_span s
             column_set_int(&result->line_number, row,
                            column_int(&symbols->line_number, call->symbol));
         }
-        write_rest(forest, &(struct node){callsite, call, i == 0, row}, table);
+        bool is_sampled = i == 0 && (forest->reach[callsite] & SAMPLED);
+        double self = is_sampled ? forest->own.items[forest->own_written++] : NAN;
+        write_rest(forest, &(struct node){callsite, call->symbol, i == 0, row, self}, table);
     }
 }
 
 static void add_up(struct forest *forest) {
+    for (row_id callsite = 0; callsite < forest->count; callsite++)
+        if (forest->reach[callsite] && !VEC_PUSH(&forest->own, forest->total[callsite]))
+            forest->count = 0;
     for (row_id callsite = forest->count; callsite--;) {
         if (!forest->reach[callsite])
             continue;
@@ -152,7 +168,6 @@ static void add_up(struct forest *forest) {
             __builtin_prefetch(&forest->total[ahead]);
             __builtin_prefetch(&forest->reach[ahead]);
         }
-        forest->total[callsite] += forest->self[callsite];
         row_id parent = stack_calls_parent(forest->calls, callsite);
         if (parent == NO_ROW)
             continue;
@@ -173,11 +188,8 @@ static row_id add_some_nodes(struct forest *forest, row_id next, struct table *r
     }
     for (size_t i = 0; i < count; i++)
         spans[i] = stack_calls_at(forest->calls, callsites[i]);
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(spans[i].items);
-        __builtin_prefetch(&spans[i].items->symbol);
-        __builtin_prefetch(&forest->names[spans[i].items - forest->calls->all.items]);
-    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&forest->cells[spans[i].items - forest->calls->all.items]);
     for (size_t i = 0; i < count && pace_step(pace); i++)
         add_nodes(forest, callsites[i], spans[i], result, write_rest);
     return next;
@@ -190,10 +202,10 @@ static void forest_finish(struct forest *forest, struct table_call *call, node_w
     for (row_id next = 0; next < forest->count && !call->error->code;)
         next = add_some_nodes(forest, next, call->result, write_rest, &pace);
     mem_free(forest->reach);
-    mem_free(forest->self);
+    VEC_FREE(&forest->own);
     mem_free(forest->total);
     mem_free(forest->first_node);
-    mem_free(forest->names);
+    mem_free(forest->cells);
 }
 
 static struct value forest_value(const struct forest *forest, double weight) {
@@ -203,18 +215,16 @@ static struct value forest_value(const struct forest *forest, double weight) {
 static void write_forest_node(const struct forest *forest, const struct node *node,
                               struct table *table) {
     struct forest_table *result = (struct forest_table *)table;
-    if (node->is_leaf && (forest->reach[node->callsite] & SAMPLED))
-        column_set_value(&result->self_weight, node->row,
-                         forest_value(forest, forest->self[node->callsite]));
+    if (!isnan(node->self))
+        column_set_value(&result->self_weight, node->row, forest_value(forest, node->self));
     column_set_value(&result->total_weight, node->row,
                      forest_value(forest, forest->total[node->callsite]));
     row_id frame = column_row(&forest->calls->callsites->frame_id, node->callsite);
     column_set_row(&result->callsite_id, node->row, node->callsite);
     column_set_row(&result->mapping_id, node->row,
                    column_row(&stack_profile_frame_table(forest->trace)->mapping, frame));
-    column_set_int(
-        &result->inlined, node->row,
-        column_int(&stack_profile_symbol_table(forest->trace)->inlined, node->call->symbol));
+    column_set_int(&result->inlined, node->row,
+                   column_int(&stack_profile_symbol_table(forest->trace)->inlined, node->symbol));
     column_set_int(&result->is_leaf, node->row, node->is_leaf);
 }
 
@@ -245,8 +255,7 @@ DEFINE_TABLE_FUNCTION(_callstack_forest,
 static void write_summary_node(const struct forest *forest, const struct node *node,
                                struct table *table) {
     struct summary_table *result = (struct summary_table *)table;
-    column_set_int(&result->self_count, node->row,
-                   node->is_leaf ? saturating_from_real(forest->self[node->callsite]) : 0);
+    column_set_int(&result->self_count, node->row, saturating_from_real(node->self));
     column_set_int(&result->cumulative_count, node->row,
                    saturating_from_real(forest->total[node->callsite]));
 }
