@@ -1,6 +1,7 @@
 /* What SQLite calls when the extension is loaded. Nothing else is exported. */
-#include "ext/attach/vfs.h"
 #include "ext/install.h"
+#include "ext/load/vfs.h"
+#include "ext/sqlite/process_lock.h"
 #include "ext/version.h"
 #include "functions/function.h"
 
@@ -14,11 +15,10 @@ EXPORTED int sqlite3_extension_init(sqlite3 *db, char **message, const sqlite3_a
 
 /* Every call into SQLite goes through one global table, so it can only ever be one SQLite's. */
 static bool adopt(const sqlite3_api_routines *api) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    process_lock();
     if (!sqlite3_api)
         sqlite3_api = api;
-    pthread_mutex_unlock(&lock);
+    process_unlock();
     return sqlite3_api == api;
 }
 
@@ -31,7 +31,7 @@ int sqlite3_perfettoext_init(sqlite3 *db, char **message, const sqlite3_api_rout
                           "the file under another name");
     else if (vfs_register() != SQLITE_OK)
         error_set(&error, "it needs an SQLite built without SQLITE_OMIT_DESERIALIZE");
-    else if (install(db, &error))
+    else if (install(db, NULL, &error))
         return SQLITE_OK; /* The linker's nodelete keeps the VFS in memory from here on. */
     if (message)
         *message = api->mprintf("perfetto_ext: %s", error.message);

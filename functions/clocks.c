@@ -152,11 +152,12 @@ static void to_timecode(sqlite3_context *context, int count, sqlite3_value **arg
     host_return_value(context, value_text(bytes_of(text)));
 }
 
-#define CONVERSION_PARAMETERS                                                                   \
-    {                                                                                           \
-        {"ts", "TIMESTAMP", "A time in the trace."}, {                                          \
-            "schema", "STRING", "The trace, if it is not the first attached.", .optional = true \
-        }                                                                                       \
+#define CONVERSION_PARAMETERS                                                              \
+    {                                                                                      \
+        {"ts", "TIMESTAMP", "A time in the trace."}, {                                     \
+            "schema", "STRING", "The trace; by default the one that the statement reads.", \
+                .optional = true                                                           \
+        }                                                                                  \
     }
 
 DEFINE_FUNCTION(to_monotonic,

@@ -17,6 +17,9 @@ struct parameter {
     bool optional; /* so are all that follow */
 };
 
+/* Whether its argument is for table_call_rows. Its description then says "name of a table". */
+bool parameter_names_table(const struct parameter *parameter);
+
 typedef void (*function_callback)(sqlite3_context *context, int count, sqlite3_value **arguments);
 
 /* A scalar, aggregate or window function. The number of arguments is checked for it, and an
@@ -30,7 +33,8 @@ struct function {
     bool variadic;    /* the last parameter may repeat */
     bool pure;        /* the result depends on the arguments alone */
     bool direct_only; /* it reads files or runs scripts: not for views and triggers */
-    bool if_missing;  /* a function of the host's with this name and arguments takes its place */
+    bool if_missing;  /* a function of the host's with this name means the same, so scripts use that
+                       */
 
     function_callback call; /* a scalar */
     function_callback step; /* an aggregate, with `final` */
@@ -41,8 +45,12 @@ struct function {
 
 struct host *function_host(sqlite3_context *context);
 
-/* The trace attached as `schema`, or the first for NULL. If none, it sets the function's error. */
+/* The trace attached as `schema`; for NULL the one that the calling statement reads, or else the
+ * first. If none, it sets the function's error. Call the parameter for the name `schema`. */
 MUST_CHECK struct trace *function_trace(sqlite3_context *context, const char *schema);
+
+/* That trace's name, to qualify tables with. */
+MUST_CHECK const char *function_schema(sqlite3_context *context, const char *schema);
 
 /* Sets the function's error to "<name>: <message>". */
 void function_fail(sqlite3_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -76,6 +84,10 @@ struct table_function {
     row_id usual_rows; /* for the planner; 0 means many */
     void (*run)(struct table_call *call);
 };
+
+static inline bool table_function_needs_trace(const struct table_function *function) {
+    return function->needs_trace || function->cached || function->selects_from;
+}
 
 /* The rows that an argument stands for, with one reference; or NULL with the call's error set.
  *

@@ -14,15 +14,30 @@ enum {
     ARG_SET_SLOT_SHIFT = 32
 };
 
+/* How the error begins when a function is given no trace's name, and needs one. */
+#define SEVERAL_TRACES "the statement reads several traces"
+
 struct host {
     sqlite3 *db;
     struct interrupt interrupt;
-    /* The trace attached as `schema`, or the first one for NULL. It is borrowed for the length of
-     * the call. NULL sets `error`. */
+    /* The trace attached as `schema`, or for NULL the one that the calling statement reads. It is
+     * borrowed for the length of the call. NULL sets `error`. */
     struct trace *(*trace)(struct host *host, const char *schema, struct error *error);
-    /* The trace that an arg set id's slot means, or NULL. */
-    struct trace *(*trace_in_slot)(struct host *host, int64_t slot);
+    /* The same for a function's call. With `wants_name`, a NULL *name becomes the trace's. */
+    struct trace *(*trace_of_call)(struct host *host, sqlite3_context *context, const char **name,
+                                   bool wants_name, struct error *error);
+    /* The trace that an arg set id's slot means to that call, or NULL. */
+    struct trace *(*trace_in_slot)(struct host *host, sqlite3_context *context, int64_t slot);
+    /* Brackets work that runs SQL, and so may come back to itself. False, naming `name`, if that
+     * has gone too deep for the thread's stack. */
+    bool (*enter)(struct host *host, const char *name, struct error *error);
+    void (*leave)(struct host *host);
+    /* Whether the text comes from the user, and not from a view or trigger in some database. */
+    bool (*is_users_text)(struct host *host, struct bytes text);
 };
+
+/* The path with the user's home folder in place of a leading ~. It lasts as long as `expanded`. */
+const char *path_expand(struct bytes path, struct buffer *expanded);
 
 /* Text and blobs are borrowed from `value`. */
 struct value host_read_value(sqlite3_value *value);

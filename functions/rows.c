@@ -1,6 +1,8 @@
-/* How rows reach a table function: by a table's name, or gathered by the _rows aggregate.
+/* How rows reach a table function: by a table's name, by a query's text, or gathered by the _rows
+ * aggregate.
  *
  *     SELECT * FROM f('my_table');
+ *     SELECT * FROM f('SELECT id, ts, dur FROM slice WHERE depth = 0');
  *     SELECT * FROM f((SELECT _rows(id, ts, dur) FROM (SELECT ...)));
  *
  * The aggregate's result is a pointer, which SQL sees as NULL and cannot forge.
@@ -63,12 +65,25 @@ static void append_table_name(struct buffer *sql, sqlite3 *db, struct bytes name
     buffer_append_quoted(sql, name, '"');
 }
 
+static bool is_query(struct bytes text) {
+    struct bytes verb = bytes_take_word(&text);
+    return text.size && (bytes_equal_ignoring_case(verb, BYTES("SELECT")) ||
+                         bytes_equal_ignoring_case(verb, BYTES("WITH")));
+}
+
 static struct table *read_named_table(struct table_call *call, struct bytes name,
                                       const char *columns) {
     struct buffer sql = {0};
     buffer_printf(&sql, "SELECT %s FROM ", columns);
-    append_table_name(&sql, call->host->db, name);
-    sqlite3_stmt *statement = host_prepare(call->host->db, buffer_bytes(&sql), call->error);
+    if (!is_query(name))
+        append_table_name(&sql, call->host->db, name);
+    else if (call->host->is_users_text(call->host, name))
+        buffer_printf(&sql, "(%.*s\n)", BYTES_FORMAT(name));
+    else
+        error_set(call->error, "a query in place of a table's name must be a literal or a "
+                               "parameter of your own statement, or of a view in temp");
+    sqlite3_stmt *statement =
+        call->error->code ? NULL : host_prepare(call->host->db, buffer_bytes(&sql), call->error);
     buffer_free(&sql);
     struct table *table =
         statement ? table_create_untyped((size_t)sqlite3_column_count(statement), NULL) : NULL;

@@ -245,5 +245,6 @@ static void to_ftrace(sqlite3_context *context, int count, sqlite3_value **argum
 
 DEFINE_FUNCTION(to_ftrace, .description = "An ftrace event as a line of the kernel's text form.",
                 .parameters = {{"id", "LONG", "A row of ftrace_event."},
-                               {"trace", "STRING", "Its schema, if not the first trace's.", true}},
+                               {"trace", "STRING",
+                                "The trace; by default the one that the statement reads.", true}},
                 .returns = "STRING", .call = to_ftrace);

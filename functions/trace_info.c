@@ -28,8 +28,11 @@ static void trace_dur(sqlite3_context *context, int count, sqlite3_value **argum
         sqlite3_result_int64(context, saturating_sub(trace->end_ts, trace->start_ts));
 }
 
-#define SCHEMA_PARAMETER \
-    { "schema", "STRING", "The name of an attached trace; the first by default.", .optional = true }
+#define SCHEMA_PARAMETER                                                               \
+    {                                                                                  \
+        "schema", "STRING", "The trace; by default the one that the statement reads.", \
+            .optional = true                                                           \
+    }
 
 DEFINE_FUNCTION(trace_start, .description = "The time of the trace's first event.",
                 .parameters = {SCHEMA_PARAMETER}, .returns = "TIMESTAMP", .call = trace_start);
@@ -62,7 +65,8 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
     }
     int64_t id = sqlite3_value_int64(arguments[0]);
     struct host *host = function_host(context);
-    const struct trace *trace = id < 0 ? NULL : host->trace_in_slot(host, id >> ARG_SET_SLOT_SHIFT);
+    const struct trace *trace =
+        id < 0 ? NULL : host->trace_in_slot(host, context, id >> ARG_SET_SLOT_SHIFT);
     if (trace)
         arg_store_visit(&trace->args, (row_id)id,
                         &(struct arg_visitor){return_if_wanted, &search, search.key});

@@ -133,6 +133,23 @@ struct key_span column_key_span(const struct column *column, struct value value,
     return column->storage == STORAGE_REAL ? real_span(value) : integer_span(column, value, bias);
 }
 
+/* All such text sorts before a colon. */
+bool column_has_numeric_text(struct column *column) {
+    if (!is_ranked(column) || !column_prepare_keys(column))
+        return is_ranked(column);
+    const struct column_ranks *ranks = atomic_load(&column->facts.ranks);
+    size_t end = (size_t)ranked_span(column, value_text(BYTES(":"))).first;
+    double number;
+    for (size_t rank = (size_t)ranked_span(column, value_text(BYTES(""))).first; rank < end;
+         rank++) {
+        struct bytes text = bytes_trim(column_value(column, ranks->examples[rank - 1]).bytes);
+        bytes_take_prefix(&text, "+");
+        if (bytes_to_real(text, &number))
+            return true;
+    }
+    return false;
+}
+
 bool column_ascends(struct column *column, row_id row_count) {
     if (column->storage == STORAGE_ID)
         return true;

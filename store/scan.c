@@ -39,8 +39,9 @@ static const struct index *worthwhile_index(struct scan *scan, const struct inde
     const struct index *index = index_find(table, key);
     if (index)
         return index;
-    uint64_t scanned = atomic_fetch_add_explicit(&key->columns[0]->facts.scanned,
-                                                 scan->end - scan->begin, memory_order_relaxed);
+    struct column *counted = key->columns[key->kind == INDEX_MAXIMA ? key->count - 1 : 0];
+    uint64_t scanned = atomic_fetch_add_explicit(&counted->facts.scanned, scan->end - scan->begin,
+                                                 memory_order_relaxed);
     return scanned >= (uint64_t)table->row_count * SCANS_PER_INDEX ? index_get(table, key) : NULL;
 }
 
@@ -51,16 +52,25 @@ static bool has_column(const struct index_key *key, const struct column *column)
     return false;
 }
 
-/* A column to follow the equalities in an index: one with a range on it, or the one to order by. */
+static bool is_lower_bound(const struct filter *filter) {
+    return filter->op == FILTER_GT || filter->op == FILTER_GE;
+}
+
+/* A column to follow the equalities in an index: one with a range on it, or the one to order by.
+ * An upper bound comes before a lower, which maxima can serve. */
 static struct column *trailing_column(const struct scan *scan, const struct index_key *key) {
     const struct scan_request *request = &scan->request;
     struct column *ordered = request->order_count == 1 ? request->order[0].column : NULL;
     struct column *ranged = NULL;
+    bool has_upper_bound = false;
     for (size_t i = 0; i < request->filter_count; i++) {
         const struct filter *filter = &request->filters[i];
         if (!filter->done && filter_is_range(filter) && !has_column(key, filter->column) &&
-            (!ranged || filter->column == ordered))
+            (!ranged || filter->column == ordered ||
+             (ranged != ordered && !is_lower_bound(filter) && !has_upper_bound))) {
             ranged = filter->column;
+            has_upper_bound = !is_lower_bound(filter);
+        }
     }
     if (ranged || !ordered || !key->count || has_column(key, ordered))
         return ranged;
@@ -106,8 +116,61 @@ static void gather_in_bounds(struct scan *scan, const row_id *rows, struct index
 
 static void use_rows(struct scan *scan, const row_id *rows, struct index_range range) {
     scan->rows = rows;
+    scan->maxima = NULL;
     scan->begin = range.begin;
     scan->end = range.end;
+}
+
+static size_t apply_filters(const struct scan *scan, row_id *rows, size_t count) {
+    for (size_t i = 0; count && i < scan->request.filter_count; i++)
+        if (!scan->request.filters[i].done)
+            count = filter_apply(&scan->request.filters[i], rows, count);
+    return count;
+}
+
+static ALWAYS_INLINE row_id candidate(const struct scan *scan, size_t at) {
+    return scan->rows ? scan->rows[at] : (row_id)at;
+}
+
+static void skip(struct scan *scan, bool at_back) {
+    struct index_range range = {scan->begin, scan->end};
+    (at_back ? index_skip_back : index_skip_front)(scan->maxima, scan->least, &range);
+    scan->begin = range.begin;
+    scan->end = range.end;
+}
+
+/* Takes up to `most` candidates off the front, and returns their number. */
+static size_t take_candidates(struct scan *scan, row_id *rows, size_t most) {
+    size_t count = 0;
+    while (count < most && scan->begin < scan->end) {
+        size_t run = most - count;
+        if (scan->maxima) {
+            skip(scan, false);
+            run = min_size(run, INDEX_BLOCK - scan->begin % INDEX_BLOCK);
+        }
+        run = min_size(run, scan->end - scan->begin);
+        for (size_t i = 0; i < run; i++)
+            rows[count + i] = candidate(scan, scan->begin + i);
+        count += run;
+        scan->begin += run;
+    }
+    return count;
+}
+
+/* Makes `owned` the candidates, with every filter applied. It may be their source too. */
+static bool own_passing_rows(struct scan *scan) {
+    size_t kept = 0;
+    while (scan->begin < scan->end) {
+        size_t count = min_size(scan->end - scan->begin, SCAN_BATCH);
+        if (!VEC_RESERVE(&scan->owned, kept + count))
+            return false;
+        count = take_candidates(scan, scan->owned.items + kept, count);
+        kept += apply_filters(scan, scan->owned.items + kept, count);
+    }
+    scan->owned.count = kept;
+    scan->request.filter_count = 0;
+    use_rows(scan, scan->owned.items, (struct index_range){0, kept});
+    return true;
 }
 
 static bool use_gathered(struct scan *scan) {
@@ -135,6 +198,24 @@ static bool look_up_set(struct scan *scan, struct filter *filter) {
     return use_gathered(scan);
 }
 
+/* For a lower bound that the order of the candidates, which is `key`, has not served. */
+static void use_maxima(struct scan *scan, struct index_key key) {
+    const struct filter *bound = NULL;
+    for (size_t i = 0; i < scan->request.filter_count; i++) {
+        const struct filter *filter = &scan->request.filters[i];
+        /* Of several, the highest is likeliest to be a time, rather than a length or a depth. */
+        if (!filter->done && is_lower_bound(filter) && filter->span.first < KEY_END &&
+            (!bound || filter->span.first > bound->span.first))
+            bound = filter;
+    }
+    if (!bound || scan->end - scan->begin <= FEW_ROWS)
+        return;
+    key.columns[key.count++] = bound->column;
+    key.kind = INDEX_MAXIMA;
+    scan->maxima = worthwhile_index(scan, &key);
+    scan->least = (uint64_t)bound->span.first;
+}
+
 /* Sets *ordered_by if the candidates come in the order of that column, not of their ids. */
 static bool use_index(struct scan *scan, struct column **ordered_by) {
     const struct scan_request *request = &scan->request;
@@ -158,48 +239,22 @@ static bool use_index(struct scan *scan, struct column **ordered_by) {
     else
         trailing = NULL;
     const struct index *index = key.count ? worthwhile_index(scan, &key) : NULL;
-    if (!index)
+    if (!index) {
+        if (!key.count)
+            use_maxima(scan, key);
         return true;
+    }
     struct index_range range = {0, request->table->row_count};
     for (size_t level = 0; level < key.count; level++)
         narrow_level(scan, index, level, &range);
-    if (!trailing) {
+    if (!trailing)
         keep_in_bounds(scan, index->rows, &range);
-    } else if (request->order_count == 1 && request->order[0].column == trailing) {
-        *ordered_by = trailing;
-    } else {
-        gather_in_bounds(scan, index->rows, range);
-        return use_gathered(scan);
-    }
     use_rows(scan, index->rows, range);
-    return true;
-}
-
-static size_t apply_filters(const struct scan *scan, row_id *rows, size_t count) {
-    for (size_t i = 0; count && i < scan->request.filter_count; i++)
-        if (!scan->request.filters[i].done)
-            count = filter_apply(&scan->request.filters[i], rows, count);
-    return count;
-}
-
-static ALWAYS_INLINE row_id candidate(const struct scan *scan, size_t at) {
-    return scan->rows ? scan->rows[at] : (row_id)at;
-}
-
-/* Makes `owned` the candidates, with every filter applied. It may be their source too. */
-static bool own_passing_rows(struct scan *scan) {
-    size_t kept = 0;
-    while (scan->begin < scan->end) {
-        size_t count = min_size(scan->end - scan->begin, SCAN_BATCH);
-        if (!VEC_RESERVE(&scan->owned, kept + count))
-            return false;
-        for (size_t i = 0; i < count; i++)
-            scan->owned.items[kept + i] = candidate(scan, scan->begin++);
-        kept += apply_filters(scan, scan->owned.items + kept, count);
-    }
-    scan->owned.count = kept;
-    scan->request.filter_count = 0;
-    use_rows(scan, scan->owned.items, (struct index_range){0, kept});
+    use_maxima(scan, key);
+    if (trailing && request->order_count == 1 && request->order[0].column == trailing)
+        *ordered_by = trailing;
+    else if (trailing && !index->keeps_id_order)
+        scan->needs_id_order = true;
     return true;
 }
 
@@ -265,7 +320,7 @@ static bool arrange(struct scan *scan, const struct column *ordered_by) {
 
 bool scan_start(struct scan *scan, const struct scan_request *request) {
     scan->request = *request;
-    scan->backward = false;
+    scan->backward = scan->needs_id_order = false;
     scan->owned.count = scan->group_at = scan->group_end = scan->batch_count = 0;
     scan->sorted_end = SIZE_MAX;
     scan->batch_limit = FIRST_BATCH;
@@ -281,8 +336,10 @@ bool scan_start(struct scan *scan, const struct scan_request *request) {
         if (scan->end - scan->begin > FEW_ROWS && !use_index(scan, &ordered_by))
             return false;
     }
-    for (size_t i = 0; i < request->filter_count; i++)
+    for (size_t i = 0; i < scan->request.filter_count; i++)
         filter_expect(&request->filters[i], scan->end - scan->begin);
+    if (scan->needs_id_order && !(own_passing_rows(scan) && use_gathered(scan)))
+        return false;
     return arrange(scan, ordered_by) && scan_next_batch(scan);
 }
 
@@ -292,6 +349,10 @@ static size_t take_backward(struct scan *scan) {
     while (count < scan->batch_limit &&
            (scan->group_at < scan->group_end || scan->begin < scan->end)) {
         if (scan->group_at == scan->group_end) {
+            if (scan->maxima)
+                skip(scan, true);
+            if (scan->begin == scan->end)
+                break;
             scan->group_end = scan->end;
             uint64_t key = column_key(column, candidate(scan, --scan->end));
             while (scan->end > scan->begin &&
@@ -305,11 +366,8 @@ static size_t take_backward(struct scan *scan) {
 }
 
 static size_t take_forward(struct scan *scan) {
-    size_t count = min_size(min_size(scan->end, scan->sorted_end) - scan->begin, scan->batch_limit);
-    for (size_t i = 0; i < count; i++)
-        scan->batch[i] = candidate(scan, scan->begin + i);
-    scan->begin += count;
-    return count;
+    return take_candidates(scan, scan->batch,
+                           min_size(scan->sorted_end - scan->begin, scan->batch_limit));
 }
 
 bool scan_next_batch(struct scan *scan) {

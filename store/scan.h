@@ -30,9 +30,13 @@ struct scan {
     struct scan_request request;
     const row_id *rows; /* the candidates are rows[begin...end); or, if NULL, begin...end itself */
     size_t begin, end;
-    size_t sorted_end; /* candidates from here on still have to be sorted */
-    bool backward;     /* from the last group of ties to the first */
+    size_t sorted_end;   /* candidates from here on still have to be sorted */
+    bool needs_id_order; /* an index has given the candidates in another */
+    bool backward;       /* from the last group of ties to the first */
     size_t group_at, group_end;
+    /* If set, only candidates whose key in these maxima is at least `least` can pass. */
+    const struct index *maxima;
+    uint64_t least;
     row_list owned;
     size_t last_found; /* where the last search ended: a join often goes on from there */
 

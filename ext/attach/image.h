@@ -3,11 +3,14 @@
 #ifndef EXT_ATTACH_IMAGE_H
 #define EXT_ATTACH_IMAGE_H
 
-#include "ext/session.h"
+#include "ext/library/names.h"
 
-/* The file's bytes, for sqlite3_free; or NULL with `error` set. With a session, its user's modules
+/* The module of its virtual tables. */
+#define TRACE_TABLE_MODULE "perfetto_table"
+
+/* The file's bytes, for sqlite3_free; or NULL with `error` set. With `names`, the user's modules
  * are in it too. */
-MUST_CHECK unsigned char *image_build(const struct session *session, sqlite3_int64 *size,
+MUST_CHECK unsigned char *image_build(const struct names *names, sqlite3_int64 *size,
                                       struct error *error);
 
 #endif

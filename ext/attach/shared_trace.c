@@ -1,7 +1,8 @@
 #include "ext/attach/shared_trace.h"
 
 #include "base/os.h"
-#include "base/pool.h"
+#include "ext/snapshot/load.h"
+#include "ext/sqlite/process_lock.h"
 
 /* File times advance in steps of up to this. */
 enum {
@@ -13,10 +14,11 @@ struct shared_trace {
     struct os_file_version version; /* all 0 for a blob or a pipe, which is never shared */
     struct trace *trace;            /* NULL while it loads */
     size_t users;
+    unsigned process; /* a forked child shares nothing of its parent's, which may be half done */
+    size_t threads;
+    char symbol_path[];
 };
 
-static pthread_mutex_t traces_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t load_ended = PTHREAD_COND_INITIALIZER;
 static struct shared_trace *traces;
 
 /* A file written a moment ago could be written again without its times changing. Reading it only
@@ -27,52 +29,60 @@ static void let_settle(const struct os_file_version *version) {
         os_sleep_ns(FILE_TIME_STEP_NS - age + 1);
 }
 
-static struct shared_trace *find(const struct os_file_version *version) {
+static struct shared_trace *find(const struct os_file_version *version, const char *symbol_path,
+                                 size_t threads) {
     for (struct shared_trace *shared = traces; shared && version->changed_ns; shared = shared->next)
-        if (memcmp(&shared->version, version, sizeof *version) == 0)
+        if (memcmp(&shared->version, version, sizeof *version) == 0 &&
+            shared->process == process_generation() && !strcmp(shared->symbol_path, symbol_path) &&
+            shared->threads == threads)
             return shared;
     return NULL;
 }
 
 /* Joins a load once it has finished, or adds an entry with no trace for the caller to fill. */
 static struct shared_trace *join_or_add(const struct os_file_version *version,
-                                        const struct interrupt *interrupt, struct error *error) {
-    pthread_mutex_lock(&traces_lock);
+                                        const struct load_request *request, struct error *error) {
+    const char *symbol_path = request->symbol_path ? request->symbol_path : "";
+    size_t size = strlen(symbol_path) + 1;
+    process_lock();
     struct shared_trace *shared;
-    while ((shared = find(version)) && !shared->trace) {
-        if (!wait_interruptibly(&load_ended, &traces_lock, interrupt, error)) {
-            pthread_mutex_unlock(&traces_lock);
+    while ((shared = find(version, symbol_path, request->threads)) && !shared->trace) {
+        if (!process_wait(&request->interrupt, error)) {
+            process_unlock();
             return NULL;
         }
     }
     if (shared) {
         shared->users++;
-    } else if ((shared = mem_alloc(1, sizeof *shared))) {
-        *shared = (struct shared_trace){traces, *version, NULL, 1};
+    } else if ((shared = mem_alloc(sizeof *shared + size, 1))) {
+        *shared = (struct shared_trace){traces,          *version, NULL, 1, process_generation(),
+                                        request->threads};
+        memcpy(shared->symbol_path, symbol_path, size);
         traces = shared;
     } else {
         error_set_memory(error);
     }
-    pthread_mutex_unlock(&traces_lock);
+    process_unlock();
     return shared;
 }
 
-struct shared_trace *shared_trace_open(const struct load_request *request, struct error *error) {
+struct shared_trace *shared_trace_open(const struct load_request *request,
+                                       const struct snapshot_cache *cache, struct error *error) {
     struct os_file_version version =
         request->path ? os_file_version(request->path) : (struct os_file_version){0};
-    struct shared_trace *shared = join_or_add(&version, &request->interrupt, error);
+    struct shared_trace *shared = join_or_add(&version, request, error);
     if (!shared || shared->trace)
         return shared;
     let_settle(&version);
-    struct trace *trace = load_trace(request, error);
+    struct trace *trace = snapshot_or_load(request, cache, error);
     if (!trace) {
         shared_trace_close(shared);
         return NULL;
     }
-    pthread_mutex_lock(&traces_lock);
+    process_lock();
     shared->trace = trace;
-    pthread_cond_broadcast(&load_ended);
-    pthread_mutex_unlock(&traces_lock);
+    process_wake();
+    process_unlock();
     return shared;
 }
 
@@ -83,16 +93,16 @@ struct trace *shared_trace_get(const struct shared_trace *shared) {
 void shared_trace_close(struct shared_trace *shared) {
     if (!shared)
         return;
-    pthread_mutex_lock(&traces_lock);
+    process_lock();
     bool last = --shared->users == 0;
     if (last) {
         struct shared_trace **link = &traces;
         while (*link != shared)
             link = &(*link)->next;
         *link = shared->next;
-        pthread_cond_broadcast(&load_ended);
+        process_wake();
     }
-    pthread_mutex_unlock(&traces_lock);
+    process_unlock();
     if (last) {
         trace_release(shared->trace);
         mem_free(shared);

@@ -3,12 +3,13 @@
 #ifndef EXT_ATTACH_SHARED_TRACE_H
 #define EXT_ATTACH_SHARED_TRACE_H
 
-#include "parsers/load.h"
+#include "ext/snapshot/cache.h"
 
 struct shared_trace;
 
 /* Loads the trace, or joins a load that is done or under way. NULL sets `error`. */
 MUST_CHECK struct shared_trace *shared_trace_open(const struct load_request *request,
+                                                  const struct snapshot_cache *cache,
                                                   struct error *error);
 struct trace *shared_trace_get(const struct shared_trace *shared);
 void shared_trace_close(struct shared_trace *shared);

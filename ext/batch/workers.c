@@ -2,25 +2,24 @@
 
 #include "base/os.h"
 #include "base/pool.h"
-#include "ext/attach/attachment.h"
-#include "ext/install.h"
-#include "ext/library/private_db.h"
-#include "ext/library/user_modules.h"
-#include "ext/progress.h"
+#include "ext/load/load.h"
+#include "ext/load/progress.h"
 #include "ext/script/objects.h"
 #include "ext/script/script.h"
+#include "ext/script/user_modules.h"
+#include "ext/sqlite/connection.h"
 
 #define SCHEMA "trace"
+#define EMPTY_TRACE BYTES("{\"traceEvents\":[]}")
 
-struct outcome {
-    struct table *rows;
-    char *failure;
+struct file_work {
+    struct outcome outcome;
     atomic_bool is_ready;
 };
 
 struct shared_work {
     const struct batch_job *job;
-    struct outcome *outcomes; /* by path */
+    struct file_work *files; /* by path */
     atomic_size_t claimed, finished;
     atomic_bool stopped;
     pthread_mutex_t lock;
@@ -48,46 +47,71 @@ static void disconnect(struct worker *worker) {
 }
 
 static bool connect_worker(struct worker *worker, struct error *error) {
-    const struct user_library *modules = &worker->work->job->session->user;
-    worker->db = private_db_open(error);
-    struct session *session = worker->session = worker->db ? install(worker->db, error) : NULL;
-    if (!session)
+    const struct session *user = worker->work->job->session;
+    const struct user_library *modules = names_modules(user->names);
+    worker->db = connection_open_private(error);
+    struct session *session = worker->session =
+        worker->db ? user->assembler->install(worker->db, NULL, error) : NULL;
+    if (!session ||
+        !(settings_copy(&session->settings, &user->settings) || error_set_memory(error)))
         return false;
-    session->serves_batch = session->hides_progress = true;
-    private_db_obey(session, worker->interrupt);
+    session->settings.serves_batch = session->settings.hides_progress = true;
+    session_obey(session, worker->interrupt);
     return !modules->folders.count ||
            user_modules_read(session, modules->folders.items, modules->folders.count, error);
 }
 
-static struct table *query_file(struct worker *worker, const char *path, struct error *error) {
-    int64_t slot;
-    bool loaded = (worker->session || connect_worker(worker, error)) &&
-                  attachment_load(worker->session, SCHEMA, (struct load_request){path}, error) &&
-                  attached_trace(worker->session, NULL, &slot, error);
-    return loaded ? script_run(worker->session, worker->work->job->script, error) : NULL;
+/* Says so if the load stopped before the end of the file, or skipped a stretch of it. */
+static void check_whole(sqlite3 *db, struct outcome *outcome, struct error *error) {
+    static const char *const causes[] = {NULL,
+                                         "it is damaged, so its rows are of only a part of it",
+                                         "it is cut short, so its rows are of only a part of it"};
+    int64_t cause =
+        connection_ask(db,
+                       "SELECT max(1 + (name = 'trace_truncated')) FROM stats"
+                       " WHERE name IN ('trace_truncated', 'trace_corrupt') AND value > 0",
+                       NULL, error);
+    if (cause && !(outcome->failure = bytes_copy(bytes_of(causes[cause]))))
+        error_set_memory(error);
+}
+
+static void query_file(struct worker *worker, const char *path, struct outcome *outcome,
+                       struct error *error) {
+    struct script script = {worker->work->job->script, NO_SLOT};
+    struct load_request request = {path, path ? NO_BYTES : EMPTY_TRACE};
+    if (!worker->session && !connect_worker(worker, error))
+        return;
+    outcome->was_loaded = load_and_attach(worker->session, SCHEMA, request, error);
+    if (outcome->was_loaded)
+        check_whole(worker->db, outcome, error);
+    if (!error->code && script_run(worker->session, &script, error))
+        outcome->rows = script_last_rows(&script, error);
+    script_free(&script);
 }
 
 /* False unless the connection is now as good as new. */
 static bool forget_file(struct session *session) {
     struct error error = {0};
-    if (session->is_altered || !objects_drop_all(session, &error))
+    if (session_is_altered(session) || !objects_drop_all(session, &error))
         return false;
-    attachment_unload(session, SCHEMA);
+    attachments_unload(session->attachments, SCHEMA);
     return true;
 }
 
 static void work_on(struct worker *worker, size_t position) {
     struct shared_work *work = worker->work;
-    struct outcome *outcome = &work->outcomes[position];
+    struct outcome *outcome = &work->files[position].outcome;
     struct error error = {0};
-    outcome->rows = query_file(worker, work->job->paths[position], &error);
+    query_file(worker, work->job->paths[position], outcome, &error);
     if (!outcome->rows || !forget_file(worker->session))
         disconnect(worker);
-    if (!outcome->rows)
+    if (!outcome->rows) {
+        mem_free(outcome->failure);
         outcome->failure = bytes_copy(bytes_of(error.message));
+    }
     work->finished++;
     pthread_mutex_lock(&work->lock);
-    outcome->is_ready = true;
+    work->files[position].is_ready = true;
     pthread_cond_signal(&work->outcome_ready);
     pthread_mutex_unlock(&work->lock);
 }
@@ -101,16 +125,6 @@ static void keep_working(void *context, size_t unused) {
     disconnect(&worker);
 }
 
-/* A host may have built or configured SQLite without its locks. Then no connection has one. */
-static bool sqlite_allows_threads(void) {
-    sqlite3 *db = NULL;
-    bool allows = sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_FULLMUTEX,
-                                  NULL) == SQLITE_OK &&
-                  sqlite3_db_mutex(db);
-    sqlite3_close(db);
-    return allows;
-}
-
 /* With no workers, the calling thread does their work. */
 static void gather(struct shared_work *work, bool has_workers, struct error *error) {
     const struct batch_job *job = work->job;
@@ -118,16 +132,15 @@ static void gather(struct shared_work *work, bool has_workers, struct error *err
     struct worker caller = {work, *interrupt};
     struct progress progress = progress_start(job->session);
     for (size_t next = 0; next < job->count && interrupt_poll(interrupt, error);) {
-        struct outcome *outcome = &work->outcomes[next];
+        struct file_work *file = &work->files[next];
         progress_show(&progress, "Batch: %zu of %zu traces", (size_t)work->finished, job->count);
-        if (outcome->is_ready) {
-            job->take(job->context, job->paths[next++], outcome->rows,
-                      outcome->failure ? outcome->failure : "out of memory");
-            table_release(outcome->rows);
-            outcome->rows = NULL;
+        if (file->is_ready) {
+            job->take(job->context, job->paths[next++], &file->outcome);
+            table_release(file->outcome.rows);
+            file->outcome.rows = NULL;
         } else if (has_workers) {
             pthread_mutex_lock(&work->lock);
-            if (!outcome->is_ready)
+            if (!file->is_ready)
                 os_wait_at_most(&work->outcome_ready, &work->lock, INTERRUPT_POLL_NS);
             pthread_mutex_unlock(&work->lock);
         } else {
@@ -139,15 +152,16 @@ static void gather(struct shared_work *work, bool has_workers, struct error *err
 }
 
 void workers_run(const struct batch_job *job, struct error *error) {
-    size_t wanted = job->session->batch_threads ? job->session->batch_threads : os_core_count();
-    wanted = sqlite_allows_threads() ? min_size(wanted, job->count) : 0;
-    struct shared_work work = {job, mem_zalloc(job->count, sizeof(struct outcome)),
+    size_t wanted = job->session->settings.batch_threads ? job->session->settings.batch_threads
+                                                         : os_core_count();
+    wanted = connection_allows_threads() ? min_size(wanted, job->count) : 0;
+    struct shared_work work = {job, mem_zalloc(job->count, sizeof(struct file_work)),
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .outcome_ready = PTHREAD_COND_INITIALIZER};
     struct job *workers = mem_zalloc(wanted, sizeof *workers);
     struct pool pool;
     pool_init(&pool, wanted);
-    if (work.outcomes && workers) {
+    if (work.files && workers) {
         bool has_workers = false;
         for (size_t i = 0; i < wanted; i++) {
             workers[i] = (struct job){keep_working, &work};
@@ -161,10 +175,10 @@ void workers_run(const struct batch_job *job, struct error *error) {
         error_set_memory(error);
     }
     pool_free(&pool);
-    for (size_t i = 0; work.outcomes && i < job->count; i++) {
-        table_release(work.outcomes[i].rows);
-        mem_free(work.outcomes[i].failure);
+    for (size_t i = 0; work.files && i < job->count; i++) {
+        table_release(work.files[i].outcome.rows);
+        mem_free(work.files[i].outcome.failure);
     }
-    mem_free(work.outcomes);
+    mem_free(work.files);
     mem_free(workers);
 }

@@ -3,15 +3,21 @@
 #ifndef EXT_BATCH_WORKERS_H
 #define EXT_BATCH_WORKERS_H
 
-#include "ext/session.h"
+#include "ext/session/session.h"
+
+struct outcome {
+    struct table *rows; /* NULL if the file failed */
+    char *failure;      /* why it did, or why its rows are of only a part of it; else NULL */
+    bool was_loaded;
+};
 
 struct batch_job {
-    struct session *session; /* whose interrupt, settings and modules count */
-    const char *const *paths;
+    struct session *session;  /* whose interrupt, settings and modules count */
+    const char *const *paths; /* NULL stands for a trace with no events */
     size_t count;
     struct bytes script;
-    /* Called on the calling thread, in the order of the paths, with the rows or else a message. */
-    void (*take)(void *context, const char *path, struct table *rows, const char *failure);
+    /* Called on the calling thread, in the order of the paths. */
+    void (*take)(void *context, const char *path, const struct outcome *outcome);
     void *context;
 };
 

@@ -47,11 +47,7 @@ static struct tokens inside(const token_list *list) {
     struct tokens rest = all;
     if (!tokens_accept(&rest, "("))
         return all;
-    struct tokens inner = rest;
-    do
-        tokens_take_item(&rest);
-    while (tokens_accept(&rest, ","));
-    inner.end = rest.at;
+    struct tokens inner = tokens_take_list(&rest);
     return tokens_accept(&rest, ")") && rest.at == rest.end ? tokens_trim(inner) : all;
 }
 

@@ -64,7 +64,7 @@ static bool expect(struct parser *parser, const char *words) {
 
 static bool parse_name(struct parser *parser, const char *what, const char **name) {
     const struct token *token = tokens_peek(&parser->rest);
-    if (token->kind != TOKEN_WORD && token->kind != TOKEN_QUOTED && token->kind != TOKEN_STRING)
+    if (!token_is_name(token))
         return expected(parser, what);
     struct buffer text = {0};
     token_unquote(tokens_next(&parser->rest), &text);
@@ -99,11 +99,7 @@ static bool parse_field(struct parser *parser, struct field *field) {
         return false;
     if (!tokens_accept(rest, "("))
         return true;
-    field->chosen = *rest;
-    do
-        tokens_take_item(rest);
-    while (tokens_accept(rest, ","));
-    field->chosen.end = rest->at;
+    field->chosen = tokens_take_list(rest);
     return expect(parser, ")");
 }
 

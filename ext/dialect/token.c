@@ -119,6 +119,36 @@ void token_unquote(const struct token *token, struct buffer *text) {
     }
 }
 
+bool token_is_any(const struct token *token, const char *words) {
+    if (token->kind != TOKEN_WORD && token->kind != TOKEN_SYMBOL)
+        return false;
+    for (struct bytes rest = bytes_of(words); rest.data;)
+        if (bytes_equal_ignoring_case(token->text, bytes_take_until(&rest, ' ')))
+            return true;
+    return false;
+}
+
+static struct bytes inside_quotes(const struct token *token) {
+    return token->kind == TOKEN_WORD
+               ? token->text
+               : bytes_after(bytes_first(token->text, token->text.size - 1), 1);
+}
+
+bool token_same_name(const struct token *a, const struct token *b) {
+    return token_is_name(a) && token_is_name(b) &&
+           bytes_equal_ignoring_case(inside_quotes(a), inside_quotes(b));
+}
+
+void token_rewrite(const struct token *token, const char *before, const char *instead,
+                   const char *after, struct arena *arena) {
+    struct buffer text = {0};
+    instead = instead ? instead : token->rewritten;
+    buffer_printf(&text, "%s%.*s%s", before,
+                  BYTES_FORMAT(instead ? bytes_of(instead) : token->text), after);
+    ((struct token *)token)->rewritten = arena_copy(arena, buffer_bytes(&text)).data;
+    buffer_free(&text);
+}
+
 const struct token *tokens_peek(struct tokens *rest) {
     static const struct token end = {{"", 0}, TOKEN_END};
     while (rest->at != rest->end && token_is_blank(rest->at))
@@ -165,11 +195,29 @@ struct tokens tokens_take_item(struct tokens *rest) {
     return tokens_trim(item);
 }
 
-static struct bytes rendered(const struct token *token) {
+struct tokens tokens_take_list(struct tokens *rest) {
+    struct tokens list = *rest;
+    do
+        tokens_take_item(rest);
+    while (tokens_accept(rest, ","));
+    list.end = rest->at;
+    return list;
+}
+
+static struct bytes as_written(const struct token *token) {
     bool is_odd_space = false;
     for (size_t i = 0; token->kind == TOKEN_SPACE && i < token->text.size; i++)
         is_odd_space |= !char_is_space(token->text.data[i]);
     return token->kind == TOKEN_COMMENT || is_odd_space ? BYTES(" ") : token->text;
+}
+
+static struct bytes rendered(const struct token *token) {
+    return token->rewritten ? bytes_of(token->rewritten) : as_written(token);
+}
+
+void tokens_render_as_written(struct tokens tokens, struct buffer *text) {
+    for (; tokens.at != tokens.end; tokens.at++)
+        buffer_append(text, as_written(tokens.at));
 }
 
 void tokens_render(struct tokens tokens, struct buffer *text) {

@@ -3,6 +3,7 @@
 #ifndef EXT_DIALECT_TOKEN_H
 #define EXT_DIALECT_TOKEN_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 enum token_kind {
@@ -21,7 +22,8 @@ struct token {
     enum token_kind kind;
     /* For messages: where in the user's text it stands, or the call stands that it came from. */
     const char *origin;
-    const char *macro; /* the macro whose body it came from, or NULL */
+    const char *macro;     /* the macro whose body it came from, or NULL */
+    const char *rewritten; /* what SQLite is given in its place, or NULL */
 };
 
 typedef VEC(struct token) token_list;
@@ -55,6 +57,22 @@ static inline bool token_is(const struct token *token, const char *text) {
            bytes_equal_ignoring_case(token->text, bytes_of(text));
 }
 
+/* Whether it is one of the keywords or symbols in `words`, which are separated by spaces. */
+bool token_is_any(const struct token *token, const char *words);
+
+/* Whether it can name a table or a column. */
+static inline bool token_is_name(const struct token *token) {
+    return token->kind == TOKEN_WORD || token->kind == TOKEN_QUOTED || token->kind == TOKEN_STRING;
+}
+
+/* Whether two names are the same, whatever their case and quotes. */
+bool token_same_name(const struct token *a, const struct token *b);
+
+/* Changes what SQLite is given for a token of a token_list: `before`, then `instead` or, for NULL,
+ * what it was given so far, then `after`. All else still sees the token as it was written. */
+void token_rewrite(const struct token *token, const char *before, const char *instead,
+                   const char *after, struct arena *arena);
+
 /* Appends what a word, string or quoted name stands for. */
 void token_unquote(const struct token *token, struct buffer *text);
 
@@ -66,6 +84,9 @@ const struct token *tokens_next(struct tokens *rest);
  */
 bool tokens_accept(struct tokens *rest, const char *words);
 
+/* Takes all up to the next unmatched ")", and leaves that. */
+struct tokens tokens_take_list(struct tokens *rest);
+
 /* Takes what precedes the next comma or unmatched ")" outside parentheses, without outer blanks. */
 struct tokens tokens_take_item(struct tokens *rest);
 
@@ -73,6 +94,9 @@ struct tokens tokens_trim(struct tokens tokens);
 
 /* Appends their text. Comments become spaces, so that more SQL can follow. */
 void tokens_render(struct tokens tokens, struct buffer *text);
+
+/* The same without what token_rewrite has changed. */
+void tokens_render_as_written(struct tokens tokens, struct buffer *text);
 
 /* The token that tokens_render put at that offset, or NULL. */
 const struct token *tokens_at_offset(struct tokens tokens, size_t offset);

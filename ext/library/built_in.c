@@ -50,6 +50,24 @@ const struct table_def *library_find_native(const char *name) {
     return parsed ? *parsed : function ? &function->table : NULL;
 }
 
+const char *library_describe_module(struct bytes text, struct arena *arena) {
+    token_list list = {0};
+    tokenize(text, &list);
+    struct tokens rest = tokens_of(&list);
+    const char *description = take_description(&rest, arena);
+    VEC_FREE(&list);
+    return description;
+}
+
+bool library_view_is_table(const struct definition *view) {
+    size_t found = 0;
+    for (size_t i = 0; i < view->statement.columns.count; i++) {
+        struct bytes name = bytes_of(view->statement.columns.items[i].name);
+        found += bytes_is(name, "ts") || bytes_is(name, "dur");
+    }
+    return found == 2 && view->statement.name[0] != '_';
+}
+
 static struct definition *parse(const struct embedded_object *object, int depth,
                                 struct error *error);
 

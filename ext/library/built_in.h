@@ -13,6 +13,13 @@ const struct table_function *library_find_table_function(const char *name);
 /* A parsed table or a table function. */
 const struct table_def *library_find_native(const char *name);
 
+/* The comment at the top of a module's text, as one line. */
+const char *library_describe_module(struct bytes text, struct arena *arena);
+
+/* Whether users get the library's view as a virtual table. One with ts and dur must be, because a
+ * view cannot hide ts_end. */
+bool library_view_is_table(const struct definition *view);
+
 /* A definition with one reference, in which each LIKE has become columns. NULL sets `error`. */
 MUST_CHECK struct definition *library_parse(const struct embedded_object *object,
                                             struct error *error);

@@ -11,6 +11,8 @@ struct definition *definition_parse(struct bytes text, enum origin origin, size_
     atomic_init(&definition->references, 1);
     definition->origin = origin;
     definition->identity = definition;
+    definition->slot = NO_SLOT;
+    definition->trace_end = NULL_INT;
     definition->text = arena_copy(&definition->arena, text);
     struct bytes rest = definition->text;
     struct bytes first;
@@ -85,6 +87,26 @@ bool definition_shape_as_declared(struct definition *definition) {
     return true;
 }
 
+/* A user's view names its own columns: the list that it declares may be in any order. */
+void definition_append_view_head(const struct definition *view, struct buffer *sql) {
+    const struct fields *columns = &view->statement.columns;
+    size_t count = view->origin == ORIGIN_LIBRARY ? columns->count : 0;
+    buffer_append_quoted(sql, bytes_of(view->statement.name), '"');
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_char(sql, i ? ',' : '(');
+        buffer_append_quoted(sql, bytes_of(columns->items[i].name), '"');
+    }
+    buffer_append_text(sql, count ? ") AS " : " AS ");
+}
+
+bool table_takes_end(const struct table_def *def) {
+    return table_def_find(def, BYTES("ts")) >= 0 && table_def_find(def, BYTES("dur")) >= 0 &&
+           table_def_find(def, BYTES(END_COLUMN)) < 0;
+}
+
+const struct column_def end_column = {
+    END_COLUMN, COLUMN_INT, "ts + dur; the trace's end for a row that never ended.", true};
+
 enum family family_of(enum object_kind kind) {
     switch (kind) {
     case OBJECT_FUNCTION:
@@ -99,22 +121,15 @@ enum family family_of(enum object_kind kind) {
     }
 }
 
-struct definition **definition_list_find(const definition_list *list, enum family family,
-                                         struct bytes name) {
+struct definition *definition_list_find(const definition_list *list, enum family family,
+                                        struct bytes name) {
     for (size_t i = 0; i < list->count; i++) {
         const struct statement *statement = &list->items[i]->statement;
         if (family_of(statement->kind) == family &&
             bytes_equal_ignoring_case(bytes_of(statement->name), name))
-            return &list->items[i];
+            return list->items[i];
     }
     return NULL;
-}
-
-void definition_list_remove(definition_list *list, struct definition **place) {
-    struct definition *removed = *place;
-    *place = *VEC_LAST(list);
-    list->count--;
-    definition_release(removed);
 }
 
 void definition_list_free(definition_list *list) {

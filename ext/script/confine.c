@@ -1,7 +1,7 @@
 /* Keeps a script's INSERT, UPDATE, DELETE and ALTER out of the user's database. In Perfetto a
  * script has a scratch database to itself, so nobody wrote one with care for its neighbours. */
-#include "ext/script/objects.h"
 #include "ext/script/step.h"
+#include "ext/sqlite/connection.h"
 
 static bool skip_conflict_clause(struct tokens *rest) {
     if (tokens_accept(rest, "OR"))
@@ -36,7 +36,8 @@ static bool writes_to_temp(struct step *step, struct tokens rest) {
     token_unquote(target, &name);
     bool in_temp = tokens_accept(&rest, ".")
                        ? sqlite3_stricmp(buffer_text(&name), "temp") == 0
-                       : objects_in_temp(step->session, buffer_text(&name), step->error);
+                       : connection_find_entry(step->session->host.db, "temp", buffer_text(&name),
+                                               NULL, step->error);
     buffer_free(&name);
     if (in_temp)
         return true;

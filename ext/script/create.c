@@ -1,7 +1,6 @@
 /* A script's CREATE and DROP statements. */
 #include "ext/script/objects.h"
 #include "ext/script/step.h"
-#include "ext/table/vtab.h"
 
 static const struct statement *statement_of(const struct step *step) {
     return &step->definition->statement;
@@ -37,9 +36,9 @@ static bool define(struct step *step, struct buffer *in_temp, unsigned failures)
     return defined;
 }
 
-static void append_twin(struct step *step, struct buffer *in_temp) {
+static void ask_for_script_table(struct step *step, struct buffer *in_temp) {
     if (objects_can_use_temp(step->session, step->error))
-        append_name(in_temp, "CREATE VIRTUAL TABLE temp.", step, " USING " SCRIPT_TABLE_MODULE);
+        buffer_append_text(in_temp, SCRIPT_TABLE_MODULE);
 }
 
 static bool has_column(sqlite3_stmt *query, const char *name) {
@@ -74,8 +73,8 @@ static sqlite3_stmt *checked(struct step *step, sqlite3_stmt *query) {
 
 static void plan_table(struct step *step, struct buffer *in_temp) {
     sqlite3_stmt *query = checked(step, step_prepare(step, "", body_of(step)));
-    if (query && (step->definition->rows = step_collect(step, query, true)))
-        append_twin(step, in_temp);
+    if (query && (step->definition->rows = step_collect(step, query, true, NULL)))
+        ask_for_script_table(step, in_temp);
     sqlite3_finalize(query);
 }
 
@@ -167,7 +166,7 @@ static bool create_routine(struct step *step, unsigned failures) {
     enum family family = family_of(statement->kind);
     struct buffer in_temp = {0};
     if (family == FAMILY_RELATION)
-        append_twin(step, &in_temp);
+        ask_for_script_table(step, &in_temp);
     keep_query(step, body_of(step));
     if (!define(step, &in_temp, failures))
         return false;
@@ -197,6 +196,8 @@ bool step_create(struct step *step) {
     if (statement->kind == OBJECT_FUNCTION || statement->kind == OBJECT_TABLE_FUNCTION)
         return create_routine(step, failures);
     struct buffer in_temp = {0};
+    if (statement->kind == OBJECT_TABLE)
+        objects_note_trace(step->session, step->definition, step_slot(step));
     if (statement->kind == OBJECT_VIEW)
         plan_view(step, &in_temp);
     else if (!statement->is_perfetto)

@@ -36,44 +36,68 @@ static bool touches_only_rows(struct tokens statement) {
     return false;
 }
 
-static struct table *run_plain(struct step *step) {
-    step->session->is_altered |= !touches_only_rows(tokens_of(&step->body.tokens));
-    sqlite3_stmt *statement = step_prepare_confined(step);
-    struct table *rows = statement ? step_collect(step, statement, false) : NULL;
-    sqlite3_finalize(statement);
-    return rows;
+void script_free(struct script *script) {
+    VEC_FOR_EACH (&script->results, result) {
+        table_release(result->rows);
+        buffer_free(&result->headers);
+    }
+    VEC_FREE(&script->results);
 }
 
-/* The rows, if the statement gives some. */
-static struct table *run_step(struct step *step) {
-    const struct statement *statement = &step->definition->statement;
-    if (statement->verb == VERB_INCLUDE) {
-        if (!library_has_module(step->session, statement->name, step->error))
-            step_blame(step, statement->body.at);
-        return NULL;
+static void run_plain(struct step *step, struct script *script) {
+    if (!touches_only_rows(tokens_of(&step->body.tokens)))
+        session_mark_altered(step->session);
+    if (!script->keeps_all)
+        script_free(script);
+    sqlite3_stmt *statement = step_prepare_confined(step);
+    struct result_set result = {.slot = step_slot(step)};
+    result.rows = statement ? step_collect(step, statement, false, &result.headers) : NULL;
+    sqlite3_finalize(statement);
+    script->ends_with_result =
+        result.rows && result.headers.size && VEC_PUSH(&script->results, result);
+    if (!script->ends_with_result) {
+        table_release(result.rows);
+        buffer_free(&result.headers);
     }
+}
+
+/* Names are qualified before the macros too, because a macro may turn its argument into text. */
+static bool expand(struct step *step) {
+    struct tokens written = step->definition->statement.body;
+    step_qualify(step, written);
+    if (!expansion_make(step->session->names, written, true, &step->body, step->error))
+        return step_blame(step, &step->body.fault);
+    step_qualify(step, tokens_of(&step->body.tokens));
+    step_index_overlaps(step);
+    return true;
+}
+
+static void run_step(struct step *step, struct script *script) {
+    const struct statement *statement = &step->definition->statement;
     bool keeps_macros = statement->verb == VERB_CREATE && statement->kind == OBJECT_MACRO;
-    if (!keeps_macros &&
-        !library_expand(step->session, statement->body, true, &step->body, step->error))
-        step_blame(step, &step->body.fault);
-    else if (statement->verb == VERB_CREATE)
-        step_create(step);
-    else if (statement->verb == VERB_DROP)
+    if (statement->verb == VERB_INCLUDE) {
+        if (!names_has_module(step->session->names, statement->name, step->error))
+            step_blame(step, statement->body.at);
+    } else if (statement->verb == VERB_DROP) {
         step_drop(step);
-    else
-        return run_plain(step);
-    return NULL;
+    } else if (keeps_macros || expand(step)) {
+        if (statement->verb == VERB_CREATE)
+            step_create(step);
+        else
+            run_plain(step, script);
+    }
 }
 
 /* On an error, sets *fault to its offset in the statement. */
-static struct table *run_statement(struct session *session, struct bytes text, size_t *fault,
-                                   struct error *error) {
+static void run_statement(struct session *session, struct script *script, struct bytes text,
+                          size_t *fault, struct error *error) {
+    unsigned failures = mem_failures();
     struct step step = {.session = session, .error = error};
     step.definition = definition_parse(text, ORIGIN_SCRIPT, fault, error);
     if (!step.definition)
-        return NULL;
-    struct table *rows = run_step(&step);
-    if (error->code) {
+        return;
+    run_step(&step, script);
+    if (!error_check_memory(error, failures)) {
         struct tokens all = tokens_of(&step.definition->tokens);
         step_blame(&step, tokens_peek(&all));
         *fault = (size_t)(step.fault.origin - step.definition->text.data);
@@ -82,49 +106,49 @@ static struct table *run_statement(struct session *session, struct bytes text, s
     }
     expansion_free(&step.body);
     definition_release(step.definition);
-    return rows;
 }
 
-static struct table *no_rows(struct error *error) {
-    unsigned failures = mem_failures();
-    struct table *table = table_create_untyped(1, NULL);
-    if (table)
-        table_shape_column(table, 0, BYTES("no_rows"), COLUMN_ANY);
-    error_check_memory(error, failures);
-    return table;
-}
-
-static struct table *run_statements(struct session *session, struct bytes text,
-                                    struct error *error) {
-    struct table *rows = NULL;
-    struct bytes rest = text;
+static void run_statements(struct session *session, struct script *script, struct error *error) {
+    struct bytes rest = script->text;
     for (struct bytes statement; !error->code && take_statement(&rest, &statement);) {
         size_t fault = 0;
-        table_release(rows);
-        rows = interrupt_poll(&session->host.interrupt, error)
-                   ? run_statement(session, statement, &fault, error)
-                   : NULL;
-        script_place_error(text, (size_t)(statement.data - text.data) + fault, error);
+        script->ends_with_result = false;
+        if (interrupt_poll(&session->host.interrupt, error))
+            run_statement(session, script, statement, &fault, error);
+        script_place_error(script->text, (size_t)(statement.data - script->text.data) + fault,
+                           error);
     }
-    return rows || error->code ? rows : no_rows(error);
 }
 
 /* Published PerfettoSQL has "double-quoted strings", which newer shells refuse. */
-struct table *script_run(struct session *session, struct bytes text, struct error *error) {
+bool script_run(struct session *session, struct script *script, struct error *error) {
     static const int settings[] = {SQLITE_DBCONFIG_DQS_DML, SQLITE_DBCONFIG_DQS_DDL};
     if (!session_enter(session, "the script", error))
-        return NULL;
+        return false;
+    struct scope_frame frame;
+    scope_enter_script(session->scope, &frame, script->slot);
     int before[ARRAY_COUNT(settings)];
     for (size_t i = 0; i < ARRAY_COUNT(settings); i++) {
         sqlite3_db_config(session->host.db, settings[i], -1, &before[i]);
         sqlite3_db_config(session->host.db, settings[i], 1, NULL);
     }
-    struct table *rows = run_statements(session, text, error);
+    run_statements(session, script, error);
     for (size_t i = 0; i < ARRAY_COUNT(settings); i++)
         sqlite3_db_config(session->host.db, settings[i], before[i], NULL);
+    scope_leave(session->scope);
     session_leave(session);
-    if (!error->code)
-        return rows;
-    table_release(rows);
+    return !error->code;
+}
+
+struct table *script_last_rows(const struct script *script, struct error *error) {
+    if (script->ends_with_result)
+        return table_retain(VEC_LAST(&script->results)->rows);
+    unsigned failures = mem_failures();
+    struct table *table = table_create_untyped(1, NULL);
+    if (table)
+        table_shape_column(table, 0, BYTES("no_rows"), COLUMN_ANY);
+    if (error_check_memory(error, failures))
+        return table;
+    table_release(table);
     return NULL;
 }

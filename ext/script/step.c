@@ -58,14 +58,31 @@ static bool is_double_quoted(const struct token *token) {
     return token && token->kind == TOKEN_QUOTED && token->text.data[0] == '"';
 }
 
+/* A token's rewriting, which may be NULL, with its text changed. */
+static const char *with_text(const char *rewritten, const char *was, struct bytes now,
+                             struct arena *arena) {
+    const char *at = rewritten && was ? strstr(rewritten, was) : NULL;
+    if (!at)
+        return rewritten;
+    struct buffer text = {0};
+    buffer_printf(&text, "%.*s%.*s%s", (int)(at - rewritten), rewritten, BYTES_FORMAT(now),
+                  at + strlen(was));
+    rewritten = arena_copy(arena, buffer_bytes(&text)).data;
+    buffer_free(&text);
+    return rewritten;
+}
+
 static bool make_string(struct step *step, const struct token *place) {
     struct token *token = &step->body.tokens.items[place - step->body.tokens.items];
     struct buffer plain = {0};
     struct buffer quoted = {0};
+    char *was = bytes_copy(token->text);
     token_unquote(token, &plain);
     buffer_append_quoted(&quoted, buffer_bytes(&plain), '\'');
     token->text = arena_copy(&step->body.arena, buffer_bytes(&quoted));
     token->kind = TOKEN_STRING;
+    token->rewritten = with_text(token->rewritten, was, token->text, &step->body.arena);
+    mem_free(was);
     buffer_free(&plain);
     buffer_free(&quoted);
     return token->text.data != NULL;
@@ -92,20 +109,57 @@ sqlite3_stmt *step_prepare_to_keep(struct step *step, struct tokens query) {
     return step_prepare(step, "", query);
 }
 
-struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_numbers) {
+int64_t step_slot(const struct step *step) {
+    struct buffer sql = {0};
+    tokens_render(tokens_of(&step->body.tokens), &sql);
+    int64_t slot = scope_slot_of_sql(step->session->scope, buffer_bytes(&sql));
+    buffer_free(&sql);
+    return slot;
+}
+
+/* A column with no AS is named after its text, in which a rewriting should not show. */
+static void append_as_written(const struct step *step, const char *sql, const char *name,
+                              struct buffer *written) {
+    struct tokens body = tokens_of(&step->body.tokens);
+    const char *place = *name ? strstr(sql, name) : NULL;
+    const struct token *first = place ? tokens_at_offset(body, (size_t)(place - sql)) : NULL;
+    const struct token *last =
+        place ? tokens_at_offset(body, (size_t)(place - sql) + strlen(name) - 1) : NULL;
+    bool is_rewritten = false;
+    for (const struct token *at = first; last && first != last && at <= last; at++)
+        is_rewritten |= at->rewritten != NULL;
+    if (is_rewritten)
+        tokens_render_as_written((struct tokens){first, last + 1}, written);
+    else
+        buffer_append_text(written, name);
+}
+
+static void name_columns(const struct step *step, struct table *table, sqlite3_stmt *query,
+                         struct buffer *headers) {
+    struct buffer name = {0};
+    for (size_t i = 0; i < table->def->column_count; i++) {
+        const char *given = sqlite3_column_name(query, (int)i);
+        name.size = 0;
+        if (given)
+            append_as_written(step, sqlite3_sql(query), given, &name);
+        else
+            mem_note_failure();
+        table_shape_as_filled(table, i, buffer_text(&name));
+        if (headers)
+            buffer_append(headers, (struct bytes){buffer_text(&name), name.size + 1});
+    }
+    buffer_free(&name);
+}
+
+struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_numbers,
+                           struct buffer *headers) {
     unsigned failures = mem_failures();
-    size_t count = (size_t)sqlite3_column_count(query);
-    struct table *table = table_create_untyped(max_size(count, 1), NULL);
-    if (table && host_collect(query, table, step->error)) {
-        for (size_t i = 0; i < table->def->column_count; i++) {
-            const char *name = count ? sqlite3_column_name(query, (int)i) : "no_rows";
-            if (unify_numbers)
-                column_unify_numbers(&table->columns[i]);
-            if (name)
-                table_shape_as_filled(table, i, name);
-            else
-                mem_note_failure();
-        }
+    int count = sqlite3_column_count(query);
+    struct table *table = table_create_untyped((size_t)count, NULL);
+    if (table && host_collect(query, table, step->error) && count) {
+        for (int i = 0; unify_numbers && i < count; i++)
+            column_unify_numbers(&table->columns[i]);
+        name_columns(step, table, query, headers);
     }
     if (error_check_memory(step->error, failures))
         return table;

@@ -2,7 +2,8 @@
 #ifndef EXT_SCRIPT_STEP_H
 #define EXT_SCRIPT_STEP_H
 
-#include "ext/library/library.h"
+#include "ext/library/expansion.h"
+#include "ext/session/session.h"
 
 struct step {
     struct session *session;
@@ -22,8 +23,21 @@ MUST_CHECK sqlite3_stmt *step_prepare(struct step *step, const char *head, struc
  * strings in `query`, a part of the step's body, are rewritten with single quotes. */
 MUST_CHECK sqlite3_stmt *step_prepare_to_keep(struct step *step, struct tokens query);
 
-/* Runs the query, and returns its rows under its column names; or NULL. */
-MUST_CHECK struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_numbers);
+/* Runs the query, which is the step's body, and returns its rows under its column names; or NULL.
+ * Those are made unique. If `headers` is not NULL, they are appended to it as they were, each with
+ * a NUL after it. */
+MUST_CHECK struct table *step_collect(struct step *step, sqlite3_stmt *query, bool unify_numbers,
+                                      struct buffer *headers);
+
+/* The trace that the step's body reads: a slot, NO_SLOT or SEVERAL_SLOTS. */
+int64_t step_slot(const struct step *step);
+
+/* Rewrites SQL so that its unqualified names mean the trace that the script is run on, if it has
+ * been given one. What the script defines then goes on meaning that trace. */
+void step_qualify(struct step *step, struct tokens sql);
+
+/* Adds to each `x.ts + x.dur > y` in the body the bound on x.ts_end that follows from it. */
+void step_index_overlaps(struct step *step);
 
 /* Each runs one kind of statement. */
 bool step_create(struct step *step);

@@ -1,6 +1,5 @@
 #include "ext/table/cursor.h"
 
-#include "ext/attach/attachment.h"
 #include "ext/table/term_filter.h"
 #include "store/scan.h"
 
@@ -19,7 +18,10 @@ struct argument {
 /* What a cursor has read, which it keeps from one xFilter to the next. */
 struct reading {
     struct relation_rows rows; /* it has no table until a read succeeds */
-    uint64_t generation;       /* of the session, when it was read */
+    struct chosen_trace chosen;
+    bool knows_traits;
+    unsigned traits;                  /* of its statement */
+    const struct column *safe_column; /* found to have no text that spells a number */
     unsigned given;
     VEC(struct argument) arguments;
     VEC(struct filter) filters;
@@ -30,7 +32,7 @@ struct reading {
 struct cursor {
     sqlite3_vtab_cursor base;
     size_t at, count; /* in the scan's batch */
-    bool is_last_batch;
+    bool is_last_batch, has_chosen;
     size_t prefetched_count;
     const struct column *prefetched[PREFETCHED_COLUMNS];
     /* If the batch is the whole answer to a lookup of one integer: its plan, and that integer. */
@@ -47,7 +49,7 @@ static struct vtab *vtab_of(const struct cursor *cursor) {
 }
 
 static size_t column_slots(const struct relation *relation) {
-    return relation->def->column_count + relation->parameter_count;
+    return relation_column_count(relation) + relation->parameter_count;
 }
 
 int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result) {
@@ -57,7 +59,7 @@ int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result) {
     if (!cursor)
         return SQLITE_NOMEM;
     vtab->unused_cursor = cursor;
-    vtab->session->open_cursors++;
+    attachments_open_cursor(vtab->session->attachments);
     *result = &cursor->base;
     return SQLITE_OK;
 }
@@ -81,14 +83,15 @@ int cursor_close(sqlite3_vtab_cursor *base) {
     struct vtab *vtab = vtab_of(cursor);
     struct cursor *heir = vtab->unused_cursor;
     vtab->unused_cursor = NULL;
-    if (heir && heir != cursor)
+    if (heir && heir != cursor) {
         heir->reading = cursor->reading;
-    else
+        heir->has_chosen = cursor->has_chosen && scope_is_simple(vtab->session->scope);
+    } else {
         reading_free(&cursor->reading);
+    }
     scan_free(&cursor->scan);
     mem_free(cursor);
-    if (--vtab->session->open_cursors == 0)
-        attachments_free_retired(vtab->session);
+    attachments_close_cursor(vtab->session->attachments);
     return SQLITE_OK;
 }
 
@@ -110,13 +113,35 @@ static bool remember(struct argument *argument, sqlite3_value *given) {
     return false;
 }
 
+/* Once for each cursor, which then keeps its trace. */
+static bool choose_trace(struct cursor *cursor, struct error *error) {
+    const struct vtab *vtab = vtab_of(cursor);
+    const struct relation *relation = &vtab->relation;
+    struct scope *scope = vtab->session->scope;
+    struct reading *reading = &cursor->reading;
+    if (vtab->is_eponymous && !reading->rows.table && !scope_check_qualifiers(scope, error))
+        return false;
+    if (relation->trace_need == TRACE_UNUSED)
+        return true;
+    struct chosen_trace before = reading->chosen;
+    bool takes_arguments = relation->parameter_count || relation->trace_need == TRACE_IF_ANY;
+    if (!scope_choose(scope, vtab->schema, takes_arguments ? vtab->name : NULL, &reading->chosen,
+                      error) &&
+        relation->trace_need == TRACE_IF_ANY && !vtab->schema &&
+        bytes_starts_with(bytes_of(error->message), NO_TRACE))
+        error->code = ERROR_NONE;
+    if (reading->chosen.trace != before.trace || reading->chosen.slot != before.slot)
+        relation_rows_free(&reading->rows);
+    return !error->code;
+}
+
 static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
                       struct error *error) {
     struct vtab *vtab = vtab_of(cursor);
     const struct relation *relation = &vtab->relation;
     struct reading *reading = &cursor->reading;
-    if (reading->generation != vtab->session->generation)
-        relation_rows_free(&reading->rows);
+    if (!cursor->has_chosen && !(cursor->has_chosen = choose_trace(cursor, error)))
+        return false;
     bool is_same = reading->rows.table && reading->given == plan->given;
     if (!VEC_EXTEND(&reading->arguments, relation->parameter_count))
         return false;
@@ -130,15 +155,14 @@ static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_va
     }
     if (is_same)
         return true;
-    if (!vtab_resolve_trace(vtab, error))
-        return false;
-    reading->generation = vtab->session->generation;
     VEC_FOR_EACH (&reading->filters, filter)
         filter_forget(filter);
     reading->given = plan->given;
-    reading->arg_set_bias = vtab->slot << ARG_SET_SLOT_SHIFT;
-    memset(cursor->columns, 0, relation->def->column_count * sizeof(struct column *));
-    if (!relation_read(relation, vtab->session, vtab->trace, arguments, &reading->rows, error))
+    reading->safe_column = NULL;
+    reading->arg_set_bias = max_int(reading->chosen.slot, 0) << ARG_SET_SLOT_SHIFT;
+    memset(cursor->columns, 0, relation_column_count(relation) * sizeof(struct column *));
+    if (!relation_read(relation, vtab->session, reading->chosen.trace, arguments, &reading->rows,
+                       error))
         return false;
     const struct table *table = reading->rows.table;
     reading->last_lasting_string =
@@ -152,14 +176,15 @@ static struct column *column_at(struct cursor *cursor, int position) {
     if (position == ROWID_COLUMN)
         return &rowids;
     if (!cursor->columns[position])
-        cursor->columns[position] = table_column(cursor->reading.rows.table, (size_t)position);
+        cursor->columns[position] = relation_cells(&cursor->reading.rows, (size_t)position);
     return cursor->columns[position];
 }
 
 static int64_t bias_at(const struct cursor *cursor, int position) {
     const struct reading *reading = &cursor->reading;
     return reading->arg_set_bias && position != ROWID_COLUMN &&
-                   reading->rows.table->def->columns[position].type == COLUMN_ARG_SET
+                   relation_column_def(&vtab_of(cursor)->relation, (size_t)position)->type ==
+                       COLUMN_ARG_SET
                ? reading->arg_set_bias
                : 0;
 }
@@ -180,7 +205,7 @@ static void begin_batch(struct cursor *cursor) {
     cursor->at = cursor->prefetched_count = 0;
     if (count < WORTH_PREFETCHING || rows[count - 1] - rows[0] < count * WORTH_PREFETCHING)
         return;
-    for (size_t i = 0; i < vtab_of(cursor)->relation.def->column_count; i++)
+    for (size_t i = 0; i < relation_column_count(&vtab_of(cursor)->relation); i++)
         if (cursor->columns[i] && cursor->prefetched_count < PREFETCHED_COLUMNS)
             cursor->prefetched[cursor->prefetched_count++] = cursor->columns[i];
     for (size_t at = 0; at <= PREFETCHED_ROWS; at++)
@@ -198,7 +223,39 @@ static size_t likely_limit(const struct plan *plan, sqlite3_value **values) {
     return (size_t)total;
 }
 
-static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values) {
+static unsigned traits_of(struct cursor *cursor) {
+    struct reading *reading = &cursor->reading;
+    if (!reading->knows_traits)
+        reading->traits = scope_traits(vtab_of(cursor)->session->scope);
+    reading->knows_traits = true;
+    return reading->traits;
+}
+
+/* SQLite does not tell of a collation on the right of an IN, so it is left to test every row. A
+ * part of a row-value IN it tests without that collation and that side's affinity, which no choice
+ * of rows can mend. */
+static bool may_filter(struct cursor *cursor, const struct plan_term *term, sqlite3_value *value,
+                       struct column *column, struct error *error) {
+    if (term->kind != TERM_LOOSE || (term->op != FILTER_IN && term->op != FILTER_EQ))
+        return true;
+    unsigned traits = traits_of(cursor);
+    if (term->op == FILTER_IN || !(traits & TRAIT_ROW_VALUE_IN))
+        return term->op != FILTER_IN || !(traits & TRAIT_COLLATE);
+    bool loses_rows = traits & TRAIT_COLLATED_ROW_VALUE_IN;
+    if (value_is_number(host_read_value(value)) && column != cursor->reading.safe_column) {
+        loses_rows |= column_has_numeric_text(column);
+        cursor->reading.safe_column = column;
+    }
+    const char *name = relation_column_def(&vtab_of(cursor)->relation, (size_t)term->column)->name;
+    return !loses_rows ||
+           error_set(error,
+                     "SQLite cannot compare a virtual table's %s rightly in this (...) IN: "
+                     "use EXISTS, or join",
+                     name);
+}
+
+static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                       struct error *error) {
     struct reading *reading = &cursor->reading;
     if (!VEC_EXTEND(&reading->filters, (size_t)plan->term_count + 1))
         return false;
@@ -215,6 +272,7 @@ static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_v
         if (!column)
             return false;
         request.filter_count +=
+            may_filter(cursor, term, values[i], column, error) &&
             term_to_filter(term, values[i], column, bias_at(cursor, term->column),
                            &request.filters[request.filter_count]);
     }
@@ -238,8 +296,9 @@ static int filter_in_full(struct cursor *cursor, const struct plan *plan, sqlite
     if (vtab->unused_cursor == cursor)
         vtab->unused_cursor = NULL;
     cursor->at = cursor->count = 0;
+    mem_relieve();
     if (read_rows(cursor, plan, values, &error))
-        start_scan(cursor, plan, values + __builtin_popcount(plan->given));
+        start_scan(cursor, plan, values + __builtin_popcount(plan->given), &error);
     if (error_check_memory(&error, failures))
         return SQLITE_OK;
     cursor->count = 0;
@@ -257,7 +316,7 @@ int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_t
     bool is_lookup = count == 1 && plan->term_count == 1 && plan->terms[0].op == FILTER_EQ &&
                      sqlite3_value_type(values[0]) == SQLITE_INTEGER;
     int64_t key = is_lookup ? sqlite3_value_int64(values[0]) : 0;
-    if (is_lookup && reading->rows.table && reading->generation == vtab->session->generation) {
+    if (is_lookup && reading->rows.table && cursor->has_chosen) {
         cursor->at = 0;
         /* Most joins are by id, or ask for one key many times in a row. Neither needs a scan. */
         if (plan == cursor->answered_plan && key == cursor->answered_key)
@@ -276,6 +335,13 @@ int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_t
     return status;
 }
 
+/* For what mem_failures has just counted. */
+static __attribute__((noinline)) int report_failure(const struct cursor *cursor) {
+    struct error error = {0};
+    error_check_memory(&error, mem_failures() - 1);
+    return host_report_error(&vtab_of(cursor)->base.zErrMsg, &error);
+}
+
 int cursor_next(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
     cursor->at++;
@@ -283,8 +349,9 @@ int cursor_next(sqlite3_vtab_cursor *base) {
         prefetch_row(cursor, cursor->at + PREFETCHED_ROWS);
     if (LIKELY(cursor->at < cursor->count) || cursor->is_last_batch)
         return SQLITE_OK;
+    mem_relieve();
     if (!scan_next_batch(&cursor->scan))
-        return SQLITE_NOMEM;
+        return report_failure(cursor);
     begin_batch(cursor);
     return SQLITE_OK;
 }
@@ -307,7 +374,7 @@ static ALWAYS_INLINE void return_text(const struct cursor *cursor, sqlite3_conte
 /* Apart from cursor_column, which then has no registers to save. */
 static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
                                                      sqlite3_context *context, int position) {
-    size_t stored = vtab_of(cursor)->relation.def->column_count;
+    size_t stored = relation_column_count(&vtab_of(cursor)->relation);
     if ((size_t)position >= stored) {
         host_return_value(context,
                           cursor->reading.arguments.items[(size_t)position - stored].value);
@@ -315,7 +382,7 @@ static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
     }
     const struct column *column = column_at(cursor, position);
     if (!column)
-        return SQLITE_NOMEM;
+        return report_failure(cursor);
     row_id row = cursor->scan.batch[cursor->at];
     if (column->storage == STORAGE_TEXT) {
         return_text(cursor, context, column, row);

@@ -2,7 +2,24 @@
 #ifndef EXT_TABLE_CURSOR_H
 #define EXT_TABLE_CURSOR_H
 
-#include "ext/table/vtab.h"
+#include "ext/table/plan.h"
+
+struct known_plan {
+    struct plan plan;
+    struct buffer text;
+};
+
+struct vtab {
+    sqlite3_vtab base;
+    struct session *session;
+    struct relation relation;
+    char *name;
+    char *schema; /* of its trace; NULL if it is not in a trace's image */
+    bool is_eponymous;
+
+    VEC(struct known_plan *) plans; /* SQLite knows a plan by its position here */
+    struct cursor *unused_cursor;   /* the one last opened, until its first xFilter */
+};
 
 int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result);
 int cursor_close(sqlite3_vtab_cursor *base);

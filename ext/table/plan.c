@@ -28,14 +28,16 @@ struct planner {
     double candidates; /* rows that the access path yields */
     double rows;       /* rows that pass every term */
     bool unique;
+    unsigned constant_terms; /* a bit for each */
 };
 
 static enum column_type type_of(const struct planner *planner, int column) {
-    return column == ROWID_COLUMN ? COLUMN_ID : planner->relation->def->columns[column].type;
+    return column == ROWID_COLUMN ? COLUMN_ID
+                                  : relation_column_def(planner->relation, (size_t)column)->type;
 }
 
 static bool is_stored(const struct planner *planner, int column) {
-    return column < (int)planner->relation->def->column_count;
+    return column < (int)relation_column_count(planner->relation);
 }
 
 static void take_value(struct planner *planner, int position, bool exact) {
@@ -151,6 +153,25 @@ static void take_glob_bounds(struct planner *planner) {
     }
 }
 
+/* NULL if they are not at hand, and may be dear to make. */
+static struct column *cells_of(const struct planner *planner, int column) {
+    struct table *table = planner->table;
+    if (!table || (size_t)column >= table->def->column_count)
+        return NULL;
+    size_t position = table_def_resolve(table->def, (size_t)column);
+    bool is_dear = table->def->columns[position].derive && !planner->relation->definition &&
+                   atomic_load(&table->columns[position].pending);
+    return is_dear ? NULL : table_column(table, position);
+}
+
+/* SQLite offers a part of a row-value IN as a plain equality, and then tests the rows without the
+ * other side's affinity. That loses text which equals a number. */
+static bool mixes_numbers_and_their_text(const struct planner *planner, int column) {
+    struct column *cells =
+        type_of(planner, column) == COLUMN_ANY ? cells_of(planner, column) : NULL;
+    return cells && cells->storage == STORAGE_MIXED && column_has_numeric_text(cells);
+}
+
 /* False if the constraint is left to SQLite. */
 static bool find_term(const struct planner *planner, int position, struct plan_term *term) {
     const struct sqlite3_index_constraint *constraint = &planner->info->aConstraint[position];
@@ -179,6 +200,8 @@ static bool find_term(const struct planner *planner, int position, struct plan_t
     if (term->op != FILTER_IN && literal_type(planner, position) == SQLITE_TEXT)
         return true;
     term->kind = TERM_LOOSE;
+    if (term->op == FILTER_EQ && !literal_type(planner, position))
+        return !mixes_numbers_and_their_text(planner, term->column);
     return is_range(term->op) ? type == COLUMN_ANY
                               : term->op != FILTER_NE && term->op != FILTER_IS_NOT;
 }
@@ -186,18 +209,26 @@ static bool find_term(const struct planner *planner, int position, struct plan_t
 static double distinct_values(const struct planner *planner, int column) {
     if (type_of(planner, column) == COLUMN_ID)
         return planner->total;
-    struct table *table = planner->table;
-    struct column *cells =
-        table ? &table->columns[table_def_resolve(table->def, (size_t)column)] : NULL;
-    if (cells && !atomic_load(&cells->pending))
-        return column_distinct(cells, table->row_count);
+    struct column *cells = cells_of(planner, column);
+    if (cells)
+        return column_distinct(cells, planner->table->row_count);
     return planner->total / guessed_rows_per_value + 1;
 }
 
-static bool has_term(const struct plan *plan, int column, bool (*is_wanted)(enum filter_op op)) {
-    for (int i = 0; i < plan->term_count; i++)
-        if (plan->terms[i].column == column && is_wanted(plan->terms[i].op))
+static bool is_lower_bound(enum filter_op op) {
+    return op == FILTER_GT || op == FILTER_GE;
+}
+
+/* Whether the bound closes a window: with another on its column, or as the other half of an
+ * overlap, which bounds one column from above and one from below. */
+static bool closes_window(const struct planner *planner, const struct plan_term *bound) {
+    for (int i = 0; i < planner->plan->term_count; i++) {
+        const struct plan_term *term = &planner->plan->terms[i];
+        if (is_range(term->op) && (term->column == bound->column ||
+                                   (!(planner->constant_terms >> i & 1) &&
+                                    is_lower_bound(term->op) != is_lower_bound(bound->op))))
             return true;
+    }
     return false;
 }
 
@@ -205,8 +236,7 @@ static void estimate(struct planner *planner, const struct plan_term *term, bool
     double share = term->op == FILTER_MATCH ? pattern_share : exclusion_share;
     bool narrows = true;
     if (is_range(term->op))
-        share = has_term(planner->plan, term->column, is_range) && !is_constant ? window_share
-                                                                                : range_share;
+        share = closes_window(planner, term) && !is_constant ? window_share : range_share;
     else if (term->op == FILTER_IN)
         share = guessed_set_size / (distinct_values(planner, term->column) + guessed_set_size);
     else if (term->op == FILTER_IS && is_constant)
@@ -237,6 +267,7 @@ static bool take_terms(struct planner *planner, bool sets) {
                    term.kind == TERM_NUMERIC || term.kind == TERM_LITERAL ||
                        (term.kind == TERM_GLOB && literal_type(planner, i) == SQLITE_TEXT));
         estimate(planner, &term, is_constant);
+        planner->constant_terms |= (unsigned)is_constant << plan->term_count;
         plan->terms[plan->term_count++] = term;
     }
     return is_lookup;
@@ -287,7 +318,7 @@ static double cost_of(const struct planner *planner) {
         cost += index_lookup_cost;
     if (planner->plan->order_count)
         cost += planner->rows * sort_cost;
-    return relation_is_kept(relation) ? cost : cost + call_cost;
+    return relation->is_kept ? cost : cost + call_cost;
 }
 
 bool plan_choose(const struct relation *relation, struct table *table, sqlite3_index_info *info,
@@ -314,7 +345,7 @@ bool plan_choose(const struct relation *relation, struct table *table, sqlite3_i
 }
 
 static const char *column_name(const struct relation *relation, int column) {
-    return column == ROWID_COLUMN ? "rowid" : relation->def->columns[column].name;
+    return column == ROWID_COLUMN ? "rowid" : relation_column_def(relation, (size_t)column)->name;
 }
 
 void plan_describe(const struct plan *plan, const struct relation *relation, struct buffer *text) {

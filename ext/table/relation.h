@@ -3,11 +3,7 @@
 #ifndef EXT_TABLE_RELATION_H
 #define EXT_TABLE_RELATION_H
 
-#include "ext/library/embedded.h"
-#include "ext/session.h"
-#include "functions/function.h"
-
-#define RESULT_TABLE "perfetto_result"
+#include "ext/session/session.h"
 
 enum {
     /* SQLite leaves no more constraints than this wholly to a virtual table. */
@@ -20,13 +16,21 @@ enum trace_need {
     TRACE_NEEDED
 };
 
+struct relation_methods;
+
+/* In SQL its columns are those of `def`, then either its parameters or, if `has_end`, ts_end. */
 struct relation {
+    const struct relation_methods *methods; /* NULL for a table in temp whose rows are gone */
     const struct table_def *def;
     const char *parameters[RELATION_MAX_PARAMETERS];
     size_t parameter_count, required_count;
     enum trace_need trace_need;
     bool direct_only;
-    double usual_rows; /* for the planner, until it knows better */
+    bool is_kept;  /* its rows are worked out once */
+    bool is_cheap; /* enough to be read for the planner's sake */
+    bool has_end;
+    bool always_has_ts; /* no row's is NULL */
+    double usual_rows;  /* for the planner, until it knows better */
 
     /* Exactly one of these is set. */
     const struct table_def *const *parsed;
@@ -38,6 +42,7 @@ struct relation {
 struct relation_rows {
     struct table *table; /* lives as long as the trace or the definition, unless it is `scratch` */
     struct table *scratch;
+    int64_t trace_end; /* for ts_end */
     row_list selected;
     bool is_selection; /* only the `selected` rows of the table count */
 };
@@ -45,6 +50,9 @@ struct relation_rows {
 /* What a script has defined counts only if `with_script`. */
 MUST_CHECK bool relation_find(struct session *session, const char *name, bool with_script,
                               struct relation *relation, struct error *error);
+/* It retains the definition. */
+MUST_CHECK bool relation_of_definition(struct session *session, struct definition *definition,
+                                       struct relation *relation, struct error *error);
 void relation_free(struct relation *relation);
 
 /* `arguments` has one for each parameter, NULL where it was left out. */
@@ -53,19 +61,20 @@ MUST_CHECK bool relation_read(const struct relation *relation, struct session *s
                               struct relation_rows *rows, struct error *error);
 void relation_rows_free(struct relation_rows *rows);
 
-/* Whether its rows are worked out once and kept. */
-bool relation_is_kept(const struct relation *relation);
-
 /* Its rows if they exist already, else NULL. `trace` may be NULL. */
 struct table *relation_peek(const struct relation *relation, struct trace *trace);
 
-/* Whether a table or function in C has the name. */
-bool relation_is_native(const char *name);
+/* How many columns have cells, which ts_end does too. */
+static inline size_t relation_column_count(const struct relation *relation) {
+    return relation->def->column_count + relation->has_end;
+}
 
-/* Visits the names that every trace has, and those of the session's user modules, if it is not
- * NULL. `object` is NULL for what is not in the library's SQL. */
-typedef void (*relation_visitor)(void *context, const char *name,
-                                 const struct embedded_object *object);
-void relation_each_name(const struct session *session, relation_visitor visit, void *context);
+const struct column_def *relation_column_def(const struct relation *relation, size_t position);
+
+/* NULL if memory runs out. */
+MUST_CHECK struct column *relation_cells(const struct relation_rows *rows, size_t position);
+
+/* Whether ts and dur are columns of integers. */
+bool relation_has_whole_times(const struct relation *relation);
 
 #endif

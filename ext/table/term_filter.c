@@ -50,7 +50,7 @@ static bool set_list(const struct plan_term *term, sqlite3_value *list, struct c
         filter_add_to_set(filter, value, bias);
     }
     if (status != SQLITE_DONE)
-        mem_note_failure();
+        mem_note_cause(status == SQLITE_NOMEM ? NULL : sqlite3_errstr(status));
     filter_finish_set(filter);
     return true;
 }

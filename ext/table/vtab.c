@@ -1,19 +1,8 @@
 #include "ext/table/vtab.h"
 
-#include "ext/attach/attachment.h"
-#include "ext/batch/batch.h"
-#include "ext/script/objects.h"
-#include "ext/table/cursor.h"
+#include "ext/attach/image.h"
 
-/* The positions of xConnect's arguments. */
-enum {
-    ARGUMENT_MODULE,
-    ARGUMENT_SCHEMA,
-    ARGUMENT_TABLE,
-    ARGUMENT_COUNT
-};
-
-static int disconnect(sqlite3_vtab *base) {
+int vtab_disconnect(sqlite3_vtab *base) {
     struct vtab *vtab = (struct vtab *)base;
     VEC_FOR_EACH (&vtab->plans, known) {
         buffer_free(&(*known)->text);
@@ -47,12 +36,15 @@ static bool declare(sqlite3 *db, const struct relation *relation, struct error *
     unsigned failures = mem_failures();
     struct buffer sql = {0};
     struct buffer name = {0};
-    for (size_t i = 0; i < relation->def->column_count; i++) {
-        const struct column_def *column = &relation->def->columns[i];
+    for (size_t i = 0; i < relation_column_count(relation); i++) {
+        const struct column_def *column = relation_column_def(relation, i);
+        bool is_never_null = column->type == COLUMN_ID ||
+                             (relation->always_has_ts && sqlite3_stricmp(column->name, "ts") == 0);
         buffer_append_text(&sql, i ? ", " : "CREATE TABLE x(");
         buffer_append_quoted(&sql, bytes_of(column->name), '"');
         buffer_append_text(&sql, sql_type(column->type));
         buffer_append_text(&sql, column->hidden ? " HIDDEN" : "");
+        buffer_append_text(&sql, is_never_null ? " NOT NULL" : "");
     }
     for (size_t i = 0; i < relation->parameter_count; i++) {
         name.size = 0;
@@ -74,102 +66,90 @@ static bool declare(sqlite3 *db, const struct relation *relation, struct error *
     return !error->code;
 }
 
-/* A table in temp must connect even when its definition is gone, or it could never be dropped. */
-static bool find_relation(struct vtab *vtab, const char *module, struct error *error) {
+static struct vtab *vtab_create(struct session *session, const char *name, const char *schema,
+                                struct error *error) {
+    unsigned failures = mem_failures();
+    struct vtab *vtab = mem_zalloc(1, sizeof *vtab);
+    if (vtab) {
+        vtab->session = session;
+        vtab->name = bytes_copy(bytes_of(name));
+        vtab->schema = schema ? bytes_copy(bytes_of(schema)) : NULL;
+    }
+    error_check_memory(error, failures);
+    return vtab;
+}
+
+static int finish_connecting(struct vtab *vtab, sqlite3_vtab **result, char **message,
+                             struct error *error) {
+    if (vtab && !error->code && declare(vtab->session->host.db, &vtab->relation, error)) {
+        *result = &vtab->base;
+        return SQLITE_OK;
+    }
+    if (vtab)
+        vtab_disconnect(&vtab->base);
+    return host_report_error(message, error);
+}
+
+int vtab_connect_definition(struct session *session, const char *name,
+                            struct definition *definition, sqlite3_vtab **result, char **message) {
     static const struct column_def dropped_column = {"dropped", COLUMN_ANY};
     static const struct table_def dropped = {"", "", &dropped_column, 1};
-    if ((strcmp(module, SCRIPT_TABLE_MODULE) == 0 || sqlite3_stricmp(module, BATCH_MODULE) == 0) &&
-        !definition_list_find(&vtab->session->script_objects, FAMILY_RELATION,
-                              bytes_of(vtab->name))) {
+    struct error error = {0};
+    struct vtab *vtab = vtab_create(session, name, NULL, &error);
+    if (vtab &&
+        !(definition && relation_of_definition(session, definition, &vtab->relation, &error)))
         vtab->relation.def = &dropped;
-        return true;
-    }
-    return relation_find(vtab->session, vtab->name, !vtab->schema, &vtab->relation, error);
+    return finish_connecting(vtab, result, message, &error);
 }
 
 static int connect(sqlite3 *db, void *session, int count, const char *const *arguments,
                    sqlite3_vtab **result, char **message) {
+    (void)db;
     (void)count;
     struct error error = {0};
-    unsigned failures = mem_failures();
-    struct vtab *vtab = mem_zalloc(1, sizeof *vtab);
-    if (!vtab)
-        return SQLITE_NOMEM;
     bool in_image = sqlite3_stricmp(arguments[ARGUMENT_MODULE], TRACE_TABLE_MODULE) == 0;
-    vtab->session = session;
-    vtab->name = bytes_copy(bytes_of(arguments[ARGUMENT_TABLE]));
-    vtab->schema = in_image ? bytes_copy(bytes_of(arguments[ARGUMENT_SCHEMA])) : NULL;
-    if (error_check_memory(&error, failures) &&
-        find_relation(vtab, arguments[ARGUMENT_MODULE], &error) &&
-        declare(db, &vtab->relation, &error)) {
-        *result = &vtab->base;
-        return SQLITE_OK;
-    }
-    disconnect(&vtab->base);
-    return host_report_error(message, &error);
+    struct vtab *vtab = vtab_create(session, arguments[ARGUMENT_TABLE],
+                                    in_image ? arguments[ARGUMENT_SCHEMA] : NULL, &error);
+    if (vtab && !error.code &&
+        relation_find(session, vtab->name, !in_image, &vtab->relation, &error))
+        vtab->is_eponymous = !in_image;
+    return finish_connecting(vtab, result, message, &error);
 }
 
-static int create(sqlite3 *db, void *session, int count, const char *const *arguments,
-                  sqlite3_vtab **result, char **message) {
-    if (((const struct session *)session)->defining)
-        return connect(db, session, count, arguments, result, message);
-    *message = sqlite3_mprintf("%s is perfetto_ext's own: call perfetto_load or perfetto_exec",
-                               arguments[ARGUMENT_MODULE]);
+/* Only VACUUM has reason to try. */
+static int refuse_to_create(sqlite3 *db, void *session, int count, const char *const *arguments,
+                            sqlite3_vtab **result, char **message) {
+    (void)db;
+    (void)session;
+    (void)count;
+    (void)arguments;
+    (void)result;
+    *message = sqlite3_mprintf("a trace's schema holds no rows, and cannot be copied: save the "
+                               "trace with perfetto_save, or copy tables with CREATE TABLE ... AS");
     return SQLITE_ERROR;
 }
 
-static int create_batch(sqlite3 *db, void *session, int count, const char *const *arguments,
-                        sqlite3_vtab **result, char **message) {
-    struct error error = {0};
-    /* Anywhere else, opening the database again would have to run a script that it holds. */
-    if (sqlite3_stricmp(arguments[ARGUMENT_SCHEMA], "temp") != 0)
-        error_set(&error, BATCH_MODULE ": the table must be in temp: write temp.%s",
-                  arguments[ARGUMENT_TABLE]);
-    else if (batch_define(session, arguments[ARGUMENT_TABLE], arguments + ARGUMENT_COUNT,
-                          count - ARGUMENT_COUNT, &error))
-        return connect(db, session, count, arguments, result, message);
-    return host_report_error(message, &error);
+static int refuse_to_destroy(sqlite3_vtab *base) {
+    (void)base;
+    return SQLITE_READONLY;
 }
 
-/* A trace's table stays. A script's, when the user drops it, takes its definition along. */
-static int destroy(sqlite3_vtab *base) {
-    struct vtab *vtab = (struct vtab *)base;
-    if (vtab->schema)
-        return SQLITE_READONLY;
-    if (!vtab->session->defining) {
-        struct error ignored = {0};
-        objects_forget(vtab->session, FAMILY_RELATION, vtab->name, &ignored);
-    }
-    return disconnect(base);
-}
-
-bool vtab_resolve_trace(struct vtab *vtab, struct error *error) {
-    struct session *session = vtab->session;
-    if (vtab->relation.trace_need == TRACE_UNUSED ||
-        (vtab->trace && vtab->generation == session->generation))
-        return true;
-    struct error absence;
-    absence.code = ERROR_NONE;
-    vtab->trace = attached_trace(session, vtab->schema, &vtab->slot, &absence);
-    vtab->generation = session->generation;
-    return vtab->trace || (vtab->relation.trace_need == TRACE_IF_ANY && !vtab->schema) ||
-           error_set(error, "%s", absence.message);
+static int refuse_to_rename(sqlite3_vtab *base, const char *name) {
+    (void)name;
+    return refuse_to_destroy(base);
 }
 
 /* The rows, if the planner can have them. A private connection is about to read them anyway, so it
  * computes them now: its plans, and with them the order of a library table's rows, then do not
  * depend on what was read before. */
-static struct table *rows_for_planning(struct vtab *vtab, struct error *error) {
+static struct table *rows_for_planning(const struct vtab *vtab, struct error *error) {
     const struct relation *relation = &vtab->relation;
-    struct error absence = {0};
-    if (!relation_is_kept(relation) || !vtab_resolve_trace(vtab, &absence))
-        return NULL;
-    struct table *table = relation_peek(relation, vtab->trace);
-    if (table || !session_is_private(vtab->session) || relation->parameter_count)
-        return table;
+    struct session *session = vtab->session;
+    struct trace *trace = relation->is_kept ? scope_guess(session->scope, vtab->schema) : NULL;
+    if (!trace || relation->parameter_count || !(relation->is_cheap || session_is_private(session)))
+        return relation_peek(relation, trace);
     struct relation_rows rows = {0};
-    return relation_read(relation, vtab->session, vtab->trace, NULL, &rows, error) ? rows.table
-                                                                                   : NULL;
+    return relation_read(relation, session, trace, NULL, &rows, error) ? rows.table : NULL;
 }
 
 static int plan_number(struct vtab *vtab, const struct plan *plan) {
@@ -186,11 +166,12 @@ static int plan_number(struct vtab *vtab, const struct plan *plan) {
     return (int)vtab->plans.count - 1;
 }
 
-static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
+int vtab_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
     struct vtab *vtab = (struct vtab *)base;
     const struct relation *relation = &vtab->relation;
     struct error error = {0};
-    if (!relation->parsed && !relation->function && !relation->definition)
+    scope_note_plan(vtab->session->scope);
+    if (!relation->methods)
         error_set(&error, "no such table: %s", vtab->name);
     struct table *table = error.code ? NULL : rows_for_planning(vtab, &error);
     if (error.code)
@@ -205,39 +186,14 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
     return SQLITE_OK;
 }
 
-#define READING_METHODS                                                                           \
-    .xConnect = connect, .xBestIndex = best_index, .xDisconnect = disconnect,                     \
-    .xOpen = cursor_open, .xClose = cursor_close, .xFilter = cursor_filter, .xNext = cursor_next, \
-    .xEof = cursor_eof, .xColumn = cursor_column, .xRowid = cursor_rowid
-
-static const sqlite3_module eponymous_methods = {READING_METHODS};
-static const sqlite3_module schema_methods = {READING_METHODS, .xCreate = create,
-                                              .xDestroy = destroy};
-
-static const sqlite3_module batch_methods = {READING_METHODS, .xCreate = create_batch,
-                                             .xDestroy = destroy};
-
-DEFINE_TABLE_MODULE(
-    perfetto_batch,
-    .description = "Runs a PerfettoSQL script on many traces, on all cores. The table, which must "
-                   "be in temp, has a `trace` column with the path, then the script's columns.",
-    .parameters = {{"traces", "STRING", "A glob, or a query whose first column gives the paths."},
-                   {"script", "STRING", "The script. Any SQL expression may give it."}},
-    .methods = &batch_methods);
-
-static bool register_module(struct session *session, const char *name,
-                            const sqlite3_module *methods, struct error *error) {
-    sqlite3 *db = session->host.db;
-    return host_check(
-        db, sqlite3_create_module_v2(db, name, methods, session_retain(session), session_release),
-        error);
-}
-
-bool vtab_register_modules(struct session *session, struct error *error) {
-    return register_module(session, TRACE_TABLE_MODULE, &schema_methods, error) &&
-           register_module(session, SCRIPT_TABLE_MODULE, &schema_methods, error);
+bool vtab_register_module(struct session *session, struct error *error) {
+    static const sqlite3_module methods = {
+        VTAB_READING_METHODS, .xConnect = connect, .xCreate = refuse_to_create,
+        .xDestroy = refuse_to_destroy, .xRename = refuse_to_rename};
+    return session_add_module(session, TRACE_TABLE_MODULE, &methods, error);
 }
 
 bool vtab_register_name(struct session *session, const char *name, struct error *error) {
-    return register_module(session, name, &eponymous_methods, error);
+    static const sqlite3_module methods = {VTAB_READING_METHODS, .xConnect = connect};
+    return session_add_module(session, name, &methods, error);
 }

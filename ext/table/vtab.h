@@ -7,38 +7,33 @@
 #ifndef EXT_TABLE_VTAB_H
 #define EXT_TABLE_VTAB_H
 
-#include "ext/table/plan.h"
+#include "ext/table/cursor.h"
 
-#define TRACE_TABLE_MODULE "perfetto_table"
-#define SCRIPT_TABLE_MODULE "perfetto_script_table"
-
-struct known_plan {
-    struct plan plan;
-    struct buffer text;
+/* The positions of xCreate's and xConnect's arguments. The module's own follow. */
+enum {
+    ARGUMENT_MODULE,
+    ARGUMENT_SCHEMA,
+    ARGUMENT_TABLE,
+    ARGUMENT_OWN
 };
 
-struct vtab {
-    sqlite3_vtab base;
-    struct session *session;
-    struct relation relation; /* it has no source if a rollback has brought back a dropped table */
-    char *name;
-    char *schema; /* of its trace; NULL for the first one */
-
-    /* The trace, as of that generation of the session. */
-    uint64_t generation;
-    struct trace *trace;
-    int64_t slot;
-
-    VEC(struct known_plan *) plans; /* SQLite knows a plan by its position here */
-    struct cursor *unused_cursor;   /* the one last opened, until its first xFilter */
-};
-
-bool vtab_register_modules(struct session *session, struct error *error);
+/* Registers the module of a trace's image. */
+bool vtab_register_module(struct session *session, struct error *error);
 
 /* Makes `name` an eponymous table. Doing so again makes SQLite forget its columns. */
 bool vtab_register_name(struct session *session, const char *name, struct error *error);
 
-/* Brings `trace` and `slot` up to date. False if it needs a trace and has none. */
-MUST_CHECK bool vtab_resolve_trace(struct vtab *vtab, struct error *error);
+/* For a module of tables in temp: the xConnect of one that has the definition's rows. It must
+ * connect even when that is NULL, or it could never be dropped; then it cannot be read. */
+int vtab_connect_definition(struct session *session, const char *name,
+                            struct definition *definition, sqlite3_vtab **result, char **message);
+
+int vtab_best_index(sqlite3_vtab *base, sqlite3_index_info *info);
+int vtab_disconnect(sqlite3_vtab *base);
+
+#define VTAB_READING_METHODS                                                                    \
+    .xBestIndex = vtab_best_index, .xDisconnect = vtab_disconnect, .xOpen = cursor_open,        \
+    .xClose = cursor_close, .xFilter = cursor_filter, .xNext = cursor_next, .xEof = cursor_eof, \
+    .xColumn = cursor_column, .xRowid = cursor_rowid
 
 #endif

@@ -1,10 +1,8 @@
 /* Builds timelines with one stable radix sort for the time and one for each key. */
 #include "functions/intervals/timeline.h"
 
-#include "base/hash.h"
-#include "base/map.h"
-#include "base/os.h"
 #include "base/sort.h"
+#include "store/column_order.h"
 
 int64_t timeline_read_int(const struct column *column, row_id row) {
     if (LIKELY(column->storage == STORAGE_INT))
@@ -18,43 +16,6 @@ int64_t timeline_read_int(const struct column *column, row_id row) {
     return value.type == VALUE_TEXT && bytes_to_int(value.bytes, &parsed) ? parsed : NULL_INT;
 }
 
-/* Equal for cells that are stored alike. */
-static uint64_t cell_identity(const struct column *column, row_id row) {
-    uint64_t code = column_code(column, row);
-    return column->tags && row < column->filled ? hash_pair(code, column->tags[row]) : code;
-}
-
-static int compare_cells(const void *a, const void *b, void *column) {
-    return value_compare(column_value(column, *(const row_id *)a),
-                         column_value(column, *(const row_id *)b));
-}
-
-/* Gives each row the rank of its value among the column's distinct values. */
-static bool rank_cells(const struct column *column, const row_id *rows, uint64_t *ranks,
-                       size_t count) {
-    struct map rank_of = {0};
-    row_list distinct = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        bool added = false;
-        ok = map_insert(&rank_of, cell_identity(column, rows[i]), &added) &&
-             (!added || VEC_PUSH(&distinct, rows[i]));
-    }
-    if (ok && distinct.count) {
-        os_sort(distinct.items, distinct.count, sizeof(row_id), compare_cells, (void *)column);
-        int64_t rank = 0;
-        for (size_t i = 0; i < distinct.count; i++) {
-            rank += i && compare_cells(&distinct.items[i - 1], &distinct.items[i], (void *)column);
-            map_find(&rank_of, cell_identity(column, distinct.items[i]))->number = rank;
-        }
-        for (size_t i = 0; i < count; i++)
-            ranks[i] = (uint64_t)map_get(&rank_of, cell_identity(column, rows[i]), 0);
-    }
-    map_free(&rank_of);
-    VEC_FREE(&distinct);
-    return ok;
-}
-
 static bool sort_source(const struct timeline_source *source, row_id *rows, size_t count) {
     uint64_t *keys = mem_alloc(count, sizeof *keys);
     if (!keys)
@@ -65,13 +26,10 @@ static bool sort_source(const struct timeline_source *source, row_id *rows, size
     }
     bool ok = sort_rows_by_keys(rows, keys, count);
     for (size_t key = source->key_count; ok && key-- > 0;) {
-        const struct column *column = &source->keys[key];
-        if (column->storage == STORAGE_INT) {
-            for (size_t i = 0; i < count; i++)
-                keys[i] = column_code(column, rows[i]);
-        } else {
-            ok = rank_cells(column, rows, keys, count);
-        }
+        struct column *column = (struct column *)&source->keys[key];
+        ok = column_prepare_keys(column);
+        for (size_t i = 0; ok && i < count; i++)
+            keys[i] = column_key(column, rows[i]);
         ok = ok && sort_rows_by_keys(rows, keys, count);
     }
     mem_free(keys);
@@ -80,9 +38,7 @@ static bool sort_source(const struct timeline_source *source, row_id *rows, size
 
 static bool same_key(const struct timeline *timeline, row_id a, row_id b) {
     for (size_t i = 0; i < timeline->key_count; i++) {
-        const struct column *column = &timeline->keys[i];
-        if (column->storage == STORAGE_MIXED ? compare_cells(&a, &b, (void *)column) != 0
-                                             : column_code(column, a) != column_code(column, b))
+        if (column_key(&timeline->keys[i], a) != column_key(&timeline->keys[i], b))
             return false;
     }
     return true;

@@ -12,9 +12,7 @@
 #include "functions/span_join/scan.h"
 
 enum {
-    FIRST_ARGUMENT = 3, /* after the names of the module, the schema and the table */
-    /* Joins within joins, each of which takes stack. It also ends a join that reads itself. */
-    MAX_NESTING = 32
+    FIRST_ARGUMENT = 3 /* after the names of the module, the schema and the table */
 };
 
 /* The constraints that a plan uses. Each is a bit of its number, and an argument in this order. */
@@ -29,7 +27,7 @@ enum constraint {
 
 struct join_table {
     sqlite3_vtab base;
-    sqlite3 *db;
+    struct host *host;
     struct join_definition definition;
     struct error broken;             /* why its inputs could not be read when it was connected */
     struct join_cursor *just_opened; /* until any cursor is started */
@@ -40,13 +38,6 @@ struct join_cursor {
     struct join_scan *scan;
     bool at_end;
 };
-
-static _Thread_local int nesting;
-
-static bool may_nest(struct error *error) {
-    return nesting < MAX_NESTING ||
-           error_set(error, "it reads itself, or more than %d span joins are nested", MAX_NESTING);
-}
 
 static int join_disconnect(sqlite3_vtab *base) {
     join_definition_free(&((struct join_table *)base)->definition);
@@ -59,25 +50,25 @@ static bool define(struct join_table *table, int count, const char *const *argum
     if (count != FIRST_ARGUMENT + SIDES)
         return error_set(error, "expected two tables, as in %s(a PARTITIONED cpu, b)",
                          arguments[0]);
-    if (!may_nest(error))
+    if (!table->host->enter(table->host, "the span join", error))
         return false;
     struct join_input *inputs = table->definition.inputs;
     inputs[LEFT].has_gaps = sqlite3_stricmp(arguments[0], "span_outer_join") == 0;
     inputs[RIGHT].has_gaps = sqlite3_stricmp(arguments[0], "span_join") != 0;
-    nesting++;
-    bool ok =
-        join_definition_read(&table->definition, table->db, arguments + FIRST_ARGUMENT, error);
-    nesting--;
+    bool ok = join_definition_read(&table->definition, table->host->db, arguments + FIRST_ARGUMENT,
+                                   error);
+    table->host->leave(table->host);
     return ok;
 }
 
 /* A table that exists must connect even if its inputs are gone, or it could not be dropped. */
-static int open_table(sqlite3 *db, int count, const char *const *arguments, bool exists,
+static int open_table(struct host *host, int count, const char *const *arguments, bool exists,
                       sqlite3_vtab **result, char **message) {
+    sqlite3 *db = host->db;
     struct join_table *table = mem_zalloc(1, sizeof *table);
     if (!table)
         return SQLITE_NOMEM;
-    table->db = db;
+    table->host = host;
     unsigned failures = mem_failures();
     struct error error = {0};
     if (!define(table, count, arguments, &error) && exists && error.code == ERROR_INVALID) {
@@ -103,14 +94,14 @@ static int open_table(sqlite3 *db, int count, const char *const *arguments, bool
 
 static int join_create(sqlite3 *db, void *host, int count, const char *const *arguments,
                        sqlite3_vtab **result, char **message) {
-    (void)host;
-    return open_table(db, count, arguments, false, result, message);
+    (void)db;
+    return open_table(host, count, arguments, false, result, message);
 }
 
 static int join_connect(sqlite3 *db, void *host, int count, const char *const *arguments,
                         sqlite3_vtab **result, char **message) {
-    (void)host;
-    return open_table(db, count, arguments, true, result, message);
+    (void)db;
+    return open_table(host, count, arguments, true, result, message);
 }
 
 static bool serves(sqlite3_index_info *info, int position, enum constraint role, bool partitioned) {
@@ -193,7 +184,10 @@ static int join_next(sqlite3_vtab_cursor *base) {
     struct join_cursor *cursor = (struct join_cursor *)base;
     unsigned failures = mem_failures();
     cursor->at_end = !join_scan_next(cursor->scan);
-    return mem_failures() == failures ? SQLITE_OK : SQLITE_NOMEM;
+    struct error error;
+    error.code = ERROR_NONE;
+    return error_check_memory(&error, failures) ? SQLITE_OK
+                                                : host_report_error(&base->pVtab->zErrMsg, &error);
 }
 
 static bool start_scan(struct join_table *table, struct join_cursor *cursor,
@@ -202,11 +196,10 @@ static bool start_scan(struct join_table *table, struct join_cursor *cursor,
         return error_set(error, "%s (drop this table and create it again)", table->broken.message);
     if (!cursor->scan)
         cursor->scan = join_scan_create(&table->definition);
-    if (!cursor->scan || !may_nest(error))
+    if (!cursor->scan || !table->host->enter(table->host, "the span join", error))
         return error_set_memory(error);
-    nesting++;
-    bool ok = join_scan_start(cursor->scan, table->db, request, error);
-    nesting--;
+    bool ok = join_scan_start(cursor->scan, table->host->db, request, error);
+    table->host->leave(table->host);
     return ok;
 }
 
@@ -230,7 +223,7 @@ static int join_filter(sqlite3_vtab_cursor *base, int plan, const char *plan_tex
     start_scan(table, (struct join_cursor *)base, &request, &error);
     if (error_check_memory(&error, failures))
         return join_next(base);
-    if (!nesting)
+    if (!strstr(error.message, "span join"))
         error_prefix(&error, "span join: ");
     return host_report_error(&table->base.zErrMsg, &error);
 }

@@ -108,6 +108,14 @@ static int search(sqlite3_context *context, struct pattern *pattern, struct byte
     return groups;
 }
 
+static void test(sqlite3_context *context, struct pattern *pattern, sqlite3_value *input) {
+    if (!pattern)
+        return;
+    int groups = search(context, pattern, host_read_text(input));
+    if (groups >= PCRE2_ERROR_NOMATCH)
+        sqlite3_result_int(context, groups > 0);
+}
+
 static void matches(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct bytes flags = count > 2 ? host_read_text(arguments[2]) : NO_BYTES;
     uint32_t options = 0;
@@ -118,12 +126,7 @@ static void matches(sqlite3_context *context, int count, sqlite3_value **argumen
         }
         options = flags.data[i] == 'i' ? PCRE2_CASELESS : 0;
     }
-    struct pattern *pattern = pattern_of(context, count, arguments, 0, options);
-    if (!pattern)
-        return;
-    int groups = search(context, pattern, host_read_text(arguments[1]));
-    if (groups >= PCRE2_ERROR_NOMATCH)
-        sqlite3_result_int(context, groups > 0);
+    test(context, pattern_of(context, count, arguments, 0, options), arguments[1]);
 }
 
 DEFINE_FUNCTION(regexp,
@@ -133,6 +136,16 @@ DEFINE_FUNCTION(regexp,
                                {"flags", "STRING", "i to ignore case, c to heed it.",
                                 .optional = true}},
                 .returns = "BOOL", .pure = true, .call = matches);
+
+static void matches_as_operator(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    test(context, pattern_of(context, count, arguments, 1, 0), arguments[0]);
+}
+
+DEFINE_FUNCTION(_regexp_operator,
+                .description = "A script's REGEXP operator, where the host has its own regexp.",
+                .parameters = {{"input", "STRING", "The text."},
+                               {"pattern", "STRING", "The regular expression."}},
+                .returns = "BOOL", .pure = true, .call = matches_as_operator);
 
 static void extract(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct pattern *pattern = pattern_of(context, count, arguments, 1, 0);

@@ -68,15 +68,12 @@ static void unhex(sqlite3_context *context, int count, sqlite3_value **arguments
         function_fail(context, "expected text with up to 16 hexadecimal digits");
 }
 
-#define UNHEX_FUNCTION                                                                            \
-    .description = "The integer that hexadecimal digits spell. Outside scripts, SQLite 3.41 and " \
-                   "later have their own unhex, which gives a blob.",                             \
-    .parameters = {{"input", "STRING", "The digits, with or without 0x."}}, .returns = "LONG",    \
-    .pure = true, .call = unhex
-
-DEFINE_FUNCTION(unhex, UNHEX_FUNCTION, .if_missing = true);
-/* What scripts call, whatever the host has. */
-DEFINE_FUNCTION(_perfetto_unhex, UNHEX_FUNCTION);
+DEFINE_FUNCTION(unhex,
+                .description =
+                    "The integer that hexadecimal digits spell. Outside scripts, SQLite 3.41 and "
+                    "later have their own unhex, which gives a blob.",
+                .parameters = {{"input", "STRING", "The digits, with or without 0x."}},
+                .returns = "LONG", .pure = true, .call = unhex);
 
 /* 64-bit FNV-1a, so that hashes that users have saved stay valid. */
 #define FNV_BASIS 0xcbf29ce484222325U

@@ -45,7 +45,7 @@ def test_two_traces_keep_their_own_args_bounds_and_library():
         rows(
             """SELECT extract_arg(a.slice.arg_set_id, 'args.of'),
                   extract_arg(s.arg_set_id, 'args.of'),
-                  s.arg_set_id >> 32, trace_dur(), trace_dur('b'),
+                  s.arg_set_id >> 32, trace_dur('a'), trace_dur('b'),
                   (SELECT count(*) FROM b.thread_slice), (SELECT count(*) FROM b.slice_self_dur)
            FROM a.slice JOIN b.slice AS s USING (id) WHERE id = 0""",
             setup,
@@ -96,10 +96,8 @@ def test_a_bad_file_attached_by_uri_fails_its_first_read():
     )
 
 
-def test_an_empty_file_alone_runs_scripts_but_has_no_tables():
-    setup = load(b"") + execute("SELECT 1 + trace_end() AS one")
-    assert rows("SELECT * FROM perfetto_result", setup) == [(1,)]
-    assert "it is empty" in error(setup + "SELECT * FROM slice;")
+def test_an_empty_file_is_an_error_even_when_it_is_the_first():
+    assert "it is empty" in error(load(b""))
 
 
 FIRST, SECOND = (trace(part) for part in marks("one", "two"))

@@ -177,7 +177,7 @@ def test_a_bad_definition_is_explained(using, message):
 
 def test_a_join_that_reads_itself_is_an_error():
     setup = join([], []) + "DROP TABLE l; CREATE VIEW l AS SELECT ts, dur, part, a FROM j;"
-    with pytest.raises(SqlError, match="reads itself"):
+    with pytest.raises(SqlError, match="refer to itself"):
         rows("SELECT * FROM j", setup)
 
 

@@ -1,0 +1,175 @@
+/* Lets the interval index serve the overlap join as people write it. SQLite offers a table only the
+ * bounds on its bare columns, so
+ *
+ *     b.ts + b.dur > a.ts     becomes     b.ts + b.dur > a.ts AND b.ts_end >= a.ts
+ *
+ * ts_end is never less than the sum and is NULL where that is, so the answer stays the same.
+ */
+#include "ext/script/step.h"
+#include "ext/table/relation.h"
+
+struct finder {
+    struct step *step;
+    struct tokens all;
+    source_list sources;
+};
+
+/* Arithmetic on columns, numbers and parameters: it may be written twice. Empty if none is next. */
+static struct tokens take_operand(struct tokens *rest) {
+    struct tokens operand = {tokens_peek(rest), NULL};
+    struct tokens ahead = *rest;
+    bool wants_value = true;
+    for (int depth = 0;; tokens_next(&ahead)) {
+        const struct token *token = tokens_peek(&ahead);
+        if (wants_value && token_is_any(token, "( - +"))
+            depth += token_is(token, "(");
+        else if (wants_value && (token->kind == TOKEN_WORD || token->kind == TOKEN_VARIABLE) &&
+                 !token_is_any(token, "NOT CASE SELECT EXISTS"))
+            wants_value = false;
+        else if (!wants_value && depth && token_is(token, ")"))
+            depth--;
+        else if (!wants_value && token_is_any(token, ". + - * /"))
+            wants_value = true;
+        else if (wants_value || depth)
+            return (struct tokens){0};
+        else
+            break;
+        operand.end = token + 1;
+    }
+    *rest = ahead;
+    return operand;
+}
+
+/* Takes [table.]name. */
+static bool take_column(struct tokens *rest, const char *name, const struct token **table) {
+    struct tokens ahead = *rest;
+    const struct token *first = tokens_next(&ahead);
+    *table = tokens_accept(&ahead, ".") ? first : NULL;
+    if (!token_is(*table ? tokens_next(&ahead) : first, name))
+        return false;
+    *rest = ahead;
+    return true;
+}
+
+/* Whether it is x.ts + x.dur, either way round. Sets *table to x, or to NULL if there is none. */
+static bool is_end(struct tokens sum, const struct token **table) {
+    const struct token *other = NULL;
+    bool has_parentheses = tokens_accept(&sum, "(");
+    bool ts_first = take_column(&sum, "ts", table);
+    return (ts_first || take_column(&sum, "dur", table)) && tokens_accept(&sum, "+") &&
+           take_column(&sum, ts_first ? "dur" : "ts", &other) &&
+           (*table && other ? token_same_name(*table, other) : *table == other) &&
+           (!has_parentheses || tokens_accept(&sum, ")")) && tokens_peek(&sum)->kind == TOKEN_END;
+}
+
+static bool has_end_column(const struct finder *finder, const struct source *source) {
+    if (!source->name || source->is_cte || source->arguments.at)
+        return false;
+    struct session *session = finder->step->session;
+    struct buffer name = {0};
+    struct buffer schema = {0};
+    token_unquote(source->name, &name);
+    if (source->schema)
+        token_unquote(source->schema, &schema);
+    const char *text = buffer_text(&name);
+    const struct definition *own = names_of_script(session->names, FAMILY_RELATION, text);
+    const struct embedded_object *object = library_find_embedded(FAMILY_RELATION, bytes_of(text));
+    bool is_ours =
+        source->schema
+            ? attachments_slot_named(session->attachments, buffer_text(&schema)) != NO_SLOT
+        : own ? own->rows != NULL
+              : !name_is_users(session->host.db, session->attachments, session->names, text);
+    bool is_real_view = object && object->kind == OBJECT_VIEW && text[0] == '_';
+    struct relation relation = {0};
+    struct error ignored = {0};
+    bool has_end = is_ours && !is_real_view &&
+                   relation_find(session, text, !source->schema, &relation, &ignored) &&
+                   relation.has_end && relation_has_whole_times(&relation);
+    relation_free(&relation);
+    buffer_free(&name);
+    buffer_free(&schema);
+    return has_end;
+}
+
+/* Scopes are not followed, so whatever goes by that alias must have the column. */
+static bool alias_has_end(const struct finder *finder, const struct token *alias) {
+    bool found = false;
+    VEC_FOR_EACH (&finder->sources, source) {
+        if (!source->alias || source->follows_in || !token_same_name(source->alias, alias))
+            continue;
+        if (!has_end_column(finder, source))
+            return false;
+        found = true;
+    }
+    return found;
+}
+
+/* The alias of the one table in the FROM whose WHERE has that token; NULL if there is more. */
+static const struct token *only_table(const struct finder *finder, const struct token *at) {
+    for (int depth = 0; at != finder->all.at;) {
+        at--;
+        depth = (int)max_int(depth + token_is(at, ")") - token_is(at, "("), 0);
+        if (!depth && token_is_any(at, "FROM JOIN SELECT ,"))
+            break;
+    }
+    VEC_FOR_EACH (&finder->sources, source)
+        if (token_is(at, "FROM") && source->name &&
+            tokens_peek(&(struct tokens){at + 1, finder->all.end}) ==
+                (source->schema ? source->schema : source->name))
+            return source->alias;
+    return NULL;
+}
+
+/* The comparison, which ends with `last`, implies that `sum` is at least `bound`. Text may compare
+ * with the sum as text, so it bounds nothing. */
+static void add_bound(const struct finder *finder, struct tokens sum, struct tokens bound,
+                      const struct token *last) {
+    const struct token *table;
+    if (!is_end(sum, &table) || (!table && !(table = only_table(finder, sum.at))) ||
+        !alias_has_end(finder, table))
+        return;
+    struct buffer value = {0};
+    struct buffer added = {0};
+    tokens_render_as_written(bound, &value);
+    buffer_printf(&added, " AND %.*s." END_COLUMN " >= iif(+(%s) >= '', -9e999, %s) ",
+                  BYTES_FORMAT(table->text), buffer_text(&value), buffer_text(&value));
+    token_rewrite(last, "", NULL, buffer_text(&added), &finder->step->body.arena);
+    buffer_free(&value);
+    buffer_free(&added);
+}
+
+static void try_comparison(const struct finder *finder, struct tokens rest) {
+    static const char enders[] = ") AND OR WHERE GROUP ORDER LIMIT WINDOW UNION EXCEPT INTERSECT "
+                                 "JOIN LEFT INNER CROSS NATURAL ,";
+    struct tokens left = take_operand(&rest);
+    bool left_is_greater = tokens_accept(&rest, ">");
+    if (!left.at)
+        return;
+    if (left_is_greater || tokens_accept(&rest, "<"))
+        tokens_accept(&rest, "=");
+    else if (!tokens_accept(&rest, "BETWEEN") || !take_operand(&rest).at ||
+             !tokens_accept(&rest, "AND"))
+        return;
+    struct tokens right = take_operand(&rest);
+    const struct token *next = tokens_peek(&rest);
+    if (right.at && (next->kind == TOKEN_END || token_is_any(next, enders)))
+        add_bound(finder, left_is_greater ? left : right, left_is_greater ? right : left,
+                  right.end - 1);
+}
+
+void step_index_overlaps(struct step *step) {
+    struct finder finder = {step, tokens_of(&step->body.tokens)};
+    size_t open_betweens = 0;
+    bool starts_condition = false;
+    sources_find(finder.all, &finder.sources);
+    for (struct tokens rest = finder.all; tokens_peek(&rest)->kind != TOKEN_END;) {
+        const struct token *token = tokens_next(&rest);
+        bool ends_between = open_betweens && token_is(token, "AND");
+        open_betweens += (size_t)token_is(token, "BETWEEN") - ends_between;
+        starts_condition = (token_is_any(token, "ON WHERE AND") && !ends_between) ||
+                           (starts_condition && token_is(token, "("));
+        if (starts_condition)
+            try_comparison(&finder, rest);
+    }
+    VEC_FREE(&finder.sources);
+}
