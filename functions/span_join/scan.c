@@ -6,6 +6,8 @@
 #include "functions/span_join/scan.h"
 
 #include "base/hash.h"
+#include "base/sort.h"
+#include "store/column_order.h"
 
 enum {
     LAST_COLUMN_BIT = 63
@@ -19,6 +21,21 @@ struct input_copy {
     size_t next_lane, end_lane; /* those still to be joined */
 };
 
+/* What the rows of one partition share. */
+struct partition {
+    struct value key;
+    const struct span *runs[SIDES];
+};
+
+/* The whole result, for a request that has groups. */
+struct grouped_rows {
+    VEC(struct overlap) rows;
+    row_list partition_of; /* by row */
+    VEC(struct partition) partitions;
+    row_id *order;
+    size_t next;
+};
+
 struct join_scan {
     struct join_definition *definition;
     enum {
@@ -29,18 +46,19 @@ struct join_scan {
     int64_t partition_read;
     uint64_t columns_read;
     struct input_copy inputs[SIDES];
-    const struct column **carried; /* the cells of each carried column; NULL if not read */
+    struct column **carried; /* the cells of each carried column; NULL if not read */
 
     int64_t first_ts, last_ts;
     bool lanes_left;
-    struct value partition;
+    struct partition partition;
     struct sweep sweep;
     struct overlap row;
+    struct grouped_rows grouped;
 };
 
 struct join_scan *join_scan_create(struct join_definition *definition) {
     struct join_scan *scan = mem_zalloc(1, sizeof *scan);
-    const struct column **carried = mem_zalloc(definition->carried.count, sizeof(struct column *));
+    struct column **carried = mem_zalloc(definition->carried.count, sizeof(struct column *));
     if (!scan || !carried) {
         mem_free(scan);
         mem_free(carried);
@@ -62,10 +80,19 @@ static void forget_inputs(struct join_scan *scan) {
     scan->extent = READ_NOTHING;
 }
 
+static void forget_groups(struct grouped_rows *grouped) {
+    VEC_FREE(&grouped->rows);
+    VEC_FREE(&grouped->partition_of);
+    VEC_FREE(&grouped->partitions);
+    mem_free(grouped->order);
+    *grouped = (struct grouped_rows){0};
+}
+
 void join_scan_destroy(struct join_scan *scan) {
     if (!scan)
         return;
     forget_inputs(scan);
+    forget_groups(&scan->grouped);
     sweep_free(&scan->sweep);
     mem_free(scan->carried);
     mem_free(scan);
@@ -187,21 +214,6 @@ static void choose_lanes(struct input_copy *copy, const struct value *wanted) {
     }
 }
 
-bool join_scan_start(struct join_scan *scan, sqlite3 *db, const struct join_request *request,
-                     struct error *error) {
-    sweep_start(&scan->sweep, (struct span_run){0}, (struct span_run){0});
-    scan->lanes_left = false;
-    if (!read_inputs(scan, db, request, error))
-        return false;
-    for (int side = LEFT; side < SIDES; side++)
-        if (is_partitioned(scan, side))
-            choose_lanes(&scan->inputs[side], request->partition);
-    scan->first_ts = request->first_ts;
-    scan->last_ts = request->last_ts;
-    scan->lanes_left = true;
-    return true;
-}
-
 /* What one side has in the current partition. */
 static struct span_run take_run(struct join_scan *scan, int side) {
     static const struct span endless_gap = {-INT64_MAX, INT64_MAX, NO_ROW};
@@ -210,7 +222,7 @@ static struct span_run take_run(struct join_scan *scan, int side) {
     if (!is_partitioned(scan, side) && timeline->lanes.count)
         return timeline_run(timeline, &timeline->lanes.items[0]);
     if (copy->next_lane < copy->end_lane &&
-        value_compare(lane_key(copy, copy->next_lane), scan->partition) == 0)
+        value_compare(lane_key(copy, copy->next_lane), scan->partition.key) == 0)
         return timeline_run(timeline, &timeline->lanes.items[copy->next_lane++]);
     return (struct span_run){&endless_gap, scan->definition->inputs[side].has_gaps, true};
 }
@@ -224,18 +236,20 @@ static bool start_next_partition(struct join_scan *scan) {
         if (copy->next_lane == copy->end_lane)
             continue;
         struct value key = lane_key(copy, copy->next_lane);
-        if (!found || value_compare(key, scan->partition) < 0)
-            scan->partition = key;
+        if (!found || value_compare(key, scan->partition.key) < 0)
+            scan->partition.key = key;
         found = true;
     }
     scan->lanes_left = found;
     if (!found && scan->definition->partition_affinity)
         return false;
     sweep_start_join(&scan->sweep, take_run(scan, LEFT), take_run(scan, RIGHT), scan->first_ts);
+    for (int side = LEFT; side < SIDES; side++)
+        scan->partition.runs[side] = scan->sweep.sides[side].run.items;
     return true;
 }
 
-bool join_scan_next(struct join_scan *scan) {
+static bool sweep_on(struct join_scan *scan) {
     struct overlap *row = &scan->row;
     do {
         while (sweep_next(&scan->sweep, row) && row->ts <= scan->last_ts)
@@ -245,6 +259,80 @@ bool join_scan_next(struct join_scan *scan) {
     return false;
 }
 
+static bool gather_rows(struct join_scan *scan, struct pace *pace) {
+    struct grouped_rows *grouped = &scan->grouped;
+    while (sweep_on(scan)) {
+        bool is_new = !grouped->partitions.count ||
+                      value_compare(VEC_LAST(&grouped->partitions)->key, scan->partition.key) != 0;
+        if (grouped->rows.count == NO_ROW)
+            return error_set(pace->error, "too many rows to group: the limit is %u", NO_ROW);
+        if (!pace_step(pace) || (is_new && !VEC_PUSH(&grouped->partitions, scan->partition)) ||
+            !VEC_PUSH(&grouped->rows, scan->row) ||
+            !VEC_PUSH(&grouped->partition_of, (row_id)grouped->partitions.count - 1))
+            return false;
+    }
+    return true;
+}
+
+static bool sort_by_column(struct join_scan *scan, size_t column, uint64_t *keys) {
+    struct grouped_rows *grouped = &scan->grouped;
+    size_t first = join_first_carried(scan->definition);
+    if (column < first) {
+        for (size_t i = 0; i < grouped->rows.count; i++)
+            keys[i] = grouped->partition_of.items[grouped->order[i]];
+    } else {
+        struct column *cells = scan->carried[column - first];
+        int side = scan->definition->carried.items[column - first].side;
+        if (!cells || !column_prepare_keys(cells))
+            return !cells;
+        for (size_t i = 0; i < grouped->rows.count; i++)
+            keys[i] = column_key(cells, grouped->rows.items[grouped->order[i]].spans[side]->row);
+    }
+    return sort_rows_by_keys(grouped->order, keys, grouped->rows.count);
+}
+
+static bool group_rows(struct join_scan *scan, const struct join_request *request,
+                       struct error *error) {
+    struct grouped_rows *grouped = &scan->grouped;
+    if (!gather_rows(scan, &(struct pace){request->interrupt, error}))
+        return error_set_memory(error);
+    grouped->order = sort_identity(grouped->rows.count);
+    uint64_t *keys = mem_alloc(grouped->rows.count, sizeof *keys);
+    bool sorted = grouped->order && keys;
+    for (size_t i = request->group_count; sorted && i-- > 0;)
+        sorted = sort_by_column(scan, request->group_by[i], keys);
+    mem_free(keys);
+    return sorted || error_set_memory(error);
+}
+
+bool join_scan_start(struct join_scan *scan, sqlite3 *db, const struct join_request *request,
+                     struct error *error) {
+    sweep_start(&scan->sweep, (struct span_run){0}, (struct span_run){0});
+    forget_groups(&scan->grouped);
+    scan->lanes_left = false;
+    if (!read_inputs(scan, db, request, error))
+        return false;
+    for (int side = LEFT; side < SIDES; side++)
+        if (is_partitioned(scan, side))
+            choose_lanes(&scan->inputs[side], request->partition);
+    scan->first_ts = request->first_ts;
+    scan->last_ts = request->last_ts;
+    scan->lanes_left = true;
+    return !request->group_count || group_rows(scan, request, error);
+}
+
+bool join_scan_next(struct join_scan *scan) {
+    struct grouped_rows *grouped = &scan->grouped;
+    if (!grouped->order)
+        return sweep_on(scan);
+    if (grouped->next == grouped->rows.count)
+        return false;
+    row_id row = grouped->order[grouped->next++];
+    scan->row = grouped->rows.items[row];
+    scan->partition = grouped->partitions.items[grouped->partition_of.items[row]];
+    return true;
+}
+
 struct value join_scan_value(const struct join_scan *scan, size_t column) {
     if (column == JOIN_TS)
         return value_int(scan->row.ts);
@@ -252,18 +340,18 @@ struct value join_scan_value(const struct join_scan *scan, size_t column) {
         return value_int(saturating_sub(scan->row.end, scan->row.ts));
     size_t first = join_first_carried(scan->definition);
     if (column < first)
-        return scan->partition;
+        return scan->partition.key;
     const struct column *cells = scan->carried[column - first];
     int side = scan->definition->carried.items[column - first].side;
     return cells ? column_value(cells, scan->row.spans[side]->row) : NULL_VALUE;
 }
 
 int64_t join_scan_row_id(const struct join_scan *scan) {
-    struct value key = scan->partition;
+    struct value key = scan->partition.key;
     uint64_t id = value_is_number(key)     ? (uint64_t)key.integer
                   : key.type != VALUE_NULL ? hash_bytes(key.bytes)
                                            : 0;
     for (int side = LEFT; side < SIDES; side++)
-        id = hash_pair(id, (uint64_t)(scan->row.spans[side] - scan->sweep.sides[side].run.items));
+        id = hash_pair(id, (uint64_t)(scan->row.spans[side] - scan->partition.runs[side]));
     return (int64_t)id;
 }

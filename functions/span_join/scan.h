@@ -4,11 +4,20 @@
 
 #include "functions/span_join/definition.h"
 
+enum {
+    JOIN_MAX_GROUP_COLUMNS = 8
+};
+
 /* The rows that a query can use. A scan may give others too. */
 struct join_request {
     uint64_t columns; /* as SQLite's colUsed: the last bit stands for all that follow */
     const struct value *partition; /* NULL for all */
     int64_t first_ts, last_ts;
+    /* The columns of a GROUP BY, other than ts and dur, by which the rows are to ascend. Sorting
+     * their keys here is several times as fast as SQLite's sorting of whole rows. */
+    size_t group_by[JOIN_MAX_GROUP_COLUMNS];
+    size_t group_count;
+    const struct interrupt *interrupt;
 };
 
 struct join_scan;
@@ -21,7 +30,8 @@ void join_scan_destroy(struct join_scan *scan);
 MUST_CHECK bool join_scan_start(struct join_scan *scan, sqlite3 *db,
                                 const struct join_request *request, struct error *error);
 
-/* Goes to the next row, in order of partition and ts. False at the end, or if memory runs out. */
+/* Goes to the next row, in order of the groups, and then of partition and ts. False at the end, or
+ * if memory runs out. */
 bool join_scan_next(struct join_scan *scan);
 
 struct value join_scan_value(const struct join_scan *scan, size_t column);
