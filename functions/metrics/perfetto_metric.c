@@ -31,19 +31,6 @@ static const ProtobufCFieldDescriptor *find_metric(struct bytes name, struct err
     return NULL;
 }
 
-/* The schema that was asked for, or that of the first trace; NULL sets the function's error. */
-static const char *find_schema(sqlite3_context *context, const char *wanted) {
-    if (!function_trace(context, wanted))
-        return NULL;
-    struct host *host = function_host(context);
-    for (int i = 0; !wanted && sqlite3_db_name(host->db, i); i++) {
-        struct error not_a_trace = {0};
-        if (host->trace(host, sqlite3_db_name(host->db, i), &not_a_trace))
-            wanted = sqlite3_db_name(host->db, i);
-    }
-    return wanted;
-}
-
 static enum metric_format find_format(struct bytes name, struct error *error) {
     if (bytes_is(name, "proto"))
         return METRIC_PROTO;
@@ -79,7 +66,7 @@ static const ProtobufCMessage *read_several(const struct metric_source *source,
 
 static void compute(sqlite3_context *context, int count, sqlite3_value **arguments,
                     const ProtobufCMessage *(*read)(const struct metric_source *, struct bytes)) {
-    const char *schema = find_schema(
+    const char *schema = function_schema(
         context, count > SCHEMA_ARGUMENT ? host_read_text(arguments[SCHEMA_ARGUMENT]).data : NULL);
     if (!schema)
         return;

@@ -99,11 +99,12 @@ DEFINE_TABLE_FUNCTION(descendant_slice,
                       .run = select_descendants);
 
 static void is_ancestor(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    const struct trace *trace = function_trace(context, NULL);
+    const struct trace *trace =
+        function_trace(context, count > 2 ? host_read_text(arguments[2]).data : NULL);
     if (!trace)
         return;
     const struct slice_table *slices = slice_table(trace);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < 2; i++)
         if (sqlite3_value_numeric_type(arguments[i]) != SQLITE_INTEGER ||
             (uint64_t)sqlite3_value_int64(arguments[i]) >= slices->base.row_count)
             return;
@@ -122,5 +123,7 @@ DEFINE_FUNCTION(slice_is_ancestor,
                 .description = "Whether one slice encloses another on its track; NULL if either "
                                "does not exist.",
                 .parameters = {{"ancestor_id", "LONG", "The outer slice."},
-                               {"descendant_id", "LONG", "The inner slice."}},
+                               {"descendant_id", "LONG", "The inner slice."},
+                               {"schema", "STRING", "The trace to use, if not the statement's.",
+                                .optional = true}},
                 .returns = "BOOL", .call = is_ancestor);

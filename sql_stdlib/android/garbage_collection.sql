@@ -5,7 +5,7 @@ SELECT track.upid, counter.ts, CAST(counter.value AS INT)
 FROM process_counter_track AS track
 JOIN counter ON counter.track_id = track.id
 WHERE track.name = 'Heap size (KB)'
-ORDER BY track.upid, counter.ts;
+ORDER BY counter.ts, counter.id;
 
 -- A collection includes the compaction that follows it on its thread.
 CREATE PERFETTO TABLE _gc_slices(

@@ -117,7 +117,7 @@ CREATE PERFETTO MACRO interval_self_intersect(
 -- The rows that overlap a window, with all their columns, and the overlap as cut_ts and cut_dur.
 -- Filters on the result reach the table's indexes.
 CREATE PERFETTO MACRO _cut_to_window(
-  -- Rows with ts and dur.
+  -- A table or view with ts and dur, and so with ts_end, which has an index.
   t TableOrSubquery,
   -- When the window begins.
   window_ts Expr,
@@ -129,5 +129,6 @@ CREATE PERFETTO MACRO _cut_to_window(
     max(ts, $window_ts) AS cut_ts,
     min(ts + dur, $window_ts + $window_dur) - max(ts, $window_ts) AS cut_dur
   FROM $t
-  WHERE ts < $window_ts + max($window_dur, 1) AND ts + max(dur, 1) > $window_ts
+  WHERE ts < $window_ts + max($window_dur, 1) AND ts_end >= $window_ts
+    AND ts + max(dur, 1) > $window_ts
 );

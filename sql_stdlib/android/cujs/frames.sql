@@ -1,15 +1,17 @@
 -- The frames of critical user journeys, and how many of them were late.
 
+CREATE PERFETTO TABLE _do_frame_spans(LIKE android_frames_choreographer_do_frame, dur DURATION) AS
+SELECT ui.*, dur FROM android_frames_choreographer_do_frame AS ui CROSS JOIN slice USING (id);
+
 -- The doFrame slices of each journey: those of its UI thread, or else of the main thread.
 CREATE PERFETTO TABLE _cuj_do_frames(
   cuj_id LONG, upid LONG, vsync LONG, ts TIMESTAMP, ts_end TIMESTAMP
 ) AS
-SELECT cuj_id, cuj.upid, frame_id, slice.ts, slice.ts + slice.dur
+SELECT cuj_id, cuj.upid, frame_id, ui.ts, ui.ts_end
 FROM android_jank_cuj AS cuj
-CROSS JOIN android_frames_choreographer_do_frame AS ui ON ui.upid = cuj.upid AND ui.ts <= cuj.ts_end
-CROSS JOIN slice ON slice.id = ui.id
-WHERE slice.ts + slice.dur >= cuj.ts
-  AND frame_id BETWEEN max(1, ifnull(begin_vsync, 1)) AND ifnull(end_vsync, frame_id)
+CROSS JOIN _do_frame_spans AS ui
+  ON ui.upid = cuj.upid AND ui.ts <= cuj.ts_end AND ui.ts_end >= cuj.ts
+WHERE frame_id BETWEEN max(1, ifnull(begin_vsync, 1)) AND ifnull(end_vsync, frame_id)
   AND ifnull(
     ui_thread_utid = ui_thread, (SELECT is_main_thread FROM thread WHERE id = ui_thread_utid)
   );

@@ -16,11 +16,18 @@ WITH
   checkpoint(label, pattern) AS (
     VALUES ('TTFF', 'Choreographer#doFrame [0-9]*'), ('TTI', 'reportFullyDrawn*')
   ),
+  mark AS MATERIALIZED (
+    SELECT label, ts, ts + dur AS until FROM checkpoint CROSS JOIN slice ON name GLOB pattern
+    UNION ALL
+    SELECT label, ts, NULL FROM checkpoint CROSS JOIN slice ON name = 'bindApplication'
+  ),
+  -- Going back in time, a bindApplication takes the last mark seen.
   reached AS (
-    SELECT bind.ts, label, min(mark.ts), mark.ts + mark.dur AS ts_end
-    FROM checkpoint
-    CROSS JOIN slice AS bind ON bind.name = 'bindApplication'
-    LEFT JOIN slice AS mark ON mark.name GLOB pattern AND mark.ts > bind.ts
-    GROUP BY label, bind.id
+    SELECT label, ts, until IS NULL AS is_start, last_non_null(until) OVER back AS ts_end
+    FROM mark
+    WINDOW back AS (PARTITION BY label ORDER BY ts DESC, until ROWS UNBOUNDED PRECEDING)
   )
-SELECT ts, 'app_startup_' || lower(label), ts_end - ts, label FROM reached;
+SELECT ts, 'app_startup_' || lower(label), ts_end - ts, label
+FROM reached
+WHERE is_start
+ORDER BY label, ts;

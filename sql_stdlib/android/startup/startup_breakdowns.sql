@@ -50,9 +50,9 @@ WITH
         (SELECT reason FROM _startup_phases WHERE slice.name GLOB pattern)
       ) AS reason
     FROM _startup_main_threads AS launch
-    JOIN thread_track AS track ON track.utid = launch.utid
-    JOIN slice ON slice.track_id = track.id AND slice.ts < launch.ts_end
-    WHERE slice.dur > 0 AND slice.ts + slice.dur > launch.ts
+    CROSS JOIN thread_track AS track ON track.utid = launch.utid
+    CROSS JOIN slice ON slice.track_id = track.id AND slice.ts < launch.ts_end
+    WHERE slice.dur > 0 AND slice.ts_end > launch.ts
   )
 SELECT * FROM during WHERE reason IS NOT NULL;
 

@@ -1,5 +1,12 @@
 -- How long launches took to draw their first frame, and their first complete one.
 
+-- The apps' calls of reportFullyDrawn.
+CREATE PERFETTO TABLE _fully_drawn_reports(id LONG, ts TIMESTAMP, utid LONG, upid LONG) AS
+SELECT id, ts, utid, upid
+FROM thread_slice
+WHERE is_main_thread AND name GLOB 'reportFullyDrawn*'
+ORDER BY ts;
+
 -- The time to initial display (TTID) and to full display (TTFD) of each launch. Both end when the
 -- render thread has drawn the frame.
 CREATE PERFETTO TABLE android_startup_time_to_display(
@@ -24,24 +31,41 @@ WITH
     LEFT JOIN android_startup_processes AS known ON known.startup_id = launch.startup_id
     LEFT JOIN process AS namesake ON known.upid IS NULL AND namesake.name = launch.package
   ),
+  first AS MATERIALIZED (
+    SELECT
+      startup_id,
+      upid,
+      (SELECT rowid FROM android_frames WHERE upid = app.upid AND ts >= app.ts ORDER BY ts)
+        AS frame,
+      (SELECT id FROM _fully_drawn_reports WHERE upid = app.upid AND ts >= app.ts ORDER BY ts)
+        AS report_id
+    FROM app
+  ),
   initial AS (
-    SELECT startup_id, app.upid, frame_id, draw_frame_id, min(frame.ts)
-    FROM app
-    JOIN android_frames AS frame ON frame.upid = app.upid AND frame.ts >= app.ts
+    SELECT startup_id, first.upid, frame_id, draw_frame_id, min(drawn.ts)
+    FROM first
+    CROSS JOIN android_frames AS drawn ON drawn.rowid = first.frame
     GROUP BY startup_id
   ),
-  report AS (
-    SELECT startup_id, slice.utid, min(slice.ts) AS ts
-    FROM app
-    JOIN thread_slice AS slice ON slice.upid = app.upid AND slice.ts >= app.ts
-    WHERE slice.is_main_thread AND slice.name GLOB 'reportFullyDrawn*'
-    GROUP BY startup_id
-  ),
+  -- The frame during which the app reported, or else the next.
   complete AS (
-    SELECT startup_id, frame_id, draw_frame_id, min(frame.ts)
-    FROM report
-    JOIN android_frames AS frame ON frame.ui_thread_utid = report.utid
-    WHERE frame.ts + frame.dur > report.ts
+    SELECT startup_id, frame_id, draw_frame_id, min(drawn.ts)
+    FROM first
+    CROSS JOIN _fully_drawn_reports AS report ON report.id = report_id
+    CROSS JOIN android_frames AS drawn ON drawn.rowid = ifnull(
+      (
+        SELECT rowid
+        FROM android_frames
+        WHERE ui_thread_utid = report.utid AND ts <= report.ts AND ts_end > report.ts
+        ORDER BY ts
+      ),
+      (
+        SELECT rowid
+        FROM android_frames
+        WHERE ui_thread_utid = report.utid AND ts > report.ts
+        ORDER BY ts
+      )
+    )
     GROUP BY startup_id
   )
 SELECT

@@ -56,15 +56,13 @@ GROUP BY 1, 2;
 CREATE PERFETTO TABLE _launch_cpu_use(
   startup_id LONG, upid LONG, ucpu LONG, dur DURATION, millicycles LONG
 ) AS
-SELECT id_0, upid, ucpu, sum(both.dur), sum(both.dur * freq / 1000)
-FROM _interval_intersect!(
-  (
-    (SELECT startup_id AS id, ts, dur FROM android_startups WHERE dur > 0),
-    (SELECT rowid AS id, ts, dur FROM _cpu_runs)
-  ),
-  ()
-) AS both
-CROSS JOIN _cpu_runs AS run ON run.rowid = id_1
+SELECT startup_id, upid, ucpu, sum(cut_dur), sum(cut_dur * freq / 1000)
+FROM (
+  SELECT
+    startup_id, utid, ucpu, freq, min(run.ts_end, launch.ts_end) - max(run.ts, launch.ts) AS cut_dur
+  FROM android_startups AS launch
+  CROSS JOIN _cpu_runs AS run ON run.ts < launch.ts_end AND run.ts_end > launch.ts
+)
 CROSS JOIN thread USING (utid)
 GROUP BY 1, 2, 3;
 

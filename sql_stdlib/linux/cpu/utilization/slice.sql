@@ -2,11 +2,12 @@
 
 -- Each slice's id and millicycles. Its duration is taken from that of its runs, which leaves 0 if
 -- it ran throughout at known frequencies.
-CREATE PERFETTO MACRO _slice_cycles(slices TableOrSubquery) RETURNS TableOrSubquery AS (
+CREATE PERFETTO MACRO _slice_cycles(slices TableOrSubquery, runs TableOrSubquery)
+RETURNS TableOrSubquery AS (
   WITH _part AS (
     SELECT id_0 AS id, dur, dur * id_1 / 1000 AS millicycles
     FROM _interval_intersect!(
-      ($slices, (SELECT freq AS id, ts, dur, utid FROM _cpu_runs WHERE freq IS NOT NULL)),
+      ($slices, (SELECT freq AS id, ts, dur, utid FROM $runs WHERE freq IS NOT NULL)),
       (utid)
     )
     UNION ALL
@@ -16,7 +17,7 @@ CREATE PERFETTO MACRO _slice_cycles(slices TableOrSubquery) RETURNS TableOrSubqu
 );
 
 CREATE PERFETTO TABLE _whole_slice_cycles(id LONG, millicycles LONG) AS
-SELECT * FROM _slice_cycles!(_timed_thread_slices);
+SELECT * FROM _slice_cycles!(_timed_thread_slices, _cpu_runs);
 
 -- The cycles of each thread slice. They are NULL unless the thread ran throughout it, at known
 -- frequencies.
@@ -45,5 +46,5 @@ WITH
     FROM _cut_to_window!(_timed_thread_slices, $ts, $dur)
   )
 SELECT id, name, utid, thread_name, upid, process_name, millicycles, millicycles / 1000000000
-FROM _slice_cycles!(parts)
+FROM _slice_cycles!(parts, _cut_to_window!(_cpu_runs, $ts, $dur))
 CROSS JOIN thread_slice USING (id);
