@@ -6,6 +6,12 @@ enum {
 
 typedef VEC(struct field) field_list;
 
+/* The resolving of one definition's LIKEs. Each table that they lead to is parsed once. */
+struct inheritance {
+    int depth;
+    VEC(struct definition *) parsed;
+};
+
 /* `lower` is in lower case already. */
 static int compare_name(struct bytes name, const char *lower) {
     size_t i = 0;
@@ -68,8 +74,25 @@ bool library_view_is_table(const struct definition *view) {
     return found == 2 && view->statement.name[0] != '_';
 }
 
-static struct definition *parse(const struct embedded_object *object, int depth,
-                                struct error *error);
+static struct definition *parse(const struct embedded_object *object,
+                                struct inheritance *inheritance, struct error *error);
+
+/* Borrowed from `inheritance`. */
+static struct definition *parse_once(const struct embedded_object *object,
+                                     struct inheritance *inheritance, struct error *error) {
+    VEC_FOR_EACH (&inheritance->parsed, known)
+        if ((*known)->identity == object)
+            return *known;
+    if (inheritance->depth == MAX_INHERITANCE_DEPTH)
+        return NULL;
+    inheritance->depth++;
+    struct definition *definition = parse(object, inheritance, error);
+    inheritance->depth--;
+    if (!definition || VEC_PUSH(&inheritance->parsed, definition))
+        return definition;
+    definition_release(definition);
+    return NULL;
+}
 
 static const char *copy(struct arena *arena, const char *text) {
     const char *kept = arena_copy(arena, bytes_of(text)).data;
@@ -77,12 +100,11 @@ static const char *copy(struct arena *arena, const char *text) {
 }
 
 /* The columns that SELECT * gives of the table, with their text in `arena`. */
-static void list_columns(const char *name, int depth, struct arena *arena, field_list *columns,
-                         struct error *error) {
+static void list_columns(const char *name, struct inheritance *inheritance, struct arena *arena,
+                         field_list *columns, struct error *error) {
     const struct embedded_object *object = library_find_embedded(FAMILY_RELATION, bytes_of(name));
     const struct table_def *def = object ? NULL : library_find_native(name);
-    struct definition *other =
-        object && depth < MAX_INHERITANCE_DEPTH ? parse(object, depth + 1, error) : NULL;
+    struct definition *other = object ? parse_once(object, inheritance, error) : NULL;
     for (size_t i = 0; def && i < def->column_count; i++) {
         const struct column_def *column = &def->columns[i];
         const char *type = column_type_name(column->type == COLUMN_ID ? COLUMN_INT : column->type);
@@ -94,15 +116,14 @@ static void list_columns(const char *name, int depth, struct arena *arena, field
         VEC_PUSH(columns, (struct field){copy(arena, field->name), copy(arena, field->type),
                                          copy(arena, field->description)});
     }
-    definition_release(other);
     if (!columns->count)
         error_set(error, "LIKE %s names no table with columns", name);
 }
 
-static void inherit(const struct field *like, int depth, struct arena *arena, field_list *to,
-                    struct error *error) {
+static void inherit(const struct field *like, struct inheritance *inheritance, struct arena *arena,
+                    field_list *to, struct error *error) {
     field_list all = {0};
-    list_columns(like->like, depth, arena, &all, error);
+    list_columns(like->like, inheritance, arena, &all, error);
     for (size_t i = 0; !like->chosen.at && i < all.count; i++)
         VEC_PUSH(to, all.items[i]);
     for (struct tokens rest = like->chosen; rest.at != rest.end; tokens_accept(&rest, ",")) {
@@ -119,13 +140,14 @@ static void inherit(const struct field *like, int depth, struct arena *arena, fi
 }
 
 /* Puts the columns that each LIKE stands for in its place. */
-static bool resolve_likes(struct definition *definition, int depth, struct error *error) {
+static bool resolve_likes(struct definition *definition, struct inheritance *inheritance,
+                          struct error *error) {
     unsigned failures = mem_failures();
     struct fields *columns = &definition->statement.columns;
     field_list resolved = {0};
     for (size_t i = 0; i < columns->count; i++) {
         if (columns->items[i].like)
-            inherit(&columns->items[i], depth, &definition->arena, &resolved, error);
+            inherit(&columns->items[i], inheritance, &definition->arena, &resolved, error);
         else
             VEC_PUSH(&resolved, columns->items[i]);
     }
@@ -137,11 +159,11 @@ static bool resolve_likes(struct definition *definition, int depth, struct error
     return error_check_memory(error, failures);
 }
 
-static struct definition *parse(const struct embedded_object *object, int depth,
-                                struct error *error) {
+static struct definition *parse(const struct embedded_object *object,
+                                struct inheritance *inheritance, struct error *error) {
     struct definition *definition =
         definition_parse(bytes_of(object->text), ORIGIN_LIBRARY, NULL, error);
-    if (!definition || !resolve_likes(definition, depth, error)) {
+    if (!definition || !resolve_likes(definition, inheritance, error)) {
         definition_release(definition);
         error_prefix(error, "in %s of module %s: ", object->name, object->module);
         return NULL;
@@ -152,5 +174,10 @@ static struct definition *parse(const struct embedded_object *object, int depth,
 }
 
 struct definition *library_parse(const struct embedded_object *object, struct error *error) {
-    return parse(object, 0, error);
+    struct inheritance inheritance = {0};
+    struct definition *definition = parse(object, &inheritance, error);
+    VEC_FOR_EACH (&inheritance.parsed, other)
+        definition_release(*other);
+    VEC_FREE(&inheritance.parsed);
+    return definition;
 }
