@@ -35,6 +35,11 @@ void address_map_put(struct address_map *map, struct address_range range) {
     map->ranges.count += count - (after - first);
 }
 
+void address_map_put_all(struct address_map *map, const struct address_map *others) {
+    VEC_FOR_EACH (&others->ranges, range)
+        address_map_put(map, *range);
+}
+
 uint32_t address_map_get(const struct address_map *map, uint64_t address, uint32_t missing) {
     size_t at = first_ending_after(map, address);
     bool found = at < map->ranges.count && map->ranges.items[at].start <= address;

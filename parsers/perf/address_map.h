@@ -20,6 +20,7 @@ static inline uint64_t address_end(uint64_t start, uint64_t size) {
 }
 
 void address_map_put(struct address_map *map, struct address_range range);
+void address_map_put_all(struct address_map *map, const struct address_map *others);
 uint32_t address_map_get(const struct address_map *map, uint64_t address, uint32_t missing);
 
 static inline void address_map_free(struct address_map *map) {

@@ -1,11 +1,23 @@
 /* The perf.data files of perf and simpleperf. A file has a header, the events' attributes, the
- * records, and then features. In pipe mode (`perf record -o -`) all of them are records. */
+ * records, and then features. In pipe mode (`perf record -o -`) all of them are records.
+ * `perf record --threads` writes a folder, in which such a file, `data`, has more records beside it. */
+#include "base/os.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
 #include "parsers/perf/recording.h"
+#include "parsers/symbols/system.h"
+#include "parsers/trackers/process_tracker.h"
 
 #define MAGIC "PERFILE2"
 #define BIG_ENDIAN_MAGIC "2ELIFREP"
+
+DEFINE_STAT(perf_data_unread, STAT_DATA_LOSS,
+            "Records of perf.data, or parts of its samples, that no table holds.", .indexed = true,
+            .advice = "The samples and their stacks are whole. For the rest use perf itself, or load "
+                      "the samples that `perf inject --itrace` makes of a hardware trace.");
+DEFINE_STAT(perf_thread_files_missing, STAT_DATA_LOSS,
+            "1 if the file is from perf record --threads, and its samples' files are not beside it.",
+            .advice = "Load the whole folder that perf wrote, by its path.");
 
 enum {
     PIPE_HEADER_SIZE = 16,
@@ -13,6 +25,7 @@ enum {
     SECTION_SIZE = 16,
     FEATURE_BITS = 256,
     UPDATE_OF_NAME = 2,
+    MAX_THREAD_FILES = 4096,
 };
 
 struct section {
@@ -30,23 +43,22 @@ static void destroy_recording(void *state) {
     struct perf_recording *recording = state;
     MAP_FOR_EACH (&recording->binaries, entry)
         address_map_free(&((struct perf_binary *)entry->pointer)->symbols);
-    VEC_FOR_EACH (&recording->processes, process)
-        address_map_free(&process->mappings);
     address_map_free(&recording->kernel_symbols);
-    address_map_free(&recording->kernel);
-    address_map_free(&recording->modules);
+    perf_free_mappings(recording);
+    map_free(&recording->tracepoints);
+    key_map_free(&recording->deferred_chains);
+    buffer_free(&recording->message);
     map_free(&recording->event_ids);
     map_free(&recording->build_ids);
     map_free(&recording->binaries);
     map_free(&recording->inherited_names);
     map_free(&recording->counters);
     VEC_FREE(&recording->events);
-    VEC_FREE(&recording->processes);
     VEC_FREE(&recording->stack);
 }
 
 static void finish_recording(void *recording) {
-    perf_name_frames(recording);
+    simpleperf_name_frames(recording);
 }
 
 static void deliver(void *recording, int64_t ts, struct bytes payload) {
@@ -81,46 +93,106 @@ static void read_update(struct perf_recording *recording, struct bytes body) {
         event->name = trace_intern(recording->importer->trace, body);
 }
 
-/* Returns the size of the data that follows the record, outside it. */
-static uint64_t read_record(struct reader *reader, struct perf_record record) {
+/* Linux 6.19 can walk a user stack later, when the thread leaves the kernel. */
+static void read_deferred_chain(struct perf_recording *recording, struct perf_record record) {
+    struct arena *arena = &recording->importer->arena;
+    const struct perf_event *event = perf_event_of(recording, record);
+    struct bytes body = record.body;
+    uint64_t cookie = perf_take_u64(&body);
+    struct bytes chain = perf_take_array(&body, perf_take_u64(&body), sizeof(uint64_t));
+    struct bytes *kept = event && chain.data ? arena_alloc(arena, sizeof *kept) : NULL;
+    if (!kept)
+        return;
+    *kept = arena_copy(arena, chain);
+    int64_t tid = perf_closing_stamp(event, record.body).tid;
+    key_map_put_pointer(&recording->deferred_chains, KEY((uint64_t)tid, cookie), kept);
+}
+
+/* NULL for the records that only perf itself needs, or that repeat what others say. */
+static const char *name_of_unread(uint32_t type) {
+    static const struct {
+        uint8_t type;
+        char name[sizeof "counts from perf stat"];
+    } kinds[] = {
+        {6, ""},  {8, "counts of threads"}, {11, ""}, {12, ""}, {16, "namespaces"}, {18, ""},
+        {19, "control groups"}, {20, ""}, {21, ""}, {65, ""}, {68, ""}, {69, ""}, {70, ""},
+        {PERF_AUXTRACE, "hardware traces"}, {72, "hardware trace errors"}, {74, ""}, {75, ""},
+        {76, "counts from perf stat"}, {77, ""}, {79, ""}, {82, ""}, {84, ""},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
+        if (kinds[i].type == type)
+            return *kinds[i].name ? kinds[i].name : NULL;
+    return "records of unknown types";
+}
+
+static void read_record(struct reader *reader, struct perf_record record) {
+    struct perf_recording *recording = reader->recording;
     struct bytes body = record.body;
     uint64_t number;
     switch (record.type) {
     case PERF_MMAP:
     case PERF_MMAP2:
     case PERF_LOST:
+    case PERF_LOST_SAMPLES:
+    case PERF_THROTTLE:
     case PERF_COMM:
     case PERF_FORK:
+    case PERF_EXIT:
+    case PERF_KSYMBOL:
     case PERF_SAMPLE:
         queue_record(reader, record);
-        return 0;
+        break;
+    case PERF_SWITCH:
+    case PERF_SWITCH_CPU_WIDE:
+        recording->has_switches = true;
+        queue_record(reader, record);
+        break;
+    case PERF_DEFERRED_CHAIN:
+        read_deferred_chain(recording, record);
+        break;
     case PERF_ATTR:
-        read_attr_record(reader->recording, body);
-        return 0;
+        read_attr_record(recording, body);
+        break;
     case PERF_BUILD_ID:
-        perf_add_build_id(reader->recording, record);
-        return 0;
+        perf_add_build_id(recording, record);
+        break;
     case PERF_EVENT_UPDATE:
-        read_update(reader->recording, body);
-        return 0;
+        read_update(recording, body);
+        break;
+    case PERF_THREAD_MAP: /* a count, then the first thread, or -1 for all */
+        recording->follows_tasks = perf_take_u64(&body) && (int32_t)perf_take_u32(&body) != -1;
+        break;
     case PERF_FEATURE:
         number = perf_take_u64(&body);
-        perf_read_feature(reader->recording, number, body);
-        return 0;
+        perf_read_feature(recording, number, body);
+        break;
     case PERF_COMPRESSED:
         buffer_append(&reader->compressed, body);
-        return 0;
+        break;
     case PERF_COMPRESSED2:
         number = perf_take_u64(&body);
         buffer_append(&reader->compressed, bytes_first(body, number));
-        return 0;
-    case PERF_TRACING_DATA:
-        return perf_take_u32(&body);
-    case PERF_AUXTRACE:
-        return perf_take_u64(&body);
+        break;
     default:
-        return 0;
+        if (name_of_unread(record.type))
+            stats_count_kind(recording->importer->host, &stat_perf_data_unread,
+                             bytes_of(name_of_unread(record.type)));
     }
+}
+
+/* Consumes a record of that size, and the data that two kinds have after them. */
+static bool consume_record(struct reader *reader, struct input *input, struct perf_record record,
+                           size_t size) {
+    struct bytes body = record.body;
+    if (record.type == PERF_TRACING_DATA) {
+        size_t extra = perf_take_u32(&body);
+        input_consume(input, size);
+        perf_read_tracing_data(reader->recording, bytes_first(input_fill(input, extra), extra));
+        return input_skip(input, extra);
+    }
+    read_record(reader, record);
+    return input_skip(input,
+                      address_end(size, record.type == PERF_AUXTRACE ? perf_take_u64(&body) : 0));
 }
 
 /* Reads up to offset `end`, or to the end of the input if that is UINT64_MAX. False, and counted,
@@ -138,8 +210,7 @@ static bool read_records(struct reader *reader, struct input *input, uint64_t en
             return false;
         }
         struct perf_record record = perf_take_record(&window);
-        if (!record.body.data ||
-            !input_skip(input, address_end(size, read_record(reader, record)))) {
+        if (!record.body.data || !consume_record(reader, input, record, size)) {
             stats_set(importer->host, &stat_trace_truncated, NULL_INT, 1);
             return false;
         }
@@ -148,6 +219,8 @@ static bool read_records(struct reader *reader, struct input *input, uint64_t en
 }
 
 static void read_compressed(struct reader *reader) {
+    if (!reader->compressed.size)
+        return;
     struct buffer stream = reader->compressed;
     reader->compressed = (struct buffer){0};
     struct input packed;
@@ -230,6 +303,48 @@ static void read_seekable(struct reader *reader, struct input *input) {
         read_features(reader->recording, input, features);
 }
 
+static bool read_thread_file(struct reader *reader, const char *path) {
+    struct importer *importer = reader->recording->importer;
+    if (!os_file_version(path).inode)
+        return false;
+    struct input input;
+    if (input_open_file(&input, path, importer->interrupt, importer->error)) {
+        input.meter = importer->meter;
+        reader->stream = sorter_add_stream(importer->sorter);
+        read_records(reader, &input, UINT64_MAX);
+        read_compressed(reader);
+    }
+    input_close(&input);
+    return true;
+}
+
+static void read_thread_files(struct reader *reader, const char *header_path) {
+    struct importer *importer = reader->recording->importer;
+    struct buffer path = {0};
+    unsigned count = 0;
+    for (; header_path && count < MAX_THREAD_FILES && !importer->error->code; count++) {
+        path.size = 0;
+        buffer_printf(&path, "%s.%u", header_path, count);
+        if (!read_thread_file(reader, buffer_text(&path)))
+            break;
+    }
+    if (!count)
+        stats_count(importer->host, &stat_perf_thread_files_missing);
+    buffer_free(&path);
+}
+
+/* What the delivery of records needs, once the whole file has been read. */
+static void prepare_delivery(struct perf_recording *recording) {
+    struct trace *trace = recording->importer->trace;
+    recording->host = !recording->host_name ? HOST_UNKNOWN
+                      : system_is_host(trace_text(trace, recording->host_name),
+                                       trace_text(trace, recording->release))
+                          ? HOST_THIS
+                          : HOST_OTHER;
+    if (recording->tracepoints.count || recording->has_switches)
+        process_tracker_bind_idle_task(recording->importer->host);
+}
+
 static void read_file(struct importer *importer, struct input *input) {
     static const struct component component = {sizeof(struct perf_recording),
                                                .at[PHASE_SYMBOLS] = finish_recording,
@@ -239,11 +354,14 @@ static void read_file(struct importer *importer, struct input *input) {
         error_set(importer->error, "it is big-endian; load the output of `perf script` instead");
         return;
     }
-    struct reader reader = {machine_component(importer->host, &component)};
+    struct reader reader = {source_component(importer->host, &component)};
     if (!reader.recording)
         return;
     reader.recording->importer = importer;
     reader.recording->no_name = trace_intern_text(importer->trace, "");
+    reader.recording->kernel_mapping = reader.recording->unmapped_kernel = NO_ROW;
+    int64_t modified_ns = importer->source->modified_ns;
+    reader.recording->modified_ns = modified_ns ? modified_ns : os_wall_ns();
     reader.stream = sorter_add_stream(importer->sorter);
     reader.sink = sorter_add_sink(importer->sorter, deliver, reader.recording);
     if (perf_take_u64(&header) == PIPE_HEADER_SIZE) {
@@ -252,9 +370,11 @@ static void read_file(struct importer *importer, struct input *input) {
     } else {
         read_seekable(&reader, input);
     }
-    if (reader.compressed.size)
-        read_compressed(&reader);
+    read_compressed(&reader);
+    if (reader.recording->has_thread_files)
+        read_thread_files(&reader, importer->source->path);
     buffer_free(&reader.compressed);
+    prepare_delivery(reader.recording);
     if (!reader.recording->events.count)
         error_set(importer->error, "it does not describe the events that were recorded");
 }
@@ -265,5 +385,5 @@ static enum format_match sniff(struct bytes head) {
                : MATCH_NONE;
 }
 
-DEFINE_FORMAT(perf_data, .name = "perf.data", .clock = CLOCK_ID_MONOTONIC, .sniff = sniff,
+DEFINE_FORMAT(perf_data, .name = "perf.data", .clock = CLOCK_ID_MONOTONIC, .main_file = "data", .sniff = sniff,
               .read = read_file);

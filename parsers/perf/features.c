@@ -1,23 +1,32 @@
 /* What a perf.data file says about its recording: the events, the command, the binaries' build ids,
- * and the symbols that simpleperf adds. */
-#include "parsers/input/wire.h"
-#include "parsers/load/metadata.h"
+ * the machine and its clock. */
 #include "parsers/perf/recording.h"
+#include "parsers/load/clock_tracker.h"
+#include "parsers/load/metadata.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
 
 enum feature {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_IDS = 2,
+    FEATURE_HOST_NAME = 3,
     FEATURE_OS_RELEASE = 4,
+    FEATURE_PERF_VERSION = 5,
+    FEATURE_ARCHITECTURE = 6,
+    FEATURE_PROCESSOR = 8,
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
-    FEATURE_SIMPLEPERF_META = 129,
-    FEATURE_SIMPLEPERF_FILES = 132,
+    FEATURE_THREAD_FILES = 24,
+    FEATURE_CLOCK = 29,
+    FIRST_FEATURE_OF_SIMPLEPERF = 128,
 };
 
 enum {
     ATTR_BY_FREQUENCY = 1 << 10,
     ATTR_STAMPS_ALL = 1 << 18,
+    ATTR_HAS_CLOCK = 1 << 25,
+    ATTR_RECORDS_SWITCHES = 1 << 26,
+    ATTR_BREAKPOINT_SIZE = 24, /* what lies between the flags and the branch options */
     BUILD_ID_HAS_SIZE = 1 << 15,
     BUILD_ID_FIELD_SIZE = 24, /* the id, its size, and padding */
     MD5_SIZE = 16,
@@ -25,30 +34,25 @@ enum {
     MAX_EVENTS = 4096,
 };
 
-enum binary_field {
-    BINARY_PATH = 1,
-    BINARY_KIND = 2,
-    BINARY_LOWEST_ADDRESS = 3,
-    BINARY_SYMBOLS = 4,
-    BINARY_ELF = 6,
-    BINARY_MODULE = 7,
-    BINARY_FIELDS,
-    OFFSET_OF_LOWEST = 1, /* in the last two */
-};
+/* Perfetto's number for one of Linux's clocks, or 0. */
+static uint32_t clock_of(uint32_t linux_id) {
+    static const uint8_t clocks[] = {CLOCK_ID_REALTIME,         CLOCK_ID_MONOTONIC,
+                                     [4] = CLOCK_ID_MONOTONIC_RAW, CLOCK_ID_REALTIME_COARSE,
+                                     CLOCK_ID_MONOTONIC_COARSE, CLOCK_ID_BOOTTIME};
+    return linux_id < sizeof clocks ? clocks[linux_id] : 0;
+}
 
-enum binary_kind {
-    KIND_KERNEL,
-    KIND_MODULE,
-    KIND_ELF,
-    KIND_DEX,
-};
-
-enum symbol_field {
-    SYMBOL_ADDRESS = 1,
-    SYMBOL_SIZE = 2,
-    SYMBOL_NAME = 3,
-    SYMBOL_FIELDS
-};
+/* The fields that old files lack read as 0. */
+static void read_attr_tail(struct importer *importer, struct bytes tail, uint64_t flags,
+                           struct perf_event *event) {
+    perf_take(&tail, ATTR_BREAKPOINT_SIZE);
+    event->branch_options = perf_take_u64(&tail);
+    event->user_registers = perf_take_u64(&tail);
+    perf_take_u32(&tail);
+    uint32_t clock = clock_of(perf_take_u32(&tail));
+    if (flags & ATTR_HAS_CLOCK && tail.data && clock)
+        clock_set_trace_clock(importer->host, clock);
+}
 
 void perf_add_event(struct perf_recording *recording, struct bytes attr, struct bytes ids) {
     struct importer *importer = recording->importer;
@@ -65,6 +69,8 @@ void perf_add_event(struct perf_recording *recording, struct bytes attr, struct 
     }
     *(flags & ATTR_BY_FREQUENCY ? &event.frequency : &event.period) = rate;
     event.stamps_all = flags & ATTR_STAMPS_ALL;
+    event.records_switches = flags & ATTR_RECORDS_SWITCHES;
+    read_attr_tail(importer, attr, flags, &event);
     struct bytes name = perf_generic_name(event.type, event.config);
     event.name = trace_intern(importer->trace, name);
     event.by_time = bytes_is(perf_event_unit(name), PERF_UNIT_TIME);
@@ -95,7 +101,11 @@ void perf_add_build_id(struct perf_recording *recording, struct perf_record reco
     id.size = record.misc & BUILD_ID_HAS_SIZE
                   ? min_size((uint8_t)id.data[PERF_BUILD_ID_SIZE], PERF_BUILD_ID_SIZE)
                   : likely_size(id.data);
-    map_put(&recording->build_ids, trace_intern(trace, record.body), stack_build_id(trace, id));
+    /* The kernel goes by the path of its vmlinux, if perf found one. */
+    struct bytes path = perf_text(record.body);
+    if ((record.misc & PERF_MISC_CPU_MODE) == CPU_MODE_KERNEL && bytes_contains(path, "vmlinu"))
+        path = BYTES(PERF_KERNEL_PATH);
+    map_put(&recording->build_ids, trace_intern(trace, path), stack_build_id(trace, id));
 }
 
 static struct bytes take_string(struct bytes *rest) {
@@ -131,105 +141,64 @@ static void read_event_names(struct perf_recording *recording, struct bytes data
     }
 }
 
-/* Lines like "cpu-cycles,0,0": a name, a type and a config. */
-static void read_simpleperf_names(struct perf_recording *recording, struct bytes lines) {
-    while (lines.size && importer_running(recording->importer)) {
-        struct bytes line = bytes_take_until(&lines, '\n');
-        struct bytes name = bytes_take_until(&line, ',');
-        int64_t type;
-        int64_t config;
-        if (!bytes_to_int(bytes_take_until(&line, ','), &type) || !bytes_to_int(line, &config))
-            continue;
-        VEC_FOR_EACH (&recording->events, event)
-            if (event->type == type && event->config == (uint64_t)config)
-                event->name = trace_intern(recording->importer->trace, name);
-    }
+/* With -k, perf notes what the wall clock read at one moment of the recording's clock. */
+static void read_clock(struct machine *host, struct bytes data) {
+    perf_take_u32(&data);
+    uint32_t clock = clock_of(perf_take_u32(&data));
+    int64_t wall = (int64_t)perf_take_u64(&data);
+    int64_t own = (int64_t)perf_take_u64(&data);
+    struct clock_reading readings[] = {{{clock}, own}, {{CLOCK_ID_REALTIME}, wall}};
+    if (data.data && clock && wall >= 0 && own >= 0)
+        clock_add_snapshot(host, readings, clock == CLOCK_ID_REALTIME ? 1 : ARRAY_COUNT(readings));
 }
 
-static void read_simpleperf_meta(struct perf_recording *recording, struct bytes pairs) {
-    while (pairs.size) {
-        struct bytes key = bytes_take_until(&pairs, '\0');
-        struct bytes value = pairs.data ? bytes_take_until(&pairs, '\0') : NO_BYTES;
-        if (bytes_is(key, "event_type_info"))
-            read_simpleperf_names(recording, value);
-    }
-}
-
-/* Where a binary's symbols go; NULL for a kind that is not read. */
-static struct address_map *symbols_of(struct perf_recording *recording, struct bytes message) {
-    struct wire_field fields[BINARY_FIELDS];
-    wire_index(message, fields, BINARY_FIELDS);
-    uint64_t kind = fields[BINARY_KIND].value;
-    if (kind == KIND_KERNEL)
-        return &recording->kernel_symbols;
-    struct bytes path = wire_text(fields[BINARY_PATH]);
-    string_id key = trace_intern(recording->importer->trace, path);
-    if (kind > KIND_DEX || map_find(&recording->binaries, key))
-        return NULL;
-    struct perf_binary *binary = arena_alloc(&recording->importer->arena, sizeof *binary);
-    if (!binary || !map_put_pointer(&recording->binaries, key, binary))
-        return NULL;
-    struct bytes details = fields[kind == KIND_ELF ? BINARY_ELF : BINARY_MODULE].bytes;
-    if (kind != KIND_DEX)
-        binary->bias =
-            fields[BINARY_LOWEST_ADDRESS].value - wire_find(details, OFFSET_OF_LOWEST).value;
-    binary->is_jit =
-        bytes_contains(path, "jit_app_cache") || bytes_contains(path, "jit_zygote_cache");
-    return &binary->symbols;
-}
-
-static void read_simpleperf_binary(struct perf_recording *recording, struct bytes message) {
-    struct address_map *symbols = symbols_of(recording, message);
-    WIRE_FOR_EACH (symbol, symbols ? message : NO_BYTES) {
-        if (symbol.number != BINARY_SYMBOLS || !importer_running(recording->importer))
-            continue;
-        struct wire_field fields[SYMBOL_FIELDS];
-        wire_index(symbol.bytes, fields, SYMBOL_FIELDS);
-        uint64_t start = fields[SYMBOL_ADDRESS].value;
-        string_id name = trace_intern(recording->importer->trace, fields[SYMBOL_NAME].bytes);
-        address_map_put(symbols, (struct address_range){
-                                     start, address_end(start, fields[SYMBOL_SIZE].value), name});
-    }
+static string_id read_fact(struct machine *host, const char *name, struct bytes data) {
+    struct bytes text = take_string(&data);
+    if (text.size)
+        metadata_set(host, METADATA_OF_MACHINE, bytes_of(name), value_text(text));
+    return trace_intern(host->trace, text);
 }
 
 void perf_read_feature(struct perf_recording *recording, uint64_t feature, struct bytes data) {
-    if (feature == FEATURE_BUILD_IDS) {
+    struct machine *host = recording->importer->host;
+    switch (feature) {
+    case FEATURE_TRACING_DATA:
+        perf_read_tracing_data(recording, data);
+        break;
+    case FEATURE_BUILD_IDS:
         while (data.size)
             perf_add_build_id(recording, perf_take_record(&data));
-    } else if (feature == FEATURE_OS_RELEASE) {
-        metadata_set(recording->importer->host, METADATA_OF_MACHINE, BYTES("system_release"),
-                     value_text(take_string(&data)));
-    } else if (feature == FEATURE_COMMAND) {
+        break;
+    case FEATURE_HOST_NAME:
+        recording->host_name = read_fact(host, "system_host_name", data);
+        break;
+    case FEATURE_OS_RELEASE:
+        metadata_set(host, METADATA_OF_MACHINE, BYTES("system_name"), value_text(BYTES("Linux")));
+        recording->release = read_fact(host, "system_release", data);
+        break;
+    case FEATURE_PERF_VERSION:
+        read_fact(host, "perf_version", data);
+        break;
+    case FEATURE_ARCHITECTURE:
+        recording->architecture = read_fact(host, "system_machine", data);
+        break;
+    case FEATURE_PROCESSOR:
+        read_fact(host, "system_processor", data);
+        break;
+    case FEATURE_COMMAND:
         read_command(recording, data);
-    } else if (feature == FEATURE_EVENT_NAMES) {
+        break;
+    case FEATURE_EVENT_NAMES:
         read_event_names(recording, data);
-    } else if (feature == FEATURE_SIMPLEPERF_META) {
-        recording->from_simpleperf = true;
-        read_simpleperf_meta(recording, data);
-    } else if (feature == FEATURE_SIMPLEPERF_FILES) {
-        recording->from_simpleperf = true;
-        while (data.size)
-            read_simpleperf_binary(recording, perf_take(&data, perf_take_u32(&data)));
-    }
-}
-
-void perf_name_frames(struct perf_recording *recording) {
-    struct stack_profile_frame_table *frames =
-        stack_profile_frame_table(recording->importer->trace);
-    struct stack_profile_mapping_table *maps =
-        stack_profile_mapping_table(recording->importer->trace);
-    for (row_id frame = 0; recording->from_simpleperf && frame < frames->base.row_count; frame++) {
-        row_id mapping = column_row(&frames->mapping, frame);
-        uint64_t offset = (uint64_t)column_int(&frames->rel_pc, frame);
-        uint64_t address = offset - (uint64_t)column_int(&maps->exact_offset, mapping) +
-                           (uint64_t)column_int(&maps->start, mapping);
-        const struct perf_binary *binary =
-            map_get_pointer(&recording->binaries, column_string(&maps->name, mapping));
-        string_id name = address_map_get(&recording->kernel_symbols, address, NULL_STRING);
-        if (binary)
-            name = address_map_get(&binary->symbols,
-                                   (binary->is_jit ? address : offset) + binary->bias, name);
-        if (name)
-            column_set_string(&frames->name, frame, name);
+        break;
+    case FEATURE_THREAD_FILES:
+        recording->has_thread_files = true;
+        break;
+    case FEATURE_CLOCK:
+        read_clock(host, data);
+        break;
+    default:
+        if (feature >= FIRST_FEATURE_OF_SIMPLEPERF)
+            simpleperf_read_feature(recording, feature, data);
     }
 }

@@ -107,6 +107,8 @@ static void deliver(void *context, int64_t ts, struct bytes message) {
     sample_set_thread(host, &sample, wire_uint32(fields[SAMPLE_TID]), NULL_INT);
     if (fields[SAMPLE_EVENT].value < report->events.count)
         sample.timebase = report->events.items[fields[SAMPLE_EVENT].value];
+    if (fields[SAMPLE_EVENT_COUNT].number)
+        sample.weight = (double)fields[SAMPLE_EVENT_COUNT].value;
     if (bytes_is(perf_event_unit(trace_text(host->trace, sample.timebase)), PERF_UNIT_TIME))
         sample.cpu_dur = perf_sample_dur(fields[SAMPLE_EVENT_COUNT].value, 0);
     sample.callsite = callsite_of(report, message);

@@ -82,8 +82,12 @@ static void keep(void *pending) {
     (void)pending;
 }
 
+bool symbols_depend_on_files(struct trace *trace) {
+    return trace_lazy_result_if_built(trace, &pending_key);
+}
+
 bool symbols_resolve(struct trace *trace, const struct interrupt *interrupt, struct error *error) {
-    if (!trace_lazy_result_if_built(trace, &pending_key))
+    if (!symbols_depend_on_files(trace))
         return true;
     struct interrupt polled = interrupt ? *interrupt : (struct interrupt){0};
     struct trace_lazy_result product = {&resolved_key, run_lookup, keep, &polled, interrupt};

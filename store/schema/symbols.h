@@ -34,6 +34,9 @@ void symbols_defer(struct trace *trace, struct symbol_lookup lookup, const char 
 /* The folders to search, with colons between; may be NULL. It has no effect once resolved. */
 void symbols_set_search_path(struct trace *trace, const char *search_path);
 
+/* Whether the trace's tables depend on any file but its own. It resolves nothing. */
+bool symbols_depend_on_files(struct trace *trace);
+
 /* Finishes the tables. It opens files, and after it has succeeded nothing here opens any.
  * `interrupt` may be NULL. */
 MUST_CHECK bool symbols_resolve(struct trace *trace, const struct interrupt *interrupt,

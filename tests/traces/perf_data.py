@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from traces.proto import message
 
 IP, TID, TIME, READ, CHAIN, ID, CPU, PERIOD, IDENTIFIER = 1, 2, 4, 16, 32, 64, 128, 256, 1 << 16
+RAW, BRANCHES, REGISTERS, STACK = 1 << 10, 1 << 11, 1 << 12, 1 << 13
 KERNEL, USER = 1, 2
 KERNEL_MARK, USER_MARK = 2**64 - 128, 2**64 - 512
 BUILD_IDS, OS_RELEASE, COMMAND, EVENT_NAMES, SIMPLEPERF_META, SIMPLEPERF_FILES = (
@@ -16,6 +17,7 @@ BUILD_IDS, OS_RELEASE, COMMAND, EVENT_NAMES, SIMPLEPERF_META, SIMPLEPERF_FILES =
     129,
     132,
 )
+ATTR_SIZE = 96
 
 
 def words(*numbers):
@@ -44,11 +46,16 @@ class Event:
     period: int = 1000
     fields: int = IP | TID | TIME | ID | CPU | PERIOD | CHAIN
     read_format: int = 0
+    branch_options: int = 0
+    registers: int = 0
+    clock: int = 0
 
     def attr(self):
-        sample_id_all = 1 << 18
-        layout = (self.config, self.period, self.fields, self.read_format, sample_id_all, 0, 0)
-        return struct.pack("<II", self.type, 64) + words(*layout)
+        sample_id_all, use_clockid = 1 << 18, 1 << 25
+        flags = sample_id_all | use_clockid * bool(self.clock)
+        layout = (self.config, self.period, self.fields, self.read_format, flags, 0, 0, 0)
+        later = (self.branch_options, self.registers, self.clock << 32)
+        return struct.pack("<II", self.type, ATTR_SIZE) + words(*layout, *later)
 
     def _present(self, *pairs):
         return b"".join(words(*values) for field, values in pairs if self.fields & field)
@@ -56,29 +63,43 @@ class Event:
     def _stamp(self, ts, pid, tid, cpu):
         return self._present((TID, [tid << 32 | pid]), (TIME, [ts]), (ID, [self.id]), (CPU, [cpu]))
 
-    def stamped(self, kind, body, ts, misc=USER, cpu=0):
+    def stamped(self, kind, body, ts, misc=USER, cpu=0, pid=0):
         identifier = self._present((IDENTIFIER, [self.id]))
-        return record(kind, body + self._stamp(ts, 0, 0, cpu) + identifier, misc)
+        return record(
+            kind, body + self._stamp(ts, pid % 2**32, pid % 2**32, cpu) + identifier, misc
+        )
 
-    def sample(self, ts, chain, pid=10, tid=10, cpu=0, mode=USER, counts=()):
-        ip = next(address for address in chain if address < USER_MARK)
+    def sample(self, ts, chain, pid=10, tid=10, cpu=0, mode=USER, counts=(), raw=None, tail=b""):
+        ip = next((address for address in chain if address < 2**64 - 4095), 0)
         before = self._present((IDENTIFIER, [self.id]), (IP, [ip]))
         after = self._present(
             (PERIOD, [self.period]), (READ, counts), (CHAIN, [len(chain), *chain])
         )
-        return record(9, before + self._stamp(ts, pid, tid, cpu) + after, mode)
+        if raw is not None:
+            after += sized(bytes(8) + raw + bytes(-(len(raw) + 4) % 8))
+        return record(9, before + self._stamp(ts, pid, tid, cpu) + after + tail, mode)
 
     def comm(self, ts, pid, tid, name):
         return self.stamped(3, words(tid << 32 | pid) + padded(name), ts)
 
-    def fork(self, ts, pid, tid, parent_tid):
-        return self.stamped(7, words(pid << 32 | pid, parent_tid << 32 | tid, ts), ts)
+    def fork(self, ts, pid, tid, parent_tid, parent_pid=None):
+        return self.stamped(
+            7, words((parent_pid or pid) << 32 | pid, parent_tid << 32 | tid, ts), ts
+        )
+
+    def exit(self, ts, pid, tid):
+        return self.stamped(4, words(pid, tid, ts), ts)
+
+    def switch(self, ts, tid, cpu, out=False, preempted=False):
+        return self.stamped(15, words(0), ts, out << 13 | preempted << 14, cpu, tid)
 
     def lost(self, ts, cpu, count):
         return self.stamped(2, words(self.id, count), ts, cpu=cpu)
 
-    def mmap(self, ts, pid, start, size, path, offset=0, mode=USER, build_id=None):
+    def mmap(self, ts, pid, start, size, path, offset=0, mode=USER, build_id=None, inode=None):
         place = words(pid << 32 | pid, start, size, offset)
+        if inode is not None:
+            return self.stamped(10, place + words(0, inode, 0, 0) + padded(path), ts, mode)
         if build_id is None:
             return self.stamped(1, place + padded(path), ts, mode)
         details = struct.pack("<I20sQ", len(build_id), build_id, 0)
@@ -95,7 +116,21 @@ def event_names(names):
         event.attr() + struct.pack("<I", 1) + sized(padded(name)) + words(event.id)
         for event, name in names
     )
-    return struct.pack("<II", len(names), 64) + b"".join(entries)
+    return struct.pack("<II", len(names), ATTR_SIZE) + b"".join(entries)
+
+
+def tracing_data(formats):
+    """The feature, from each tracepoint's id to its name and its fields' declarations and sizes."""
+    texts = []
+    for number, (name, fields) in formats.items():
+        text, offset = f"name: {name}\nID: {number}\nformat:\n", 8
+        for declaration, size in fields:
+            text += f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
+            offset += size
+        texts.append(words(len(text)) + text.encode())
+    headers = b"header_page\0" + words(0) + b"header_event\0" + words(0)
+    group = struct.pack("<II6sI", 0, 1, b"sched", len(texts)) + b"".join(texts)
+    return b"\x17\x08\x44tracing0.6\0" + bytes(6) + headers + group
 
 
 def command(*arguments):
@@ -112,7 +147,9 @@ def perf_file(events, records, features=None, finished=True):
     for body in features.values():
         sections += words(at, len(body))
         at += len(body)
-    header = words(104, 80, 104 + len(ids), len(attrs), data_at, len(data) * finished, 0, 0)
+    header = words(
+        104, ATTR_SIZE + 16, 104 + len(ids), len(attrs), data_at, len(data) * finished, 0, 0
+    )
     bits = sum(1 << feature for feature in features).to_bytes(32, "little")
     return b"".join([b"PERFILE2", header, bits, ids, attrs, data, sections, *features.values()])
 

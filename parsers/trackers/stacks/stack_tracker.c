@@ -1,20 +1,20 @@
 #include "parsers/trackers/stacks/stack_tracker.h"
 
-#include "base/hash.h"
+#include "parsers/symbols/symbolizer.h"
 
 enum {
     BREAKPAD_ID_SIZE = 33 /* such a build id is hex already */
 };
 
-/* Both go from a hash of the row's values to the row. */
+/* Both go from the row's values to the row. */
 struct stack_tracker {
-    struct map mappings, frames;
+    struct key_map mappings, frames;
 };
 
 static void destroy(void *state) {
     struct stack_tracker *tracker = state;
-    map_free(&tracker->mappings);
-    map_free(&tracker->frames);
+    key_map_free(&tracker->mappings);
+    key_map_free(&tracker->frames);
 }
 
 static struct stack_tracker *tracker_of(struct importer *importer) {
@@ -55,9 +55,9 @@ row_id stack_intern_mapping(struct importer *importer, const struct stack_mappin
     struct stack_mapping key = *mapping;
     key.name = or_empty(importer, key.name);
     key.build_id = or_empty(importer, key.build_id);
-    uint64_t hash = hash_bytes((struct bytes){(const char *)&key, sizeof key});
+    struct bytes values = {(const char *)&key, sizeof key};
     bool added = false;
-    struct map_entry *entry = tracker ? map_insert(&tracker->mappings, hash, &added) : NULL;
+    struct key_map_entry *entry = tracker ? key_map_insert(&tracker->mappings, values, &added) : NULL;
     if (!entry)
         return NO_ROW;
     if (added)
@@ -111,16 +111,20 @@ static row_id intern_frame(struct importer *importer, row_id mapping, uint64_t r
     struct stack_tracker *tracker = tracker_of(importer);
     if (!tracker || mapping == NO_ROW)
         return NO_ROW;
-    uint64_t place = symbol ? hash_pair(symbol->source_file, (uint64_t)symbol->line) : rel_pc;
+    uint64_t function = (uint64_t)mapping << 32 | name;
     bool added = false;
-    struct map_entry *entry =
-        map_insert(&tracker->frames, hash_pair((uint64_t)mapping << 32 | name, place), &added);
+    struct key_map_entry *entry = key_map_insert(
+        &tracker->frames,
+        symbol ? KEY(function, symbol->source_file, (uint64_t)symbol->line) : KEY(function, rel_pc),
+        &added);
     if (!entry)
         return NO_ROW;
     if (added)
         entry->number =
             stack_add_frame(importer, mapping, rel_pc, name,
                             symbol ? stack_add_symbol(importer, NO_ROW, symbol) : NO_ROW);
+    if (added && !symbol)
+        symbolizer_note_address(importer, mapping);
     return (row_id)entry->number;
 }
 

@@ -42,7 +42,8 @@ void stack_mark_inlined(struct importer *importer, row_id set);
 /* Always a new frame. `symbol_set` may be NO_ROW. */
 row_id stack_add_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name,
                        row_id symbol_set);
-/* The frame with that name at an address in a mapping, added if need be. */
+/* The frame with that name at an address in a mapping, added if need be. If the mapping has a build
+ * id, the address is looked up in that binary: less the load bias, it must be an offset there. */
 row_id stack_frame(struct importer *importer, row_id mapping, uint64_t rel_pc, string_id name);
 /* The same for a frame that has no address, and is told from others by its symbol. */
 row_id stack_source_frame(struct importer *importer, row_id mapping,

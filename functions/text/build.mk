@@ -1,0 +1,2 @@
+# Only the two demanglers are taken from it.
+LIBRARIES += -l:libiberty.a

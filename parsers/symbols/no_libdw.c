@@ -1,0 +1,13 @@
+/* What takes the place of the files that need libdw, in a build without it. */
+#include "parsers/symbols/lookup.h"
+#include "parsers/symbols/unwind.h"
+
+void lookup_in_binary(struct lookup *lookup) {
+    lookup->problem = "This build of perfetto_ext was made without libdw, and reads no binaries.";
+}
+
+enum unwind_outcome unwind_step(struct importer *importer, row_id frame,
+                                struct unwind_state *state) {
+    (void)importer, (void)frame, (void)state;
+    return UNWIND_NO_RULE;
+}
