@@ -17,7 +17,8 @@ enum {
     /* libiberty keeps everything on the stack. A longer C++ name may need more than is left of the
      * caller's, and so may any in Rust's second scheme, which can refer to itself. */
     MAX_SIZE_ON_OWN_STACK = 160,
-    /* It sets aside 64 bytes of stack for each pair of a template and a reference to a parameter. */
+    /* It sets aside 64 bytes of stack for each pair of a template and a reference to a parameter.
+     */
     MAX_PAIRS = 1 << 16,
 };
 

@@ -1,6 +1,7 @@
 /* The perf.data files of perf and simpleperf. A file has a header, the events' attributes, the
  * records, and then features. In pipe mode (`perf record -o -`) all of them are records.
- * `perf record --threads` writes a folder, in which such a file, `data`, has more records beside it. */
+ * `perf record --threads` writes a folder, in which such a file, `data`, has more records beside
+ * it. */
 #include "base/os.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
@@ -13,11 +14,13 @@
 
 DEFINE_STAT(perf_data_unread, STAT_DATA_LOSS,
             "Records of perf.data, or parts of its samples, that no table holds.", .indexed = true,
-            .advice = "The samples and their stacks are whole. For the rest use perf itself, or load "
-                      "the samples that `perf inject --itrace` makes of a hardware trace.");
-DEFINE_STAT(perf_thread_files_missing, STAT_DATA_LOSS,
-            "1 if the file is from perf record --threads, and its samples' files are not beside it.",
-            .advice = "Load the whole folder that perf wrote, by its path.");
+            .advice =
+                "The samples and their stacks are whole. For the rest use perf itself, or load "
+                "the samples that `perf inject --itrace` makes of a hardware trace.");
+DEFINE_STAT(
+    perf_thread_files_missing, STAT_DATA_LOSS,
+    "1 if the file is from perf record --threads, and its samples' files are not beside it.",
+    .advice = "Load the whole folder that perf wrote, by its path.");
 
 enum {
     PIPE_HEADER_SIZE = 16,
@@ -114,10 +117,28 @@ static const char *name_of_unread(uint32_t type) {
         uint8_t type;
         char name[sizeof "counts from perf stat"];
     } kinds[] = {
-        {6, ""},  {8, "counts of threads"}, {11, ""}, {12, ""}, {16, "namespaces"}, {18, ""},
-        {19, "control groups"}, {20, ""}, {21, ""}, {65, ""}, {68, ""}, {69, ""}, {70, ""},
-        {PERF_AUXTRACE, "hardware traces"}, {72, "hardware trace errors"}, {74, ""}, {75, ""},
-        {76, "counts from perf stat"}, {77, ""}, {79, ""}, {82, ""}, {84, ""},
+        {6, ""},
+        {8, "counts of threads"},
+        {11, ""},
+        {12, ""},
+        {16, "namespaces"},
+        {18, ""},
+        {19, "control groups"},
+        {20, ""},
+        {21, ""},
+        {65, ""},
+        {68, ""},
+        {69, ""},
+        {70, ""},
+        {PERF_AUXTRACE, "hardware traces"},
+        {72, "hardware trace errors"},
+        {74, ""},
+        {75, ""},
+        {76, "counts from perf stat"},
+        {77, ""},
+        {79, ""},
+        {82, ""},
+        {84, ""},
     };
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
         if (kinds[i].type == type)
@@ -385,5 +406,5 @@ static enum format_match sniff(struct bytes head) {
                : MATCH_NONE;
 }
 
-DEFINE_FORMAT(perf_data, .name = "perf.data", .clock = CLOCK_ID_MONOTONIC, .main_file = "data", .sniff = sniff,
-              .read = read_file);
+DEFINE_FORMAT(perf_data, .name = "perf.data", .clock = CLOCK_ID_MONOTONIC, .main_file = "data",
+              .sniff = sniff, .read = read_file);

@@ -1,8 +1,8 @@
 /* What a perf.data file says about its recording: the events, the command, the binaries' build ids,
  * the machine and its clock. */
-#include "parsers/perf/recording.h"
 #include "parsers/load/clock_tracker.h"
 #include "parsers/load/metadata.h"
+#include "parsers/perf/recording.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
 
@@ -36,9 +36,9 @@ enum {
 
 /* Perfetto's number for one of Linux's clocks, or 0. */
 static uint32_t clock_of(uint32_t linux_id) {
-    static const uint8_t clocks[] = {CLOCK_ID_REALTIME,         CLOCK_ID_MONOTONIC,
-                                     [4] = CLOCK_ID_MONOTONIC_RAW, CLOCK_ID_REALTIME_COARSE,
-                                     CLOCK_ID_MONOTONIC_COARSE, CLOCK_ID_BOOTTIME};
+    static const uint8_t clocks[] = {
+        CLOCK_ID_REALTIME,        CLOCK_ID_MONOTONIC,        [4] = CLOCK_ID_MONOTONIC_RAW,
+        CLOCK_ID_REALTIME_COARSE, CLOCK_ID_MONOTONIC_COARSE, CLOCK_ID_BOOTTIME};
     return linux_id < sizeof clocks ? clocks[linux_id] : 0;
 }
 

@@ -1,5 +1,5 @@
-/* The records of perf.data, and where their fields lie. An event's sample_type says which fields its
- * records have. The numbers are those of the kernel's perf_event.h, and of perf. */
+/* The records of perf.data, and where their fields lie. An event's sample_type says which fields
+ * its records have. The numbers are those of the kernel's perf_event.h, and of perf. */
 #ifndef PARSERS_PERF_LAYOUT_H
 #define PARSERS_PERF_LAYOUT_H
 

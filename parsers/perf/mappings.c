@@ -99,8 +99,8 @@ static void map_kernel(struct perf_recording *recording, struct stack_mapping *m
 }
 
 static bool has_no_file(struct bytes path) {
-    static const char *const names[] = {"//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
-                                        "/SYSV",  "[heap",          "[stack",    "[anon"};
+    static const char *const names[] = {
+        "//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[heap", "[stack", "[anon"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (bytes_starts_with(path, names[i]))
             return true;

@@ -31,11 +31,11 @@ struct perf_recording {
     string_id no_name;    /* the empty string, which every frame starts with */
     string_id host_name, release, architecture;
     enum recording_host host;
-    int64_t modified_ns;        /* of the file */
-    bool follows_tasks;         /* it saw only some threads, not whole CPUs */
-    bool has_switches; /* records of them, as opposed to the tracepoint */
-    bool has_thread_files;      /* perf record --threads */
-    struct map tracepoints;     /* from an event's config to its struct tracepoint */
+    int64_t modified_ns;            /* of the file */
+    bool follows_tasks;             /* it saw only some threads, not whole CPUs */
+    bool has_switches;              /* records of them, as opposed to the tracepoint */
+    bool has_thread_files;          /* perf record --threads */
+    struct map tracepoints;         /* from an event's config to its struct tracepoint */
     struct key_map deferred_chains; /* from a tid and a cookie to a struct bytes */
 
     bool from_simpleperf;

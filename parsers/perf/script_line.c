@@ -65,7 +65,8 @@ static bool parse_seconds(struct bytes word, int64_t *ts) {
 
 static bool take_part(struct bytes *text, char separator, int *part) {
     int64_t number;
-    if (!text->size || !parse_count(bytes_take_until(text, separator), &number) || number > INT16_MAX)
+    if (!text->size || !parse_count(bytes_take_until(text, separator), &number) ||
+        number > INT16_MAX)
         return false;
     *part = (int)number;
     return true;
@@ -251,8 +252,9 @@ static struct bytes without_offset(struct bytes text) {
     size_t plus = bytes_find_last_char(text, '+');
     struct bytes offset = plus == NOT_FOUND ? NO_BYTES : bytes_after(text, plus + 1);
     uint64_t number;
-    return bytes_starts_with(offset, "0x") && bytes_to_hex(offset, &number) ? bytes_first(text, plus)
-                                                                            : text;
+    return bytes_starts_with(offset, "0x") && bytes_to_hex(offset, &number)
+               ? bytes_first(text, plus)
+               : text;
 }
 
 /* Registers, branches, instructions and page sizes follow a heading's frame. */

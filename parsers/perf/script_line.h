@@ -31,7 +31,7 @@ MUST_CHECK bool script_parse_untimed_heading(struct bytes line, struct script_he
 MUST_CHECK bool script_parse_frame(struct bytes line, struct script_frame *frame);
 
 /* Where the last address that is padded as perf pads a heading's frame begins; else NOT_FOUND. */
-size_t script_find_padded_frame(struct bytes rest);
+size_t script_find_padded_frame(struct bytes text);
 
 /* The name after "<group>:" if the event is a tracepoint; else absent. */
 struct bytes script_tracepoint_name(struct bytes event);

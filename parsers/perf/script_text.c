@@ -180,7 +180,8 @@ static bool read_source_line(struct reader *reader, struct bytes line) {
     struct pending_frame *frame = VEC_LAST(&reader->frames);
     frame->is_inlined |= is_inlined;
     if (number > 0) {
-        frame->symbol.source_file = trace_intern(reader->importer->trace, bytes_first(place, colon));
+        frame->symbol.source_file =
+            trace_intern(reader->importer->trace, bytes_first(place, colon));
         frame->symbol.line = number;
     }
     return true;
@@ -259,10 +260,14 @@ static void begin_sample(struct reader *reader, const struct script_heading *hea
     }
     reader->in_sample = true;
     reader->ts = max_int(heading->ts, 0);
-    reader->sample = (struct queued_sample){
-        heading->pid, heading->tid, heading->cpu, NULL_INT, heading->period,
-        trace_intern(trace, known_name(heading)), trace_intern(trace, heading->event),
-        .mode = mode_of(heading->flags)};
+    reader->sample = (struct queued_sample){heading->pid,
+                                            heading->tid,
+                                            heading->cpu,
+                                            NULL_INT,
+                                            heading->period,
+                                            trace_intern(trace, known_name(heading)),
+                                            trace_intern(trace, heading->event),
+                                            .mode = mode_of(heading->flags)};
     if (heading->ts != NULL_INT && bytes_is(perf_event_unit(heading->event), PERF_UNIT_TIME))
         reader->sample.cpu_dur = perf_sample_dur((uint64_t)max_int(heading->period, 0), 0);
     reader->frames.count = 0;
@@ -299,8 +304,7 @@ static bool is_untimed_heading(const struct reader *reader, struct bytes line,
     if (reader->has_times || bytes_starts_with(line, "\t") ||
         !script_parse_untimed_heading(line, heading))
         return false;
-    return !char_is_space(line.data[0]) ||
-           (!bytes_starts_with(line, " ABI:") && !in_stack) ||
+    return !char_is_space(line.data[0]) || (!bytes_starts_with(line, " ABI:") && !in_stack) ||
            (!reader->frames.count && !script_parse_frame(line, &(struct script_frame){0}));
 }
 
@@ -359,14 +363,16 @@ static enum format_match match_heading(struct bytes line, struct bytes next) {
     bool has_thread = heading.tid != NULL_INT;
     struct script_frame frame;
     size_t padded = script_find_padded_frame(heading.rest);
-    if (((has_thread && (timed || heading.event.size) && script_parse_frame(heading.rest, &frame)) ||
+    if (((has_thread && (timed || heading.event.size) &&
+          script_parse_frame(heading.rest, &frame)) ||
          ((has_thread || bytes_starts_with(next, "\t")) && script_parse_frame(next, &frame))) &&
         frame.binary.data)
         return MATCH_CERTAIN;
     if (timed && (script_tracepoint_name(heading.event).data ||
                   bytes_starts_with(bytes_trim(heading.rest), RECORD_PREFIX)))
         return has_thread || heading.cpu == NULL_INT ? MATCH_CERTAIN : MATCH_POSSIBLE;
-    if (padded != NOT_FOUND && (has_thread || heading.cpu == NULL_INT || heading.period != NULL_INT))
+    if (padded != NOT_FOUND &&
+        (has_thread || heading.cpu == NULL_INT || heading.period != NULL_INT))
         return timed || heading.event.size ? MATCH_SPECIFIC : MATCH_LIKELY;
     if (timed && (has_thread || heading.period != NULL_INT || !bytes_trim(heading.rest).size))
         return MATCH_LIKELY;

@@ -95,7 +95,8 @@ static void read_simpleperf_binary(struct perf_recording *recording, struct byte
     }
 }
 
-void simpleperf_read_feature(struct perf_recording *recording, uint64_t feature, struct bytes data) {
+void simpleperf_read_feature(struct perf_recording *recording, uint64_t feature,
+                             struct bytes data) {
     recording->from_simpleperf = true;
     if (feature == FEATURE_META)
         read_simpleperf_meta(recording, data);

@@ -9,10 +9,11 @@
 DEFINE_STAT(perf_stacks_too_deep, STAT_DATA_LOSS,
             "Samples whose outermost callers are missing, as perf copied too little of the stack.",
             .advice = "Copy more, with --call-graph dwarf,65528.");
-DEFINE_STAT(perf_stacks_not_unwound, STAT_DATA_LOSS,
-            "Samples whose callers are missing from some frame on, as its binary was not found or "
-            "has no call frame information there.",
-            .advice = "See symbol_files for the binaries. Set symbol_path, then load the file again.");
+DEFINE_STAT(
+    perf_stacks_not_unwound, STAT_DATA_LOSS,
+    "Samples whose callers are missing from some frame on, as its binary was not found or "
+    "has no call frame information there.",
+    .advice = "See symbol_files for the binaries. Set symbol_path, then load the file again.");
 
 enum {
     /* A chain has these among its addresses, to say whose code follows. */
@@ -66,7 +67,8 @@ struct walk {
 
 static row_id push(struct walk *walk, uint64_t address) {
     struct perf_recording *recording = walk->recording;
-    /* The call lies before the address that it returns to. simpleperf has corrected that already. */
+    /* The call lies before the address that it returns to. simpleperf has corrected that already.
+     */
     address -= address && !walk->is_exact && !recording->from_simpleperf;
     walk->is_exact = false;
     walk->has_user_frames |= walk->space == SPACE_USER;
@@ -130,7 +132,8 @@ static const struct architecture *architecture_of(const struct perf_recording *r
 
 static struct unwind_state first_state(const struct architecture *architecture, uint64_t present,
                                        const struct perf_sample *raw) {
-    struct unwind_state state = {&architecture->machine, .was_preempted = true, .stack = raw->stack};
+    struct unwind_state state = {&architecture->machine, .was_preempted = true,
+                                 .stack = raw->stack};
     struct bytes values = raw->registers;
     for (unsigned i = 0; i < architecture->count; i++) {
         if (!(present >> i & 1))

@@ -36,7 +36,9 @@ void perf_add_switch(struct machine *machine, int64_t ts, const struct perf_swit
         map_put(open, key, sched_begin(tracker, ts, ucpu, utid, NULL_INT));
         thread_state_set(tracker, ts, utid, trace_intern_text(machine->trace, "Running"), ucpu);
     } else if (event->kind != SWITCH_EXEC && (event->kind != SWITCH_EXIT || row != NO_ROW)) {
-        const char *letter = event->kind == SWITCH_OUT ? "S" : event->kind == SWITCH_EXIT ? "X" : "R";
+        const char *letter = event->kind == SWITCH_OUT    ? "S"
+                             : event->kind == SWITCH_EXIT ? "X"
+                                                          : "R";
         /* A thread has lost its id by the time that it last leaves a CPU. */
         string_id state = trace_intern_text(machine->trace, event->tid < 0 ? "X" : letter);
         row_id utid = row == NO_ROW ? thread_of(machine, event)

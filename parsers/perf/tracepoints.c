@@ -2,8 +2,8 @@
  * fields. An event that Perfetto's recorder knows is rewritten as the message that it would have
  * written, so that the same handlers make sched rows, slices and counters of it. */
 #include "base/varint.h"
-#include "parsers/perf/recording.h"
 #include "parsers/load/machines.h"
+#include "parsers/perf/recording.h"
 #include "parsers/trackers/ftrace/dispatch.h"
 #include "parsers/trackers/ftrace/sched_events.h"
 #include "parsers/trackers/stacks/sample_tracker.h"
@@ -198,8 +198,9 @@ static row_id store_args(struct perf_recording *recording, struct ftrace_dispatc
         recording->message.size = 0;
         for (size_t at = 0; !field->is_text && at < value.size; at++)
             buffer_printf(&recording->message, "%02x", (uint8_t)value.data[at]);
-        args_add_string(&dispatcher->args, field->name,
-                        trace_intern(trace, field->is_text ? value : buffer_bytes(&recording->message)));
+        args_add_string(
+            &dispatcher->args, field->name,
+            trace_intern(trace, field->is_text ? value : buffer_bytes(&recording->message)));
     }
     return arg_store_commit(&trace->args, &dispatcher->args);
 }
@@ -214,10 +215,12 @@ static bool feeds_no_table(const struct perf_recording *recording, struct bytes 
 void perf_add_tracepoint(struct perf_recording *recording, const struct perf_event *event,
                          const struct perf_sample *raw, const struct sample *sample) {
     struct machine *host = recording->importer->host;
-    const struct tracepoint *tracepoint = event->type == PERF_TRACEPOINT_EVENT
-                                              ? map_get_pointer(&recording->tracepoints, event->config)
-                                              : NULL;
-    int64_t ucpu = tracepoint && sample->cpu != NULL_INT ? machine_ucpu(host, sample->cpu) : NULL_INT;
+    const struct tracepoint *tracepoint =
+        event->type == PERF_TRACEPOINT_EVENT
+            ? map_get_pointer(&recording->tracepoints, event->config)
+            : NULL;
+    int64_t ucpu =
+        tracepoint && sample->cpu != NULL_INT ? machine_ucpu(host, sample->cpu) : NULL_INT;
     struct ftrace_dispatcher *dispatcher = ucpu == NULL_INT ? NULL : ftrace_dispatcher_of(host);
     if (!tracepoint || !dispatcher) {
         stats_count_kind(host, &stat_perf_data_unread, BYTES("samples' raw data"));

@@ -32,10 +32,13 @@ static struct bytes symbol_at(struct symbol_table table, size_t index, GElf_Sym 
 
 static enum symbol_binding binding_of(const GElf_Sym *symbol) {
     unsigned binding = GELF_ST_BIND(symbol->st_info);
-    return binding == STB_WEAK ? BINDING_WEAK : binding == STB_LOCAL ? BINDING_LOCAL : BINDING_GLOBAL;
+    return binding == STB_WEAK    ? BINDING_WEAK
+           : binding == STB_LOCAL ? BINDING_LOCAL
+                                  : BINDING_GLOBAL;
 }
 
-/* Functions, and the labels of assembly code. Arm's $x and its kin only mark kinds of instruction. */
+/* Functions, and the labels of assembly code. Arm's $x and its kin only mark kinds of instruction.
+ */
 static void offer_table(struct places *places, struct symbol_table table) {
     GElf_Ehdr file;
     if (!table.entries || !libdw.gelf_getehdr(table.elf, &file))

@@ -1,5 +1,6 @@
 /* elfutils' libdw and libelf. They are opened on first use, because linking them, and the three
- * compression libraries that they need, would slow every start. `libdw.elf_begin(...)` calls one. */
+ * compression libraries that they need, would slow every start. `libdw.elf_begin(...)` calls one.
+ */
 #ifndef PARSERS_SYMBOLS_LIBDW_H
 #define PARSERS_SYMBOLS_LIBDW_H
 
@@ -26,9 +27,7 @@
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here. */
 #define LIBDW_MEMBER(name) __typeof__(name) *name;
 
-extern struct libdw {
-    LIBDW_FUNCTIONS(LIBDW_MEMBER)
-} libdw;
+extern struct libdw { LIBDW_FUNCTIONS(LIBDW_MEMBER) } libdw;
 
 /* False if the library is not installed. Nothing else here may be used then. */
 MUST_CHECK bool libdw_open(void);

@@ -31,7 +31,8 @@ static inline uint64_t lookup_live_address(const struct lookup *lookup, const st
            (uint64_t)column_int(&maps->start, mapping);
 }
 
-/* The kernel's mapping is named after a symbol, whose address tells how far it was moved at boot. */
+/* The kernel's mapping is named after a symbol, whose address tells how far it was moved at boot.
+ */
 static inline struct bytes lookup_anchor_name(struct bytes mapping_name) {
     struct bytes name = bytes_after(mapping_name, bytes_find_char(mapping_name, ']'));
     return name.size > 1 ? bytes_after(name, 1) : BYTES("_text");
@@ -43,8 +44,8 @@ void lookup_in_binary(struct lookup *lookup);
 /* The perf-PID.map file of a JIT compiler. */
 void lookup_in_jit_map(struct lookup *lookup);
 
-/* A kallsyms list. `kernel` is the kernel itself, which for a module is not what is wanted. False if
- * there is none for that kernel. */
+/* A kallsyms list. `kernel` is the kernel itself, which for a module is not what is wanted. False
+ * if there is none for that kernel. */
 bool lookup_in_kallsyms(struct lookup *lookup, const struct wanted_binary *kernel);
 
 #endif

@@ -22,12 +22,12 @@ enum recording_host {
 struct code_origin {
     enum code_kind kind;
     enum recording_host host;
-    /* Without a build id, the file at the recorded path serves if it is this inode, and has not been
-     * written since the recording was. */
+    /* Without a build id, the file at the recorded path serves if it is this inode, and has not
+     * been written since the recording was. */
     uint64_t inode;
     int64_t recorded_ns;
-    int64_t pid;    /* CODE_JIT: the process that wrote the code */
-    row_id kernel;  /* the kernel's own mapping, for it and its modules; may be NO_ROW */
+    int64_t pid;     /* CODE_JIT: the process that wrote the code */
+    row_id kernel;   /* the kernel's own mapping, for it and its modules; may be NO_ROW */
     uint64_t anchor; /* CODE_KERNEL: the address of the symbol that the mapping's name ends in */
 };
 

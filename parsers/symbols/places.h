@@ -1,5 +1,6 @@
-/* The addresses in one binary that need names, and what has been found for each. A source of symbols
- * offers them all, in any order, and each address keeps the best. No symbol table is ever sorted.
+/* The addresses in one binary that need names, and what has been found for each. A source of
+ * symbols offers them all, in any order, and each address keeps the best. No symbol table is ever
+ * sorted.
  *
  * Texts are borrowed from the source, so the results are taken before it is closed. */
 #ifndef PARSERS_SYMBOLS_PLACES_H

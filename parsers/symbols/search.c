@@ -82,11 +82,10 @@ bool search_usual_places(const struct symbol_search *search, struct bytes path,
             return true;
     if (propose_by_id(visit, BYTES(SYSTEM_DEBUG_FOLDER), "", build_id, ".debug"))
         return true;
-    return is_absolute &&
-           (propose(visit, "%.*s.debug", BYTES_FORMAT(path)) ||
-            propose(visit, "%.*s/.debug/%.*s.debug", BYTES_FORMAT(bytes_first(path, slash)),
-                    BYTES_FORMAT(name)) ||
-            propose(visit, SYSTEM_DEBUG_FOLDER "%.*s.debug", BYTES_FORMAT(path)));
+    return is_absolute && (propose(visit, "%.*s.debug", BYTES_FORMAT(path)) ||
+                           propose(visit, "%.*s/.debug/%.*s.debug",
+                                   BYTES_FORMAT(bytes_first(path, slash)), BYTES_FORMAT(name)) ||
+                           propose(visit, SYSTEM_DEBUG_FOLDER "%.*s.debug", BYTES_FORMAT(path)));
 }
 
 static struct bytes significant_digits(struct bytes id) {
@@ -128,7 +127,8 @@ static void index_entry(void *context, const char *path, bool is_folder) {
     if (!is_folder)
         walk->identify(path, &walk->build_id);
     struct bytes id = significant_digits(buffer_bytes(&walk->build_id));
-    const char *kept = is_folder || id.size ? arena_copy(&search->arena, bytes_of(path)).data : NULL;
+    const char *kept =
+        is_folder || id.size ? arena_copy(&search->arena, bytes_of(path)).data : NULL;
     struct indexed_file *file = kept && id.size ? arena_alloc(&search->arena, sizeof *file) : NULL;
     if (file) {
         *file = (struct indexed_file){kept, key_map_get_pointer(&search->index, id)};

@@ -142,8 +142,8 @@ static uint64_t offer_kernel_lines(struct lookup *lookup, struct bytes list) {
     return lowest;
 }
 
-/* The kernel proper moves as a whole between boots. Its modules do not, so for them the list must be
- * from the recorded boot, as it must if there is no build id to go by. */
+/* The kernel proper moves as a whole between boots. Its modules do not, so for them the list must
+ * be from the recorded boot, as it must if there is no build id to go by. */
 static bool use_kallsyms(struct lookup *lookup, const struct wanted_binary *kernel,
                          struct bytes list, const char *path) {
     uint64_t listed = kernel_address_of(list, lookup_anchor_name(kernel->path));

@@ -183,8 +183,8 @@ static bool run(void *state, const char *search_path, const struct interrupt *in
                             .running_kernel = &running_kernel};
     if (!symbolizer->is_planned)
         plan(symbolizer);
-    while (error_check_memory(error, failures) &&
-           symbolizer->done < symbolizer->frames.count && interrupt_poll(interrupt, error)) {
+    while (error_check_memory(error, failures) && symbolizer->done < symbolizer->frames.count &&
+           interrupt_poll(interrupt, error)) {
         row_id files_before = files->row_count;
         size_t count = look_up_next(symbolizer, lookup);
         if (error_check_memory(error, failures))
@@ -210,7 +210,8 @@ static void init(void *state, struct machine *machine) {
 
 static void defer(void *state) {
     struct loading *loading = state;
-    struct symbolizer *kept = loading->symbolizer.mappings.count ? mem_alloc(1, sizeof *kept) : NULL;
+    struct symbolizer *kept =
+        loading->symbolizer.mappings.count ? mem_alloc(1, sizeof *kept) : NULL;
     if (!kept)
         return;
     *kept = loading->symbolizer;
@@ -243,11 +244,11 @@ void symbolizer_set_origin(struct importer *importer, row_id mapping,
     uint64_t inode = column_text(&maps->build_id, mapping).size ? 0 : origin->inode;
     bool is_jit = origin->kind == CODE_JIT;
     bool added;
-    struct key_map_entry *first = key_map_insert(
-        &loading->first_mappings,
-        KEY(origin->kind, origin->host, is_jit ? (uint64_t)origin->pid : names, is_jit ? 0 : inode,
-            origin->anchor),
-        &added);
+    struct key_map_entry *first =
+        key_map_insert(&loading->first_mappings,
+                       KEY(origin->kind, origin->host, is_jit ? (uint64_t)origin->pid : names,
+                           is_jit ? 0 : inode, origin->anchor),
+                       &added);
     if (first && added)
         first->number = mapping;
     if (first)

@@ -69,7 +69,8 @@ static const struct unwound_binary *binary_for(struct unwinder *unwinder,
     if (binary->parts[PART_CODE])
         unwound->eh_frame = libdw.dwarf_getcfi_elf(binary->parts[PART_CODE]->elf);
     libdw_run(begin_debug_frame, unwound);
-    /* The segments are read now, as a recording may have more binaries than there are descriptors. */
+    /* The segments are read now, as a recording may have more binaries than there are descriptors.
+     */
     for (size_t i = 0; i < binary->file_count; i++)
         libdw.gelf_getphdr(binary->files[i].elf, 0, &(GElf_Phdr){0});
     binary_stop_reading(binary);
@@ -237,8 +238,8 @@ static enum unwind_outcome step_by_rule(struct unwind_state *state, const struct
             set_register(state, saved->number, value);
         else if (saved->number == rule->return_register)
             return outcome;
-        /* Any other keeps its value. An epilogue that has popped a register often still says that it
-         * is saved, in a slot that is by then below the copy. */
+        /* Any other keeps its value. An epilogue that has popped a register often still says that
+         * it is saved, in a slot that is by then below the copy. */
     }
     state->was_preempted = rule->is_signal_frame;
     return read_register(state, rule->return_register, &state->pc) ? UNWIND_STEPPED

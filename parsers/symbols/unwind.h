@@ -35,6 +35,7 @@ enum unwind_outcome {
 };
 
 /* Moves the state from `frame`, which must be the frame of its pc, to that of the caller. */
-enum unwind_outcome unwind_step(struct importer *importer, row_id frame, struct unwind_state *state);
+enum unwind_outcome unwind_step(struct importer *importer, row_id frame,
+                                struct unwind_state *state);
 
 #endif

@@ -57,7 +57,8 @@ row_id stack_intern_mapping(struct importer *importer, const struct stack_mappin
     key.build_id = or_empty(importer, key.build_id);
     struct bytes values = {(const char *)&key, sizeof key};
     bool added = false;
-    struct key_map_entry *entry = tracker ? key_map_insert(&tracker->mappings, values, &added) : NULL;
+    struct key_map_entry *entry =
+        tracker ? key_map_insert(&tracker->mappings, values, &added) : NULL;
     if (!entry)
         return NO_ROW;
     if (added)

@@ -1,0 +1,28 @@
+"""The sample file of docs/chrome.md."""
+
+from traces.chrome import BROWSER, RENDERER_MAIN, Chrome
+from traces.proto import message
+
+
+def browsing():
+    """A page load, a slow click, and a scroll whose last frame is late."""
+    chrome = Chrome()
+    chrome.page_load(
+        7,
+        "https://example.com/",
+        100,
+        NavigationToFirstContentfulPaint=240,
+        NavigationToLargestContentfulPaint=410,
+        NavigationToDOMContentLoadedEventFired=[320],
+        NavigationToMainFrameOnLoad=[600],
+        UserTimingMarkInteractive=[650],
+    )
+    chrome.task(BROWSER, 100, 12, "net/url_loader.cc:Start")
+    chrome.task(RENDERER_MAIN, 200, 90, "html_parser.cc:Pump")
+    chrome.task(RENDERER_MAIN, 800, 130, "main_thread_event_queue.cc:PostTask")
+    chrome.slice(chrome.lane(2), 795, 150, "Web Interaction", kind_1058=message(type_1=2))
+    chrome.scroll(1000, 1, [(10, 0), (10, 0), (30, 0), (10, 0), (10, 16)])
+    return chrome.write()
+
+
+FILES = {"chrome.pftrace": browsing}
