@@ -342,7 +342,10 @@ static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *
     if (LIKELY(at < top.run->end)) {
         top.ts += head_at(at).delta;
         top.run->at = at;
-        replace_top(stream, top);
+        if (LIKELY(stream->heap.count == 1))
+            stream->heap.items->ts = top.ts;
+        else
+            replace_top(stream, top);
     } else {
         leave_slab(&top.run->slab);
         if (--stream->heap.count)
@@ -350,55 +353,75 @@ static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *
     }
 }
 
-/* A node of the tournament: the earlier of its two children, the left one in a tie. */
-struct contender {
-    int64_t ts;
-    size_t stream;
-};
-
-static ALWAYS_INLINE void set_leaf(struct contender *tree, size_t leaves, struct contender best) {
-    size_t node = leaves + best.stream;
-    tree[node] = best;
-    for (; node > 1; node /= 2) {
-        struct contender rival = tree[node ^ 1];
-        bool loses = (rival.ts < best.ts) | ((rival.ts == best.ts) & (node & 1));
-        /* Masks, not branches: the outcome cannot be predicted. */
-        size_t mask = -(size_t)loses;
-        best.ts = min_int(best.ts, rival.ts);
-        best.stream = (best.stream & ~mask) | (rival.stream & mask);
-        tree[node / 2] = best;
-    }
-}
-
-/* All that the merging thread uses. Handlers may add streams to the sorter, so it has its own list.
- */
+/* All that the merging job uses. Handlers may add streams to the sorter, so it has its own list.
+ *
+ * A tournament picks the stream. Each node is the lesser key of its two children, and a key is a
+ * stream's next time, counted from `base`, above the stream's number. A time too far off to fit
+ * counts as the last that does; when that wins, the base moves up. */
 struct merger {
     struct sorter_stream **streams;
-    struct contender *tree;
-    size_t leaves;
-    struct contender turn;
+    size_t stream_count;
+    unsigned stream_bits;
+    uint64_t *tree;
+    int64_t base;
+    size_t turn; /* the stream that goes next; SIZE_MAX after the last event */
     struct buffer batches[PIPELINE_MIN_DEPTH];
 };
+
+static ALWAYS_INLINE uint64_t time_since(int64_t base, struct sorter_stream *stream) {
+    int64_t ts = next_ts(stream);
+    return ts == EXHAUSTED ? UINT64_MAX : (uint64_t)ts - (uint64_t)base;
+}
+
+/* Returns the stream's key. */
+static ALWAYS_INLINE uint64_t set_leaf(uint64_t *tree, unsigned stream_bits, size_t stream,
+                                       uint64_t since_base) {
+    uint64_t key = min_size(since_base, UINT64_MAX >> stream_bits) << stream_bits | stream;
+    size_t node = ((size_t)1 << stream_bits) + stream;
+    uint64_t best = tree[node] = key;
+    for (; node > 1; node /= 2)
+        best = tree[node / 2] = min_size(best, tree[node ^ 1]);
+    return key;
+}
+
+/* Plays the tournament afresh from the earliest time, and returns the turn. */
+static size_t move_base(struct merger *merger, size_t turn) {
+    merger->base = EXHAUSTED;
+    for (size_t i = 0; i < merger->stream_count; i++)
+        merger->base = min_int(merger->base, next_ts(merger->streams[i]));
+    if (merger->base == EXHAUSTED)
+        return SIZE_MAX;
+    memset(merger->tree, UINT8_MAX, sizeof *merger->tree * 2 << merger->stream_bits);
+    for (size_t i = 0; i < merger->stream_count; i++)
+        set_leaf(merger->tree, merger->stream_bits, i, time_since(merger->base, merger->streams[i]));
+    return turn != SIZE_MAX && next_ts(merger->streams[turn]) == merger->base
+               ? turn
+               : merger->tree[1] & (((size_t)1 << merger->stream_bits) - 1);
+}
 
 static bool merge_batch(void *context, size_t slot) {
     struct merger *merger = context;
     /* Copies, so that the threads do not contend for the merger's cache lines. */
     struct sorter_stream **streams = merger->streams;
-    struct contender *tree = merger->tree;
-    size_t leaves = merger->leaves;
-    struct contender turn = merger->turn;
+    uint64_t *tree = merger->tree;
+    unsigned bits = merger->stream_bits;
+    uint64_t mask = ((size_t)1 << bits) - 1;
+    int64_t base = merger->base;
+    size_t turn = merger->turn;
     struct buffer batch = merger->batches[slot];
-    for (batch.size = 0; turn.ts != EXHAUSTED && batch.size < BATCH_SIZE;) {
-        struct sorter_stream *stream = streams[turn.stream];
-        take_top(stream, &batch);
-        turn.ts = next_ts(stream);
-        set_leaf(tree, leaves, turn);
-        if (tree[1].ts < turn.ts)
-            turn = tree[1];
+    for (batch.size = 0; turn != SIZE_MAX && batch.size < BATCH_SIZE;) {
+        take_top(streams[turn], &batch);
+        uint64_t own = set_leaf(tree, bits, turn, time_since(base, streams[turn]));
+        if (UNLIKELY((tree[1] | mask) == UINT64_MAX)) {
+            turn = move_base(merger, turn);
+            base = merger->base;
+        } else if ((tree[1] | mask) < own) {
+            turn = tree[1] & mask;
+        }
     }
     merger->turn = turn;
     merger->batches[slot] = batch;
-    return turn.ts != EXHAUSTED;
+    return turn != SIZE_MAX;
 }
 
 static bool deliver_batch(struct importer *importer, struct bytes batch) {
@@ -426,20 +449,15 @@ void sorter_deliver(struct sorter *sorter) {
     struct importer *importer = sorter->importer;
     leave_slab(&sorter->slab);
     sorter->delivering = true;
-    struct merger merger = {.leaves = 1};
-    while (merger.leaves < sorter->streams.count)
-        merger.leaves *= 2;
-    merger.streams = mem_alloc(merger.leaves, sizeof(struct sorter_stream *));
-    merger.tree = mem_alloc(2 * merger.leaves, sizeof *merger.tree);
+    struct merger merger = {.stream_count = sorter->streams.count};
+    while ((size_t)1 << merger.stream_bits < merger.stream_count)
+        merger.stream_bits++;
+    merger.streams = mem_alloc(merger.stream_count, sizeof(struct sorter_stream *));
+    merger.tree = mem_alloc((size_t)2 << merger.stream_bits, sizeof *merger.tree);
     if (merger.streams && merger.tree) {
-        for (size_t node = 0; node < 2 * merger.leaves; node++)
-            merger.tree[node] = (struct contender){EXHAUSTED, 0};
-        for (size_t i = 0; i < sorter->streams.count; i++) {
-            merger.streams[i] = sorter->streams.items[i];
-            start_delivery(merger.streams[i]);
-            set_leaf(merger.tree, merger.leaves, (struct contender){next_ts(merger.streams[i]), i});
-        }
-        merger.turn = merger.tree[1];
+        for (size_t i = 0; i < merger.stream_count; i++)
+            start_delivery(merger.streams[i] = sorter->streams.items[i]);
+        merger.turn = move_base(&merger, SIZE_MAX);
         struct pipeline merging = {importer->pool, merge_batch, NULL, &merger,
                                    ARRAY_COUNT(merger.batches)};
         for (size_t slot; pipeline_take(&merging, &slot) &&
