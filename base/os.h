@@ -49,6 +49,19 @@ struct os_file_version {
 
 struct os_file_version os_file_version(const char *path);
 
+bool os_is_folder(const char *path);
+
+enum os_entry_kind {
+    OS_FILE,   /* a regular one, or a link to one */
+    OS_FOLDER, /* not a link to one */
+    OS_OTHER
+};
+
+/* Calls `visit` for each entry but . and .., in no useful order. */
+MUST_CHECK bool os_list_folder(const char *path,
+                               void (*visit)(void *context, const char *name, enum os_entry_kind kind),
+                               void *context, struct error *error);
+
 /* A file open for reading. */
 struct os_file {
     intptr_t handle;
@@ -63,6 +76,13 @@ void os_close(struct os_file *file);
  * stalls it polls `interrupt`. */
 size_t os_read(struct os_file *file, void *to, size_t size, const struct interrupt *interrupt,
                struct error *error);
+
+/* Libraries */
+
+/* A shared library, which stays open as long as the process; or NULL. */
+void *os_open_library(const char *name);
+/* Sets the function pointer at `to`. False if the library lacks it. */
+MUST_CHECK bool os_find_function(void *library, const char *name, void *to);
 
 /* The C library */
 

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "base/os.h"
 
+#include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -141,6 +143,32 @@ static bool fail_with_errno(struct error *error) {
     return error_set(error, "%s", strerror_r(errno, text, sizeof text));
 }
 
+bool os_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static enum os_entry_kind kind_of(DIR *folder, const char *name) {
+    struct stat status;
+    if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
+        return OS_FOLDER;
+    return fstatat(dirfd(folder), name, &status, 0) == 0 && S_ISREG(status.st_mode) ? OS_FILE
+                                                                                    : OS_OTHER;
+}
+
+bool os_list_folder(const char *path,
+                    void (*visit)(void *context, const char *name, enum os_entry_kind kind),
+                    void *context, struct error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return fail_with_errno(error);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            visit(context, entry->d_name, kind_of(folder, entry->d_name));
+    closedir(folder);
+    return true;
+}
+
 bool os_open(struct os_file *file, const char *path, struct error *error) {
     struct stat status;
     *file = (struct os_file){open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)};
@@ -183,6 +211,16 @@ size_t os_read(struct os_file *file, void *to, size_t size, const struct interru
             return fail_with_errno(error);
     }
     return 0;
+}
+
+void *os_open_library(const char *name) {
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+}
+
+bool os_find_function(void *library, const char *name, void *to) {
+    void *function = dlsym(library, name);
+    memcpy(to, (const void *)&function, sizeof function);
+    return function;
 }
 
 void os_sort(void *items, size_t count, size_t size,

@@ -1,4 +1,4 @@
-/* From a file or a blob to a finished trace. Any number of loads may run at once. */
+/* From files or a blob to a finished trace. Any number of loads may run at once. */
 #ifndef PARSERS_LOAD_H
 #define PARSERS_LOAD_H
 
@@ -6,7 +6,7 @@
 #include "store/trace.h"
 
 struct load_request {
-    const char *path; /* NULL to read `blob` */
+    const char *path; /* of a file or a folder, or a JSON array of them; NULL to read `blob` */
     struct bytes blob;
     struct interrupt interrupt;
     struct input_meter *meter; /* for the caller to watch; may be NULL */

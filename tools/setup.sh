@@ -4,7 +4,7 @@
 set -eu
 
 packages="gcc libc6-dev make sqlite3 libsqlite3-dev protobuf-c-compiler libprotobuf-c-dev
-    libzstd-dev zlib1g-dev libpcre2-dev libxxhash-dev libdw-dev libelf-dev libiberty-dev libedit-dev
+    libzstd-dev zlib1g-dev libpcre2-dev libxxhash-dev libdw-dev libelf-dev libiberty-dev libedit-dev libarchive-dev
     binutils python3"
 if [ "$1" != demo ]; then
     packages="$packages libcmocka-dev python3-pytest protobuf-compiler zstd"

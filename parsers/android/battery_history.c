@@ -281,7 +281,7 @@ static bool read_step(struct history *history, struct bytes rest) {
 }
 
 void battery_history_add_line(struct importer *importer, struct bytes line) {
-    struct history *history = machine_component(importer->host, &history_component);
+    struct history *history = source_component(importer->host, &history_component);
     if (!history)
         return;
     bool understood = true;

@@ -38,6 +38,36 @@ struct logcat {
     VEC(struct message) messages;
 };
 
+/* What the log files of one device share. */
+struct device_logs {
+    int64_t taken_ns, zone_ns; /* as its bug report says; taken_ns is 0 if none has */
+    struct key_map givers;     /* from a message to the source that had it first */
+};
+
+static void destroy_device(void *state) {
+    key_map_free(&((struct device_logs *)state)->givers);
+}
+
+static struct device_logs *device_of(struct machine *machine) {
+    static const struct component component = {sizeof(struct device_logs), .destroy = destroy_device};
+    return machine_component(machine, &component);
+}
+
+/* A bug report has some messages both in its text and in the logs that the device keeps. */
+static bool is_in_other_file(struct machine *machine, int64_t ts, const struct message *message) {
+    struct device_logs *device = machine->importer->is_merging ? device_of(machine) : NULL;
+    bool added;
+    struct key_map_entry *giver =
+        device ? key_map_insert(&device->givers,
+                                KEY((uint64_t)(ts / NS_PER_MS), (uint64_t)message->tid,
+                                    (uint64_t)message->tag << 32 | message->text),
+                                &added)
+               : NULL;
+    if (giver && added)
+        giver->number = machine->importer->source->id;
+    return giver && giver->number != machine->importer->source->id;
+}
+
 static void add_row(struct logcat *logcat, int64_t ts, const struct message *message) {
     struct machine *machine = logcat->machine;
     struct logs_table *logs = logs_table(machine->trace);
@@ -124,6 +154,14 @@ static void queue_messages(void *state) {
     sorter_sink sink = sorter_add_sink(importer->sorter, deliver, logcat);
     /* A clock that was never set reads 1970 in UTC, which is earlier in some zones. */
     sorter_keep_negative_times(importer->sorter, sink);
+    struct device_logs *device = device_of(logcat->machine);
+    if (device && logcat->taken_ns != NULL_INT) {
+        device->taken_ns = logcat->taken_ns;
+        device->zone_ns = logcat->zone_ns;
+    } else if (device && device->taken_ns) {
+        logcat->taken_ns = device->taken_ns;
+        logcat->zone_ns = device->zone_ns;
+    }
     struct calendar calendar = {end_of_log(logcat)};
     calendar.midnight_ns = calendar.end_ns - calendar.end_ns % NS_PER_DAY;
     bool counts_from_boot = logcat->messages.count;
@@ -139,10 +177,11 @@ static void queue_messages(void *state) {
         if (message->time_kind == LOG_TIME_LOCAL)
             ts = saturating_sub(local_ns_of(&calendar, message->time),
                                 message->zone_ns == NULL_INT ? logcat->zone_ns : message->zone_ns);
-        sorter_push(stream, sink, ts, (struct bytes){(const char *)&i, sizeof i});
+        if (!is_in_other_file(logcat->machine, ts, message))
+            sorter_push(stream, sink, ts, (struct bytes){(const char *)&i, sizeof i});
     }
     if (counts_from_boot)
-        clock_set_trace_clock(importer->host, CLOCK_ID_MONOTONIC);
+        clock_set_trace_clock(importer->host, importer->source->clock = CLOCK_ID_MONOTONIC);
 }
 
 static void init_logcat(void *state, struct machine *machine) {

@@ -11,9 +11,6 @@ enum {
     MAGIC_SIZE = 4,
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
     ZSTD_LARGEST_WINDOW_LOG = 31,
-    /* A load may unpack to this much, and so many times its file's size on top. */
-    UNPACKED_ALLOWANCE = 256 << 20,
-    LARGEST_RATIO = 500
 };
 
 struct decompressor {
@@ -122,14 +119,7 @@ static size_t read_decompressed(struct input *input, char *to, size_t size) {
             input->end = end_of_source(state);
         }
     }
-    uint64_t unpacked = atomic_fetch_add(&input->meter->unpacked, out.pos);
-    if (unpacked > UNPACKED_ALLOWANCE + LARGEST_RATIO * atomic_load(&input->meter->read)) {
-        input->end = INPUT_FAILED;
-        error_set(
-            input->error,
-            "it unpacks to more than %d times its size; if it is a real trace, unpack it first",
-            LARGEST_RATIO);
-    }
+    input_count_unpacked(input, out.pos);
     return out.pos;
 }
 

@@ -2,6 +2,12 @@
 
 #include "base/os.h"
 
+/* A load may unpack to this much, and so many times its files' size on top. */
+enum {
+    UNPACKED_ALLOWANCE = 256 << 20,
+    LARGEST_RATIO = 500
+};
+
 struct file_source {
     struct os_file file;
     struct interrupt interrupt;
@@ -41,6 +47,17 @@ bool input_open_file(struct input *input, const char *path, struct interrupt int
                             .close = close_file,
                             .source = source};
     return opened;
+}
+
+void input_count_unpacked(struct input *input, size_t size) {
+    struct input_meter *meter = input->meter;
+    if (atomic_fetch_add(&meter->unpacked, size) <= UNPACKED_ALLOWANCE + LARGEST_RATIO * meter->read)
+        return;
+    meter->is_past_limit = true;
+    input->end = INPUT_FAILED;
+    error_set(input->error,
+              "it unpacks to more than %d times its size; if it is a real trace, unpack it first",
+              LARGEST_RATIO);
 }
 
 void input_close(struct input *input) {

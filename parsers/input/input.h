@@ -36,6 +36,7 @@ enum input_end {
 struct input_meter {
     _Atomic uint64_t read;     /* bytes of the file or blob */
     _Atomic uint64_t unpacked; /* bytes that decompression has given, at every level */
+    atomic_bool is_past_limit; /* on the load as a whole, so skipping one file is no cure */
 };
 
 struct input {
@@ -58,8 +59,7 @@ struct input {
 void input_open_memory(struct input *input, struct bytes bytes, struct error *error);
 MUST_CHECK bool input_open_file(struct input *input, const char *path, struct interrupt interrupt,
                                 struct error *error);
-/* Borrows `compressed`. Members or frames that follow each other read as one stream. It fails
- * once the load has unpacked far more than any real trace of its size would. */
+/* Borrows `compressed`. Members or frames that follow each other read as one stream. */
 MUST_CHECK bool input_open_compressed(struct input *input, struct input *compressed,
                                       enum compression compression, struct input_meter *meter);
 /* The same, with the work on the pool. `compressed` must be a file or memory. */
@@ -69,6 +69,10 @@ MUST_CHECK bool input_open_compressed_ahead(struct input *input, struct input *c
 /* Has the pool read the rest of a regular file. It does nothing to any other input. */
 void input_read_ahead(struct input *input, struct pool *pool);
 void input_close(struct input *input);
+
+/* For a source that unpacks. It fails the input once the load has unpacked far more than any real
+ * trace of its size would. */
+void input_count_unpacked(struct input *input, size_t size);
 
 /* What the first bytes of a stream say about it. */
 enum compression compression_of(struct bytes head);

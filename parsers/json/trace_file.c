@@ -192,5 +192,15 @@ static enum format_match sniff(struct bytes head) {
     return json.fault == JSON_BAD_SYNTAX ? MATCH_NONE : MATCH_POSSIBLE;
 }
 
+/* The ranks of a PyTorch job share pids, so each is a machine. */
+static void name_rank(struct bytes head, struct buffer *name) {
+    struct json json = json_open(head);
+    int64_t rank = json_find_member(&json, "distributedInfo") && json_find_member(&json, "rank")
+                       ? json_int(&json)
+                       : NULL_INT;
+    if (rank != NULL_INT)
+        buffer_printf(name, "rank %lld", (long long)rank);
+}
+
 DEFINE_FORMAT(json, .name = "Chrome JSON", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
-              .read = read_trace);
+              .read = read_trace, .name_machine = name_rank);

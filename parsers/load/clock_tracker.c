@@ -3,12 +3,13 @@
  * is not after the reading, so a clock that has gone backwards can only be a destination. */
 #include "parsers/load/clock_tracker.h"
 
+#include "parsers/load/sorter.h"
 #include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
 #include "store/schema/clocks.h"
 
 enum {
-    MAX_STEPS = 4,
+    MAX_STEPS = 8,
     NO_ROUTE = MAX_STEPS + 1,
     MAX_SNAPSHOT_CLOCKS = 256,
     MAX_REROUTES = 256, /* each visits every clock */
@@ -26,6 +27,18 @@ DEFINE_STAT(clock_sync_failure_unknown_target_clock, STAT_ERROR,
 DEFINE_STAT(clock_sync_failure_no_path, STAT_ERROR,
             "Events dropped because no snapshots lead from their clock to the trace's.",
             .advice = CLOCK_ADVICE);
+
+DEFINE_STAT(clock_sync_unrelatable_clock_domains, STAT_ERROR,
+            "Files or machines whose events were dropped because nothing relates their clock to the "
+            "timeline.",
+            .advice = "Relate the clocks in a manifest, or load the files side by side.");
+DEFINE_STAT(clock_sync_assumed, STAT_NOTICE,
+            "Files or machines whose clock nothing relates to the timeline. Their times stand as "
+            "they are, so they say nothing of the order of events between files.",
+            .advice = "Relate the clocks in a manifest, or load the files side by side.");
+
+static const char clock_names[][sizeof "MONOTONIC_COARSE"] = {
+    "", "REALTIME", "REALTIME_COARSE", "MONOTONIC", "MONOTONIC_COARSE", "MONOTONIC_RAW", "BOOTTIME"};
 
 struct series {
     VEC(int64_t) readings; /* one snapshot after another, each with `width` of them */
@@ -53,18 +66,6 @@ struct clock_domain {
     uint64_t epoch;
 };
 
-struct clock_tracker {
-    struct importer *importer;
-    struct key_map domains, series;
-    struct map bridged; /* the machines that have had a reading converted */
-    struct clock_domain *trace_clock;
-    bool trace_clock_chosen;
-    uint64_t epoch;
-    int64_t snapshot_count;
-    unsigned reroutes;
-    struct args details; /* scratch */
-};
-
 /* A reading of a clock on any machine. */
 struct sample {
     struct clock_domain *domain;
@@ -72,12 +73,28 @@ struct sample {
     bool incremental;
 };
 
-static struct clock_domain *find_domain(struct clock_tracker *tracker, struct machine *machine,
-                                        struct clock clock) {
+struct clock_tracker {
+    struct importer *importer;
+    struct key_map domains, series;
+    struct map bridged; /* the machines, of each source, that have had a reading converted */
+    struct clock_domain *trace_clock;
+    const struct source *chooser; /* of the trace clock; NULL until one has */
+    bool is_fixed;
+    /* The snapshots of a merge, whose rows wait until trace time is certain. */
+    VEC(struct sample) held;
+    VEC(size_t) held_counts;
+    uint64_t epoch;
+    int64_t snapshot_count;
+    unsigned reroutes;
+    struct args details; /* scratch */
+};
+
+static struct clock_domain *scoped_domain(struct clock_tracker *tracker, struct machine *machine,
+                                          struct clock clock, uint32_t scope) {
     /* The system's clocks are the same in every file from a machine. */
     bool is_of_file = clock.sequence || clock.id == CLOCK_ID_TRACE_FILE;
     struct bytes key = KEY(machine->id, (uint64_t)clock.sequence << 32 | clock.id,
-                           is_of_file ? tracker->importer->source->id : NO_ROW);
+                           is_of_file ? scope : UINT64_MAX);
     struct clock_domain *domain = key_map_get_pointer(&tracker->domains, key);
     if (domain)
         return domain;
@@ -86,6 +103,11 @@ static struct clock_domain *find_domain(struct clock_tracker *tracker, struct ma
         return NULL;
     *domain = (struct clock_domain){tracker, machine, clock, .steps = NO_ROUTE};
     return domain;
+}
+
+static struct clock_domain *find_domain(struct clock_tracker *tracker, struct machine *machine,
+                                        struct clock clock) {
+    return scoped_domain(tracker, machine, clock, tracker->importer->source->clock_scope);
 }
 
 static void init_tracker(void *state, struct machine *host) {
@@ -106,6 +128,8 @@ static void destroy_tracker(void *state) {
     key_map_free(&tracker->domains);
     key_map_free(&tracker->series);
     map_free(&tracker->bridged);
+    VEC_FREE(&tracker->held);
+    VEC_FREE(&tracker->held_counts);
     args_free(&tracker->details);
 }
 
@@ -113,7 +137,7 @@ static const struct component clock_component = {
     .size = sizeof(struct clock_tracker), .init = init_tracker, .destroy = destroy_tracker};
 
 struct clock_domain *clock_domain(struct machine *machine, struct clock clock) {
-    struct clock_tracker *tracker = machine_component(machine->importer->host, &clock_component);
+    struct clock_tracker *tracker = load_component(machine->importer, &clock_component);
     return tracker && tracker->trace_clock ? find_domain(tracker, machine, clock) : NULL;
 }
 
@@ -233,10 +257,7 @@ static bool is_consistent(const struct series *series, const struct sample *samp
     return true;
 }
 
-static void write_rows(struct clock_tracker *tracker, const struct sample *samples, size_t count) {
-    static const char names[][sizeof "MONOTONIC_COARSE"] = {"REALTIME",      "REALTIME_COARSE",
-                                                            "MONOTONIC",     "MONOTONIC_COARSE",
-                                                            "MONOTONIC_RAW", "BOOTTIME"};
+static void write_rows(struct clock_tracker *tracker, const struct sample *samples, size_t count, int64_t snapshot) {
     const struct sample *nearest = samples;
     for (size_t i = 1; i < count; i++)
         if (is_nearer(samples[i].domain, nearest->domain))
@@ -251,9 +272,9 @@ static void write_rows(struct clock_tracker *tracker, const struct sample *sampl
         column_set_int(&table->ts, row, ts);
         column_set_int(&table->clock_id, row, id);
         if (id >= CLOCK_ID_REALTIME && id <= CLOCK_ID_BOOTTIME)
-            column_set_text(&table->clock_name, row, bytes_of(names[id - CLOCK_ID_REALTIME]));
+            column_set_text(&table->clock_name, row, bytes_of(clock_names[id]));
         column_set_int(&table->clock_value, row, sample->ns);
-        column_set_int(&table->snapshot_id, row, tracker->snapshot_count - 1);
+        column_set_int(&table->snapshot_id, row, snapshot);
         column_set_row(&table->machine_id, row, sample->domain->machine->id);
     }
 }
@@ -287,11 +308,21 @@ static void add_samples(const struct sample *samples, size_t count) {
         offer_route(series);
     if (lost_route && tracker->reroutes < MAX_REROUTES)
         reroute(tracker);
-    write_rows(tracker, samples, count);
+    if (!tracker->importer->is_merging)
+        write_rows(tracker, samples, count, tracker->snapshot_count - 1);
+    else if (VEC_RESERVE(&tracker->held, tracker->held.count + count) && VEC_PUSH(&tracker->held_counts, count))
+        for (size_t i = 0; i < count; i++)
+            VEC_PUSH(&tracker->held, samples[i]);
 }
 
 void clock_add_snapshot(struct machine *machine, const struct clock_reading *readings,
                         size_t count) {
+    const struct source *source = machine->importer->source;
+    if (source->plan && source->plan->is_clockless) {
+        if (!source->clock)
+            error_set(machine->importer->error, "it has clocks, so the manifest must name one");
+        return;
+    }
     if (!count || count > MAX_SNAPSHOT_CLOCKS) {
         stats_add(machine, &stat_invalid_clock_snapshots, NULL_INT, count > 0);
         return;
@@ -319,34 +350,73 @@ void clock_link_to_host(struct machine *machine, uint32_t id, int64_t value, int
              value);
 }
 
+static void change_trace_clock(struct clock_domain *domain) {
+    struct clock_tracker *tracker = domain->tracker;
+    tracker->trace_clock = domain;
+    tracker->chooser = tracker->importer->source;
+    reroute(tracker);
+    metadata_set(domain->machine, METADATA_OF_ALL, BYTES("trace_time_clock_id"),
+                 value_int(domain->clock.id));
+}
+
 void clock_set_trace_clock(struct machine *machine, uint32_t id) {
     struct clock_domain *domain = clock_domain(machine, (struct clock){id});
     if (!domain || machine != machine->importer->host)
         return;
     struct clock_tracker *tracker = domain->tracker;
-    if (tracker->bridged.count || tracker->reroutes >= MAX_REROUTES ||
-        (tracker->trace_clock_chosen && domain == tracker->trace_clock))
-        return;
-    tracker->trace_clock = domain;
-    tracker->trace_clock_chosen = true;
-    reroute(tracker);
-    metadata_set(machine, METADATA_OF_ALL, BYTES("trace_time_clock_id"), value_int(id));
+    const struct source *source = machine->importer->source;
+    const struct source *chooser = tracker->chooser;
+    bool may_choose = !chooser || (chooser == source ? domain != tracker->trace_clock
+                                                     : chooser->clock && !source->clock);
+    if (may_choose && !tracker->is_fixed && !tracker->bridged.count && tracker->reroutes < MAX_REROUTES)
+        change_trace_clock(domain);
 }
 
-/* Relates a machine that no snapshot ties to trace time: by wall-clock time if both ends have it,
- * and otherwise by taking its boot time as it is. */
-static void bridge_machine(struct clock_tracker *tracker, struct machine *machine) {
-    struct clock_domain *boot = find_domain(tracker, machine, (struct clock){CLOCK_ID_BOOTTIME});
-    struct clock realtime = {CLOCK_ID_REALTIME};
-    struct clock_domain *wall = find_domain(tracker, machine, realtime);
-    struct clock_domain *host_wall = find_domain(tracker, tracker->importer->host, realtime);
-    if (!boot || !wall || !host_wall || boot->steps != NO_ROUTE)
+void clock_fix_trace_clock(struct clock_domain *domain) {
+    if (!domain)
         return;
-    uint32_t trace_clock = tracker->trace_clock->clock.id;
-    if (wall != host_wall && wall->unit_ns && boot->unit_ns && host_wall->steps != NO_ROUTE)
-        add_pair(wall, 0, host_wall, 0);
-    else if (trace_clock == CLOCK_ID_TRACE_FILE || trace_clock == CLOCK_ID_BOOTTIME)
-        add_pair(boot, 0, tracker->trace_clock, 0);
+    change_trace_clock(domain);
+    domain->tracker->is_fixed = true;
+}
+
+void clock_relate(struct clock_domain *own, struct clock_domain *other, int64_t offset) {
+    add_pair(own, 0, other, offset);
+}
+
+uint32_t clock_id_of_name(struct bytes name) {
+    for (uint32_t id = CLOCK_ID_REALTIME; id < ARRAY_COUNT(clock_names); id++)
+        if (bytes_is(name, clock_names[id]))
+            return id;
+    return 0;
+}
+
+struct clock_domain *clock_of_file(struct machine *machine, uint32_t clock_scope) {
+    struct clock_tracker *tracker = load_component(machine->importer, &clock_component);
+    return tracker && tracker->trace_clock
+               ? scoped_domain(tracker, machine, (struct clock){CLOCK_ID_TRACE_FILE}, clock_scope)
+               : NULL;
+}
+
+/* Relates a clock that no snapshot ties to trace time. It goes by wall-clock time if both ends have
+ * it. Failing that, a clock of the same kind as the trace's, or of no kind, is taken as it is. */
+static void bridge(struct clock_tracker *tracker, struct clock_domain *own) {
+    struct clock_domain *trace_clock = tracker->trace_clock;
+    struct clock realtime = {CLOCK_ID_REALTIME};
+    struct clock_domain *wall = own ? find_domain(tracker, own->machine, realtime) : NULL;
+    struct clock_domain *trace_wall = find_domain(tracker, trace_clock->machine, realtime);
+    if (!wall || !trace_wall || own->steps != NO_ROUTE)
+        return;
+    if (trace_wall->steps != NO_ROUTE && (own == wall || (wall->unit_ns && own->unit_ns)))
+        add_pair(wall, 0, trace_wall, 0);
+    if (own->steps != NO_ROUTE)
+        return;
+    bool is_alike = own->clock.id == trace_clock->clock.id || own->clock.id == CLOCK_ID_TRACE_FILE ||
+                    trace_clock->clock.id == CLOCK_ID_TRACE_FILE;
+    if (is_alike)
+        add_pair(own, 0, trace_clock, 0);
+    if (tracker->importer->is_merging)
+        stats_count(own->machine,
+                    is_alike ? &stat_clock_sync_assumed : &stat_clock_sync_unrelatable_clock_domains);
 }
 
 bool clock_is_defined(const struct clock_domain *domain) {
@@ -363,8 +433,11 @@ int64_t clock_advance(struct clock_domain *domain, int64_t value) {
 static bool convert_afresh(struct clock_domain *domain, int64_t ns, int64_t *ts) {
     struct clock_tracker *tracker = domain->tracker;
     bool is_first = false;
-    if (map_insert(&tracker->bridged, domain->machine->id, &is_first) && is_first)
-        bridge_machine(tracker, domain->machine);
+    const struct source *source = tracker->importer->source;
+    bool is_own = source->clock || (domain->clock.id == CLOCK_ID_TRACE_FILE && source->plan);
+    if (map_insert(&tracker->bridged, (uint64_t)source->id << 32 | domain->machine->id, &is_first) &&
+        is_first && (domain->steps == NO_ROUTE || !tracker->importer->is_merging))
+        bridge(tracker, is_own ? domain : find_domain(tracker, domain->machine, (struct clock){CLOCK_ID_BOOTTIME}));
     if (!follow_route(domain, ns, ts)) {
         domain->refused_ns = ns;
         return false;
@@ -407,4 +480,35 @@ bool clock_to_trace_time(struct machine *machine, struct clock clock, int64_t va
         return true;
     clock_count_failure(domain);
     return false;
+}
+
+static struct clock_domain *own_clock(struct importer *importer, struct source *source) {
+    importer_enter_source(importer, source);
+    return clock_domain(source->machine, (struct clock){source->clock});
+}
+
+struct retiming {
+    struct importer *importer;
+    struct clock_domain *clock; /* of importer->source */
+};
+
+static bool retime(void *context, struct source *source, int64_t *ts) {
+    struct retiming *retiming = context;
+    if (source != retiming->importer->source || !retiming->clock)
+        retiming->clock = own_clock(retiming->importer, source);
+    return retiming->clock && clock_convert(retiming->clock, *ts, ts);
+}
+
+void clock_settle_files(struct importer *importer) {
+    struct clock_tracker *tracker =
+        importer->is_merging ? load_component(importer, &clock_component) : NULL;
+    if (!tracker)
+        return;
+    VEC_FOR_EACH (&importer->sources, source)
+        (*source)->needs_retiming =
+            (*source)->clock && own_clock(importer, *source) != tracker->trace_clock;
+    sorter_retime(importer->sorter, retime, &(struct retiming){importer});
+    const struct sample *samples = tracker->held.items;
+    for (size_t i = 0; i < tracker->held_counts.count; samples += tracker->held_counts.items[i++])
+        write_rows(tracker, samples, tracker->held_counts.items[i], (int64_t)i);
 }

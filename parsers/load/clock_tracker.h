@@ -42,7 +42,9 @@ void clock_add_snapshot(struct machine *machine, const struct clock_reading *rea
 /* A snapshot of one clock on two machines: `machine` read `value` when the host read `on_host`. */
 void clock_link_to_host(struct machine *machine, uint32_t id, int64_t value, int64_t on_host);
 
-/* Chooses the clock that trace time is. Only the host may, until a reading has been converted. */
+/* Proposes the clock that trace time is. Only a file's own machine may, until a reading has been
+ * converted. The first file's choice stands, but that one which converts its own times overrules one
+ * which does not. */
 void clock_set_trace_clock(struct machine *machine, uint32_t id);
 
 /* False, and counted, if no snapshots lead from that clock to trace time. */
@@ -63,5 +65,19 @@ MUST_CHECK bool clock_convert(struct clock_domain *domain, int64_t ns, int64_t *
 
 /* Counts a reading that was dropped because clock_convert refused it. */
 void clock_count_failure(const struct clock_domain *domain);
+
+/* For a manifest. Each ignores a NULL domain. */
+
+/* BOOTTIME and the like; 0 if it names none. */
+uint32_t clock_id_of_name(struct bytes name);
+/* The CLOCK_ID_TRACE_FILE of a file that may not have been read yet. */
+struct clock_domain *clock_of_file(struct machine *machine, uint32_t clock_scope);
+/* When `own` reads 0, `other` reads `offset`. */
+void clock_relate(struct clock_domain *own, struct clock_domain *other, int64_t offset);
+/* No file can change it. */
+void clock_fix_trace_clock(struct clock_domain *domain);
+
+/* Once every file has been read: moves the events of those with a clock of their own to trace time. */
+void clock_settle_files(struct importer *importer);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "store/schema/about.h"
 #include "base/os.h"
 #include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
@@ -52,7 +53,7 @@ static bool is_background(const struct table_def *table) {
                                         "process",
                                         "thread",
                                         "track",
-                                        "package_list"};
+                                        "package_list", "trace_file"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcmp(table->name, names[i]) == 0)
             return true;
@@ -81,12 +82,13 @@ static void finish(void *state) {
 static const struct component component = {sizeof(struct file_facts), .at[PHASE_SUMMARY] = finish};
 
 void file_facts_start(struct importer *importer, struct bytes head) {
-    struct file_facts *facts = source_component(importer->host, &component);
-    if (facts)
+    struct file_facts *facts = load_component(importer, &component);
+    if (facts && !facts->host)
         *facts = (struct file_facts){importer->host, hash_head(head), os_monotonic_ns()};
 }
 
 void file_facts_note_format(struct importer *importer, const char *type, uint64_t size) {
+    column_set_int(&trace_file_table(importer->trace)->size, importer->source->id, (int64_t)size);
     metadata_set(importer->host, METADATA_OF_TRACE, BYTES("trace_type"),
                  value_text(bytes_of(type)));
     metadata_set(importer->host, METADATA_OF_TRACE, BYTES("trace_size_bytes"),

@@ -5,7 +5,7 @@
 
 #include "parsers/load/importer.h"
 
-/* Before anything is read. `head` is the start of the file as it is stored. */
+/* Before a file is read. `head` is its start as it is stored. The first call counts. */
 void file_facts_start(struct importer *importer, struct bytes head);
 
 /* After a format has read `size` bytes. A trace that embeds another has the last word. */

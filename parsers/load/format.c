@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "store/schema/about.h"
+#include "parsers/load/machines.h"
 #include "parsers/load/file_facts.h"
 #include "parsers/load/stats.h"
 
@@ -32,10 +34,20 @@ static size_t read_utf16(struct input *input, char *to, size_t size) {
     return size - room;
 }
 
+/* Recursive: IMPORTER_MAX_NESTING bounds it. */
+static void unwrap(struct importer *importer, struct input *input);
+
+static void read_inner(struct importer *importer, struct input *input) {
+    if (!importer_enter(importer))
+        return;
+    unwrap(importer, input);
+    importer->nesting--;
+}
+
 /* Reads an input that wraps another, and counts how it ended. */
 static void read_unwrapped(struct importer *importer, struct input *input, const char *wrapping) {
     if (input_fill(input, 1).size)
-        format_read_any(importer, input);
+        read_inner(importer, input);
     else if (input->end == INPUT_ENDED)
         error_set(importer->error, "it is empty inside its %s", wrapping);
     else
@@ -72,9 +84,9 @@ static void read_compressed(struct importer *importer, struct input *input,
     input_close(&plain);
 }
 
-static const struct format *surest_format(struct bytes head) {
+/* Of those that are surer than `best_match`. */
+static const struct format *surest_format(struct bytes head, enum format_match best_match) {
     const struct format *best = NULL;
-    enum format_match best_match = MATCH_NONE;
     REGISTRY_FOR_EACH (formats, entry) {
         enum format_match match = (*entry)->sniff(head);
         if (match > best_match) {
@@ -92,12 +104,13 @@ static void refuse(struct importer *importer, struct bytes head) {
     static const struct {
         const char *magic, *message;
     } others[] = {
-        {"PK\3\4", "it is a zip archive; unpack it and load the trace inside"},
         {"SQLite format 3",
          "it is a SQLite database, not a trace; use ATTACH without vfs=perfetto"},
         {"version https://git-lfs", "it is a Git LFS pointer; run git lfs pull to get the trace"},
-        {"\3757zXZ", "it is compressed with xz; unpack it, or use gzip or zstd"},
-        {"BZh", "it is compressed with bzip2; unpack it, or use gzip or zstd"},
+        {"go 1.", "it is a Go execution trace; make a profile of it with go tool trace -pprof=sched"},
+        {"NVIDIA Tegra Profiler", "it is an nsys report; run nsys export --type sqlite, and ATTACH that"},
+        {"\027\010Dtracing", "it is a trace.dat; load the output of trace-cmd report -t"},
+        {"7z\274\257", "it is a 7z archive; unpack it, or use zip or tar"},
     };
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         if (bytes_starts_with(head, others[i].magic))
@@ -118,6 +131,26 @@ static bool lines_end_in_bare_returns(struct bytes head) {
            bytes_find_char(head, '\0') == NOT_FOUND && !strchr("[{", head.data[0]);
 }
 
+static void start_source(struct importer *importer, const struct format *format, struct bytes head) {
+    struct source *source = importer->source;
+    source->format = format;
+    column_set_text(&trace_file_table(importer->trace)->trace_type, source->id, bytes_of(format->type));
+    if (format->holds_no_events)
+        return;
+    importer->trace_count++;
+    source->holds_events = true;
+    source->clock = format->clock && source->plan && source->plan->is_clockless ? CLOCK_ID_TRACE_FILE
+                                                                                : format->clock;
+    struct buffer name = {0};
+    if (importer->is_merging && !source->plan && format->name_machine)
+        format->name_machine(head, &name);
+    if (name.size)
+        source_claim_machine(importer, importer_named_machine(importer, buffer_bytes(&name)));
+    else if (!source->plan && !format->claims_machine)
+        source_claim_machine(importer, importer_machine(importer, 0));
+    buffer_free(&name);
+}
+
 static void read_plain(struct importer *importer, struct input *input) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (bytes_starts_with(input->window, byte_order_mark))
@@ -127,13 +160,17 @@ static void read_plain(struct importer *importer, struct input *input) {
         error_set(importer->error, "its lines end in CR alone; save it with LF or CRLF");
         return;
     }
-    const struct format *format = head.size ? surest_format(head) : NULL;
+    /* Among other files, a loose likeness is more often chance. */
+    struct source *source = importer->source;
+    enum format_match too_weak = source->is_optional ? MATCH_POSSIBLE : MATCH_NONE;
+    const struct format *format = head.size ? surest_format(head, too_weak) : NULL;
     if (!format) {
         refuse(importer, head);
         return;
     }
+    start_source(importer, format, head);
     if (format->clock)
-        clock_set_trace_clock(importer->host, format->clock);
+        clock_set_trace_clock(importer->host, source->clock);
     if (!importer->nesting && !format->reads_on_pool)
         input_read_ahead(input, importer->pool);
     format->read(importer, input);
@@ -152,13 +189,6 @@ static void unwrap(struct importer *importer, struct input *input) {
         read_as_utf16(importer, input);
     else if (!importer->error->code)
         read_plain(importer, input);
-}
-
-void format_read_any(struct importer *importer, struct input *input) {
-    if (!importer_enter(importer))
-        return;
-    unwrap(importer, input);
-    importer->nesting--;
 }
 
 void format_read_file(struct importer *importer, struct input *input) {

@@ -15,6 +15,7 @@ enum format_match {
     MATCH_LIKELY,   /* the general shape: JSON, protobuf packets, lines like ftrace's */
     MATCH_SPECIFIC, /* a particular dialect of such a shape */
     MATCH_CERTAIN,  /* a magic number */
+    MATCH_CONTAINER, /* that of an archive, in whose head other formats' may show */
 };
 
 /* How much of the stream `sniff` sees, unless the stream is shorter. */
@@ -28,6 +29,10 @@ struct format {
     uint32_t clock;        /* the CLOCK_ID of its timestamps; 0 if the file says, or has none */
     const char *main_file; /* if its tool can record into a folder, the file there to start at */
     bool reads_on_pool;    /* so the file need not be read ahead for it */
+    bool holds_no_events;  /* it holds other files, or tells of them */
+    bool claims_machine;   /* `read` calls source_claim_machine; others are on the host */
+    /* Optional. The name of the machine that it was recorded on, if its head tells it apart. */
+    void (*name_machine)(struct bytes head, struct buffer *name);
     /* The stream has been decompressed. A byte order mark is gone, and UTF-16 is now UTF-8. */
     enum format_match (*sniff)(struct bytes head);
     /* Reads the whole stream into the sorter or the trackers. A bad event is counted and skipped,
@@ -39,13 +44,10 @@ struct format {
 REGISTRY_DECLARE(formats, struct format);
 
 #define DEFINE_FORMAT(id, ...)                                    \
-    const struct format id##_format = {.type = #id, __VA_ARGS__}; \
-    REGISTRY_ADD(formats, struct format, id##_format)
+    const struct format format_##id = {.type = #id, __VA_ARGS__}; \
+    REGISTRY_ADD(formats, struct format, format_##id)
 
 /* Unwraps and reads importer->source, which may be of any format. */
 void format_read_file(struct importer *importer, struct input *input);
-
-/* The same for a trace that is embedded in another. */
-void format_read_any(struct importer *importer, struct input *input);
 
 #endif

@@ -7,6 +7,7 @@
 #ifndef PARSERS_LOAD_IMPORTER_H
 #define PARSERS_LOAD_IMPORTER_H
 
+#include "parsers/load/merge_plan.h"
 #include "base/key_map.h"
 #include "base/pool.h"
 #include "store/trace.h"
@@ -19,7 +20,7 @@ enum {
 
 /* When a component acts, in order. Within a phase, none may depend on another's turn. */
 enum load_phase {
-    /* A file has been read, and events may still be queued. It comes once for each file. */
+    /* A file has been read, and events may still be queued. It is for that file's own components. */
     PHASE_FILE_READ,
     /* The sorter has delivered every event. Parsers hand the trackers what they held back. */
     PHASE_LAST_EVENTS,
@@ -46,10 +47,17 @@ struct component {
 
 /* One input file. It has its own clock, packet sequences, metadata and stats. */
 struct source {
-    row_id id;                 /* its trace_id in the tables */
-    const char *path;          /* NULL for a blob */
-    int64_t modified_ns;       /* since 1970; 0 unless it is a regular file */
-    struct key_map components; /* from a machine and a component to the state */
+    row_id id;                       /* in trace_file, and its trace_id in other tables */
+    const char *path;                /* NULL unless it is a file of its own */
+    int64_t modified_ns;             /* since 1970; 0 if it is not known */
+    const struct format *format;     /* NULL until it is known */
+    const struct planned_file *plan; /* NULL unless a manifest lists it */
+    struct machine *machine;         /* that it was recorded on */
+    /* The CLOCK_ID of the times that it queues; 0 if it converts them to trace time itself. */
+    uint32_t clock;
+    uint32_t clock_scope; /* tells its own clocks from those of other files */
+    bool is_optional, is_manifest, holds_events, needs_retiming;
+    size_t first_instance; /* of the components that were made while it was read */
 };
 
 /* One of the machines that a trace was recorded on. Pids, CPUs and tracks are per machine. */
@@ -57,14 +65,14 @@ struct machine {
     struct importer *importer;
     struct trace *trace;
     row_id id;       /* in the machine table */
-    uint32_t raw_id; /* in the packets; 0 for the host */
+    int64_t raw_id; /* in the packets; 0 for the host; NULL_INT until a file has claimed it */
     struct process_tracker *processes;
     struct track_tracker *tracks;
-    struct map components; /* from a struct component's address to its state */
     struct recent_component {
         const struct component *component;
+        const struct source *source; /* NULL unless the state is that file's */
         void *state;
-    } recent[MACHINE_RECENT_COMPONENTS]; /* a cache of that map, which most events look in */
+    } recent[MACHINE_RECENT_COMPONENTS]; /* a cache, which most events look in */
     struct map cpu_rows;
 };
 
@@ -82,7 +90,10 @@ struct importer {
 
     /* The file that is being read, or that the event or component at hand came from. */
     struct source *source;
-    struct machine *host;
+    struct machine *host; /* that file's machine */
+    bool is_merging;      /* there may be other files */
+    size_t trace_count;   /* of files so far that hold events */
+    struct merge_plan plan;
     struct slice_tracker *slices;
     struct flow_tracker *flows;
     struct arena arena; /* for anything that should last as long as the load */
@@ -90,32 +101,47 @@ struct importer {
     VEC(struct source *) sources;
     VEC(struct machine *) machines;
     VEC(struct component_instance) instances;
+    struct key_map components; /* from a machine, a source and a component to the state */
     unsigned calls_until_poll;
     unsigned nesting; /* of formats and compression inside each other */
 };
 
-/* Adds a file, which becomes importer->source. `path` may be NULL, and is copied. */
-MUST_CHECK bool importer_add_source(struct importer *importer, const char *path);
+static inline void importer_enter_source(struct importer *importer, struct source *source) {
+    importer->source = source;
+    importer->host = source->machine;
+}
 
 void importer_run_phase(struct importer *importer, enum load_phase phase);
 void importer_free(struct importer *importer);
 
-void *machine_find_component(struct machine *machine, const struct component *component,
-                             struct recent_component *recent);
+void *importer_find_component(struct machine *machine, struct source *source,
+                              const struct component *component, struct recent_component *recent);
 
-/* The component's state on this machine, made on first use. NULL if memory runs out. State for the
- * whole trace lives on importer->host. */
-MUST_CHECK static inline void *machine_component(struct machine *machine,
-                                                 const struct component *component) {
+static ALWAYS_INLINE void *recent_component(struct machine *machine, struct source *source,
+                                            const struct component *component) {
     size_t slot = (uintptr_t)component / sizeof *component % MACHINE_RECENT_COMPONENTS;
     struct recent_component *recent = &machine->recent[slot];
-    return LIKELY(recent->component == component)
+    return LIKELY(recent->component == component && (!source || recent->source == source))
                ? recent->state
-               : machine_find_component(machine, component, recent);
+               : importer_find_component(machine, source, component, recent);
 }
 
-/* The same, for state that starts afresh with each file. */
-MUST_CHECK void *source_component(struct machine *machine, const struct component *component);
+/* A component's state, made on first use; NULL if memory runs out. A component has one for the
+ * whole load, one for each machine, or one for each machine in each file: always ask alike. */
+MUST_CHECK static inline void *load_component(struct importer *importer,
+                                              const struct component *component) {
+    return recent_component(importer->machines.items[0], NULL, component);
+}
+
+MUST_CHECK static inline void *machine_component(struct machine *machine,
+                                                 const struct component *component) {
+    return recent_component(machine, NULL, component);
+}
+
+MUST_CHECK static inline void *source_component(struct machine *machine,
+                                                const struct component *component) {
+    return recent_component(machine, machine->importer->source, component);
+}
 
 /* Adds one to `nesting`, which the caller takes off again. Past the limit it fails the load. */
 MUST_CHECK bool importer_enter(struct importer *importer);

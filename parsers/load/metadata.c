@@ -21,7 +21,7 @@ static int64_t source_of(const struct machine *machine, enum metadata_scope scop
 
 /* Where the row of a name is kept, plus one. NULL if memory runs out. */
 static int64_t *place_of(struct machine *machine, enum metadata_scope scope, struct bytes name) {
-    struct key_map *rows = machine_component(machine->importer->host, &rows_component);
+    struct key_map *rows = load_component(machine->importer, &rows_component);
     struct key_map_entry *entry =
         rows ? key_map_insert(rows,
                               KEY(trace_intern(machine->trace, name), machine_of(machine, scope),

@@ -54,6 +54,7 @@ struct sorter_stream {
     struct slab *slab;
     size_t block_size;
     bool uses_ranks;
+    struct source *source; /* that added it */
     VEC(struct run) runs; /* in the order pushed */
 
     row_id *by_start; /* the runs, in the order of their first events */
@@ -135,6 +136,7 @@ struct sorter_stream *sorter_add_stream(struct sorter *sorter) {
         return NULL;
     }
     stream->sorter = sorter;
+    stream->source = sorter->importer->source;
     stream->tail.latest_ts = &sorter->latest_ts;
     return stream;
 }
@@ -307,6 +309,44 @@ static void start_delivery(struct sorter_stream *stream) {
     mem_free(keys);
 }
 
+static void retime_run(struct sorter_stream *stream, struct run run, sorter_retimer retime,
+                       void *context) {
+    for (const char *at = run.at; at < run.end && importer_running(stream->sorter->importer);) {
+        struct sorter_head head = head_at(at);
+        run.at = at;
+        run.ts += head.delta;
+        uint32_t size = head.size;
+        at += sizeof head + (head.has_rank ? sizeof(int64_t) : 0);
+        if (size == SORTER_LONG_SIZE) {
+            memcpy(&size, at, sizeof size);
+            at += sizeof size;
+        }
+        int64_t ts = run.ts;
+        char *room = retime(context, stream->source, &ts)
+                         ? sorter_reserve(stream, head.sink, ts, next_rank(&run), size)
+                         : NULL;
+        if (room)
+            memcpy(room, at, size);
+        at += size;
+    }
+}
+
+void sorter_retime(struct sorter *sorter, sorter_retimer retime, void *context) {
+    VEC_FOR_EACH (&sorter->streams, each) {
+        struct sorter_stream *stream = *each;
+        if (!stream->source->needs_retiming)
+            continue;
+        stop_writing(stream);
+        __typeof__(stream->runs) runs = stream->runs;
+        memset(&stream->runs, 0, sizeof runs);
+        VEC_FOR_EACH (&runs, run) {
+            retime_run(stream, *run, retime, context);
+            leave_slab(&run->slab);
+        }
+        VEC_FREE(&runs);
+    }
+}
+
 /* What precedes each payload in a batch. */
 struct merged_event {
     int64_t ts;
@@ -436,7 +476,8 @@ static bool deliver_batch(struct importer *importer, struct bytes batch) {
         if (UNLIKELY(head.sink >= sorter->sinks.count))
             continue;
         const struct sink *to = &sorter->sinks.items[head.sink];
-        importer->source = to->source;
+        if (UNLIKELY(importer->source != to->source))
+            importer_enter_source(importer, to->source);
         if (LIKELY(head.ts >= 0 || to->takes_negative_times))
             to->handler(to->context, head.ts, payload);
         else

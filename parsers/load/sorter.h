@@ -86,6 +86,12 @@ void sorter_use_ranks(struct sorter_stream *stream);
 /* The latest time pushed so far, or 0. */
 int64_t sorter_latest_ts(const struct sorter *sorter);
 
+/* Changes the time of an event of that source's. False drops the event. */
+typedef bool (*sorter_retimer)(void *context, struct source *source, int64_t *ts);
+
+/* Applies it to every event on the streams of each source that `needs_retiming`. */
+void sorter_retime(struct sorter *sorter, sorter_retimer retime, void *context);
+
 /* Delivers everything, on the calling thread, or until the importer stops running. */
 void sorter_deliver(struct sorter *sorter);
 

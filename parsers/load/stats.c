@@ -52,7 +52,7 @@ static struct count new_count(const struct machine *machine, const struct stat_d
 
 static struct count *find_count(struct machine *machine, const struct stat_def *stat, int64_t index,
                                 string_id kind) {
-    struct counts *counts = machine_component(machine->importer->host, &counts_component);
+    struct counts *counts = load_component(machine->importer, &counts_component);
     if (!counts)
         return NULL;
     struct count count = new_count(machine, stat, index, kind);
@@ -81,7 +81,7 @@ void stats_set(struct machine *machine, const struct stat_def *stat, int64_t ind
 }
 
 int64_t stats_get(struct machine *machine, const struct stat_def *stat, int64_t index) {
-    const struct counts *counts = machine_component(machine->importer->host, &counts_component);
+    const struct counts *counts = load_component(machine->importer, &counts_component);
     struct count count = new_count(machine, stat, index, NULL_STRING);
     row_id at = counts ? key_map_get_row(&counts->positions, COUNT_KEY(count)) : NO_ROW;
     return at == NO_ROW ? NULL_INT : counts->all.items[at].value;
@@ -153,12 +153,14 @@ static void add_row(struct trace *trace, const struct count *count, int64_t key)
 
 void stats_finish(struct importer *importer) {
     VEC_FOR_EACH (&importer->sources, source) {
-        importer->source = *source;
+        if (importer->trace_count && !(*source)->holds_events)
+            continue;
+        importer_enter_source(importer, *source);
         REGISTRY_FOR_EACH (stat_defs, entry)
             if (!(*entry)->indexed)
                 stats_add(importer->host, *entry, NULL_INT, 0);
     }
-    struct counts *counts = machine_component(importer->host, &counts_component);
+    struct counts *counts = load_component(importer, &counts_component);
     if (!counts || !counts->all.count)
         return;
     qsort(counts->all.items, counts->all.count, sizeof *counts->all.items, compare_counts);

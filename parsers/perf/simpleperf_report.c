@@ -169,7 +169,7 @@ static void read_report(struct importer *importer, struct input *input) {
         return;
     }
     input_consume(input, input->window.size - header.size);
-    struct report *report = machine_component(importer->host, &component);
+    struct report *report = source_component(importer->host, &component);
     if (!report)
         return;
     report->importer = importer;

@@ -163,7 +163,7 @@ static void join_process(struct machine *machine, row_id utid, row_id upid, bool
 /* Every machine starts with an idle process and thread, which most formats never mention. */
 static void init_tracker(void *state, struct machine *machine) {
     struct process_tracker *tracker = machine->processes = state;
-    tracker->facts = machine_component(machine->importer->machines.items[0], &facts_component);
+    tracker->facts = load_component(machine->importer, &facts_component);
     tracker->idle_upid = add_process(machine, 0);
     tracker->idle_utid = add_thread(machine, NULL_INT, 0, NO_ROW);
     join_process(machine, tracker->idle_utid, tracker->idle_upid, true);

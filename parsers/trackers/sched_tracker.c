@@ -36,7 +36,7 @@ static void destroy(void *state) {
 struct sched_tracker *sched_tracker_of(struct machine *machine) {
     static const struct component component = {sizeof(struct sched_tracker), init,
                                                .at[PHASE_CLOSE] = catch_up, .destroy = destroy};
-    struct sched_tracker *tracker = machine_component(machine->importer->host, &component);
+    struct sched_tracker *tracker = load_component(machine->importer, &component);
     if (!tracker || !tracker->writer)
         return NULL;
     catch_up(tracker);

@@ -43,7 +43,7 @@ static const struct component state_component = {sizeof(struct state_tracker), .
                                                  .destroy = destroy_tracker};
 
 static struct current_state *state_of(struct importer *importer, row_id track) {
-    struct state_tracker *tracker = machine_component(importer->host, &state_component);
+    struct state_tracker *tracker = load_component(importer, &state_component);
     if (!tracker || track == NO_ROW)
         return NULL;
     size_t position = (size_t)map_get(&tracker->positions, track, (int64_t)tracker->states.count);

@@ -54,7 +54,7 @@ static const struct component groups_component = {sizeof(struct lane_groups),
                                                   .destroy = destroy_groups};
 
 static struct lane_group *get_group(struct machine *machine, const struct track_spec *spec) {
-    struct lane_groups *groups = machine_component(machine->importer->host, &groups_component);
+    struct lane_groups *groups = load_component(machine->importer, &groups_component);
     if (!groups)
         return NULL;
     uint64_t key =
@@ -194,7 +194,7 @@ static void describe_legacy_source(struct trace *trace, const struct legacy_asyn
 }
 
 row_id lane_for_legacy_async(struct machine *machine, const struct legacy_async_event *event) {
-    struct lane_groups *groups = machine_component(machine->importer->host, &groups_component);
+    struct lane_groups *groups = load_component(machine->importer, &groups_component);
     struct bytes key = KEY(event->id_is_per_process ? event->upid : NO_ROW, (uint64_t)event->id);
     bool added;
     struct key_map_entry *first_name =

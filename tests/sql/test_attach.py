@@ -77,7 +77,7 @@ def test_replacing_in_mid_scan():
         (b"", "it is empty"),
         (b"Dear diary,\n", "not a trace in a known format"),
         (b"main;a 1\rmain;b 2\r", "CR alone"),
-        (b"PK\3\4....", "zip archive"),
+        (b"PK\3\4....", "as archive"),
         (gzip.compress(b""), "empty inside"),
     ],
 )

@@ -18,6 +18,7 @@ struct delivery {
 struct fixture {
     struct error error;
     struct pool pool;
+    struct source source;
     struct importer importer;
     sorter_sink sink;
     VEC(struct delivery) delivered;
@@ -40,7 +41,8 @@ static int set_up(void **state) {
     struct importer *importer = &fixture->importer;
     *importer = (struct importer){trace_create(), &fixture->error, .pool = &fixture->pool,
                                   .sorter = sorter_create(importer), .equip = needs_no_trackers};
-    assert_true(importer_add_source(importer, NULL) && importer_machine(importer, 0));
+    fixture->source.machine = importer_machine(importer, 0);
+    importer_enter_source(importer, &fixture->source);
     fixture->sink = sorter_add_sink(fixture->importer.sorter, record, fixture);
     return 0;
 }

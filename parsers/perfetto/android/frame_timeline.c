@@ -304,7 +304,7 @@ static bool parse_event(struct frame_timeline *frames, const struct packet *pack
 }
 
 static void parse(const struct packet *packet) {
-    struct frame_timeline *frames = machine_component(packet->machine, &component);
+    struct frame_timeline *frames = source_component(packet->machine, &component);
     if (frames && !parse_event(frames, packet))
         stats_count(packet->machine, &stat_frame_timeline_event_parser_errors);
 }

@@ -172,7 +172,7 @@ static void parse(const struct packet *packet) {
         stats_count(packet->machine, &stat_graphics_frame_event_parser_errors);
         return;
     }
-    struct graphics_frames *frames = machine_component(packet->machine, &component);
+    struct graphics_frames *frames = source_component(packet->machine, &component);
     struct bytes key = KEY(trace_intern(packet->trace, wire_text(fields[BUFFER_EVENT_LAYER_NAME])),
                            fields[BUFFER_EVENT_BUFFER_ID].value);
     struct graphics_buffer *buffer =

@@ -77,7 +77,7 @@ static void read_winscope(const struct packet *packet) {
 }
 
 static void parse_input(const struct packet *packet) {
-    struct arg_writer *writer = machine_component(packet->machine, &component);
+    struct arg_writer *writer = source_component(packet->machine, &component);
     struct bytes rest = packet->payload;
     struct wire_field event;
     if (!writer || !wire_next(&rest, &event) || event.number >= INPUT_EVENT_FIELD_LIMIT)

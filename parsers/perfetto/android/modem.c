@@ -37,7 +37,7 @@ static void destroy(void *state) {
 static const struct component component = {sizeof(struct modem), .destroy = destroy};
 
 static void read_tokens(const struct packet *packet) {
-    struct modem *modem = machine_component(packet->machine, &component);
+    struct modem *modem = source_component(packet->machine, &component);
     if (modem && !tokenized_read_database(
                      packet->trace, wire_text(wire_find(packet->payload, MODEM_TOKENS_DATABASE)),
                      &modem->formats))
@@ -46,7 +46,7 @@ static void read_tokens(const struct packet *packet) {
 
 /* A message waits in the sorter behind the time of its packet. */
 static void read_messages(const struct packet *packet) {
-    struct modem *modem = machine_component(packet->machine, &component);
+    struct modem *modem = source_component(packet->machine, &component);
     struct wire_numbers steps = {packet->payload, MODEM_EVENT_TIME_NANOS};
     int64_t ts = 0;
     WIRE_FOR_EACH (message, packet->payload) {
@@ -74,7 +74,7 @@ static struct bytes part_of(struct bytes text, const char *heading) {
 }
 
 static void parse_message(const struct packet *packet) {
-    struct modem *modem = machine_component(packet->machine, &component);
+    struct modem *modem = source_component(packet->machine, &component);
     struct trace *trace = packet->trace;
     uint64_t packet_ts;
     struct bytes message = bytes_after(packet->payload, sizeof packet_ts);

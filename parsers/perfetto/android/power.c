@@ -172,7 +172,7 @@ static void enqueue_reading(const struct packet *packet, uint64_t session, struc
 }
 
 static void read_rails(const struct packet *packet) {
-    struct power *power = machine_component(packet->machine, &component);
+    struct power *power = source_component(packet->machine, &component);
     uint64_t session = wire_find(packet->payload, RAILS_SESSION_UUID).value;
     WIRE_FOR_EACH (field, packet->payload) {
         if (field.number == RAILS_RAIL_DESCRIPTOR && power)
@@ -185,7 +185,7 @@ static void read_rails(const struct packet *packet) {
 }
 
 static void parse_rail_reading(const struct packet *packet) {
-    struct power *power = machine_component(packet->machine, &component);
+    struct power *power = source_component(packet->machine, &component);
     struct rail_reading reading;
     memcpy(&reading, packet->payload.data, sizeof reading);
     row_id track =
@@ -204,7 +204,7 @@ DEFINE_PACKET_HANDLER(power_rails, .field = PACKET_POWER_RAILS, .read = read_rai
                       .parse = parse_rail_reading);
 
 static void describe_consumer(struct machine *machine, struct bytes message) {
-    struct power *power = machine_component(machine, &component);
+    struct power *power = source_component(machine, &component);
     Probe__Consumer *consumer = message_unpack(machine, &probe__consumer__descriptor, message);
     if (consumer && !consumer->has_id)
         stats_count(machine, &stat_energy_descriptor_invalid);
@@ -225,7 +225,7 @@ static void read_estimate(const struct packet *packet) {
 }
 
 static void record_estimate(const struct packet *packet, const Probe__EnergyEstimate *estimate) {
-    struct power *power = machine_component(packet->machine, &component);
+    struct power *power = source_component(packet->machine, &component);
     uint32_t id = (uint32_t)estimate->consumer;
     const Probe__Consumer *consumer = power ? map_get_pointer(&power->consumers, id) : NULL;
     if (!consumer || !estimate->has_consumer || !estimate->has_total_uws) {
@@ -281,7 +281,7 @@ static void describe_state(struct power *power, const struct packet *packet, str
 }
 
 static void read_residency(const struct packet *packet) {
-    struct power *power = machine_component(packet->machine, &component);
+    struct power *power = source_component(packet->machine, &component);
     WIRE_FOR_EACH (field, packet->payload) {
         if (field.number == RESIDENCY_POWER_ENTITY_STATE && power)
             describe_state(power, packet, field.bytes);
@@ -293,7 +293,7 @@ static void read_residency(const struct packet *packet) {
 }
 
 static void parse_residency(const struct packet *packet) {
-    struct power *power = machine_component(packet->machine, &component);
+    struct power *power = source_component(packet->machine, &component);
     struct wire_field fields[STATE_TIME_FIELD_LIMIT];
     wire_index(packet->payload, fields, STATE_TIME_FIELD_LIMIT);
     const struct track_spec *spec =

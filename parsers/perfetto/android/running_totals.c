@@ -162,7 +162,7 @@ static void read_wakelocks(const struct packet *packet) {
         &stat_kernel_wakelock_zero_value_reported,
         &stat_kernel_wakelock_non_monotonic_value_reported,
         &stat_kernel_wakelock_implausibly_large_value_reported};
-    struct totals *totals = machine_component(packet->machine, &wakelock_totals);
+    struct totals *totals = source_component(packet->machine, &wakelock_totals);
     struct sent *sent = sequence_component(packet->state, &wakelocks_sent);
     if (!totals || !sent)
         return;
@@ -226,7 +226,7 @@ static void count_uid_time(struct totals *totals, const struct packet *packet, u
 
 /* The times are those of each uid in turn, one for each cluster. */
 static void read_uid_times(const struct packet *packet) {
-    struct totals *totals = machine_component(packet->machine, &uid_totals);
+    struct totals *totals = source_component(packet->machine, &uid_totals);
     struct sent *sent = sequence_component(packet->state, &uids_sent);
     if (!totals || !sent)
         return;

@@ -52,7 +52,7 @@ static void write_numbered_fields(struct arg_writer *writer, struct bytes atom) 
 }
 
 static void parse_atom(const struct packet *packet) {
-    struct arg_writer *writer = machine_component(packet->machine, &component);
+    struct arg_writer *writer = source_component(packet->machine, &component);
     struct type_pool *types = type_pool_of(packet->importer);
     const struct proto_type *type = writer && types ? types_find(types, NO_BYTES, ATOM_TYPE) : NULL;
     struct bytes rest = packet->payload;

@@ -56,7 +56,7 @@ static void parse_wakelock_change(const struct packet *packet) {
     field_args_add(packet->trace, &args, wakelock_args, change.wakelock);
     string_id tag = trace_intern(packet->trace, wire_find(change.wakelock, APP_WAKELOCK_TAG).bytes);
     /* Ids start afresh with the writer's state, so a wakelock is known by its contents. */
-    struct key_map *cookies = machine_component(packet->machine, &cookies_component);
+    struct key_map *cookies = source_component(packet->machine, &cookies_component);
     int64_t cookie =
         cookies
             ? (int64_t)((uint64_t)key_map_number(cookies, buffer_bytes(&args.packed)) << 32 | tag)

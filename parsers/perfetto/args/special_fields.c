@@ -106,7 +106,7 @@ static bool write_method(struct arg_writer *writer, uint64_t iid, struct bytes m
     const struct interned *location =
         sequence_interned(writer->state, INTERNED_UNSYMBOLIZED_SOURCE_LOCATIONS, iid);
     struct mojo_methods *mojo =
-        machine_component(writer->machine->importer->host, &methods_component);
+        load_component(writer->machine->importer, &methods_component);
     if (!location || !mojo || mojo->decoder == NO_DECODER)
         return false;
     struct method method = {

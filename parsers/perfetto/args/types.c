@@ -127,5 +127,5 @@ static const struct component pool_component = {sizeof(struct type_pool), .init 
                                                 .destroy = destroy_pool};
 
 struct type_pool *type_pool_of(struct importer *importer) {
-    return machine_component(importer->host, &pool_component);
+    return load_component(importer, &pool_component);
 }

@@ -92,7 +92,7 @@ static void read_typed(const struct packet *packet) {
         {BROWSER_CHANNEL, "channel"},
         {BROWSER_ENABLED_CATEGORIES, "enabled_categories"}};
     struct trace *trace = packet->trace;
-    struct packet_counts *counts = machine_component(packet->machine, &counts_component);
+    struct packet_counts *counts = source_component(packet->machine, &counts_component);
     if (!counts)
         return;
     char letter = (char)('a' + counts->typed++ % ('z' - 'a' + 1));
@@ -156,7 +156,7 @@ static void parse_bundle(const struct packet *packet) {
         else if (field.number == CHROME_BUNDLE_LEGACY_JSON_TRACE)
             packet_count_unread(packet, "chrome_events.legacy_json_trace");
     }
-    struct packet_counts *counts = machine_component(packet->machine, &counts_component);
+    struct packet_counts *counts = source_component(packet->machine, &counts_component);
     if (!counts || !wire_find(packet->payload, CHROME_BUNDLE_METADATA).number)
         return;
     counts->untyped++;

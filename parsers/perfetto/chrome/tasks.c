@@ -136,7 +136,7 @@ static const struct component roll_call_component = {
 
 /* With room for that process, or NULL. */
 static struct roll_call *roll_call_for(struct machine *machine, row_id upid) {
-    struct roll_call *roll = machine_component(machine->importer->host, &roll_call_component);
+    struct roll_call *roll = load_component(machine->importer, &roll_call_component);
     return roll && upid != NO_ROW && VEC_EXTEND(&roll->processes, (size_t)upid + 1) ? roll : NULL;
 }
 

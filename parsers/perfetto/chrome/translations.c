@@ -22,13 +22,13 @@ static const struct component translations_component = {sizeof(struct translatio
                                                         .destroy = destroy};
 
 string_id translation_of(struct importer *importer, enum translation_kind kind, uint64_t hash) {
-    const struct translations *known = machine_component(importer->host, &translations_component);
+    const struct translations *known = load_component(importer, &translations_component);
     return known ? (string_id)key_map_get(&known->names, KEY(kind, hash), 0) : NULL_STRING;
 }
 
 static void add_name(struct importer *importer, enum translation_kind kind, uint64_t hash,
                      struct bytes rule) {
-    struct translations *known = machine_component(importer->host, &translations_component);
+    struct translations *known = load_component(importer, &translations_component);
     if (known && !key_map_find(&known->names, KEY(kind, hash)))
         key_map_put(&known->names, KEY(kind, hash),
                     trace_intern(importer->trace, wire_text(wire_find(rule, TRANSLATION_VALUE))));
@@ -65,7 +65,7 @@ static void read_translations(const struct packet *packet) {
 }
 
 static void read_class_names(const struct packet *packet) {
-    struct translations *known = machine_component(packet->importer->host, &translations_component);
+    struct translations *known = load_component(packet->importer, &translations_component);
     struct bytes name = wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes;
     string_id package = trace_intern(packet->trace, name);
     uint64_t version = wire_find(packet->payload, RENAMES_VERSION_CODE).value;

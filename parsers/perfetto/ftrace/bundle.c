@@ -55,6 +55,7 @@ struct bundle_reader {
     struct ftrace_dispatcher *dispatcher;
     int64_t snapshot_ts; /* the ftrace clock's reading in the latest snapshot */
     bool keeps_early_events;
+    int64_t last_ts;
     int64_t data_start_ts; /* from when every CPU has data */
 
     bool delivering;
@@ -121,8 +122,18 @@ static void destroy(void *state) {
     VEC_FREE(&reader->names);
 }
 
+/* The next switch on a CPU may come from another file, and much later. */
+static void end_turns(void *state) {
+    struct bundle_reader *reader = state;
+    for (uint32_t cpu = 0; reader->machine->importer->is_merging && cpu < reader->streams[FORM_SWITCH].count; cpu++) {
+        struct bundle_origin *origin = map_get_pointer(&reader->origins, cpu);
+        if (origin)
+            sorter_push(reader->streams[FORM_SWITCH].items[cpu], origin->gap_sink, reader->last_ts, NO_BYTES);
+    }
+}
+
 static const struct component bundle_reader_component = {
-    .size = sizeof(struct bundle_reader), .init = init, .destroy = destroy};
+    .size = sizeof(struct bundle_reader), .init = init, .at[PHASE_FILE_READ] = end_turns, .destroy = destroy};
 
 /* 0 if the file has not said, so far. */
 static int64_t tracing_started_ts(struct machine *machine) {
@@ -262,8 +273,11 @@ static ALWAYS_INLINE struct sorter_stream *stream_of(struct bundle_origin *origi
 }
 
 static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t time, int64_t *ts) {
-    if (LIKELY(clock_convert(bundle->clock, clock_advance(bundle->clock, time), ts)))
+    struct bundle_reader *reader = bundle->origin->reader;
+    if (LIKELY(clock_convert(bundle->clock, clock_advance(bundle->clock, time), ts))) {
+        reader->last_ts = max_int(reader->last_ts, *ts);
         return true;
+    }
     clock_count_failure(bundle->clock);
     return false;
 }
@@ -471,7 +485,7 @@ static struct bundle_origin *add_origin(struct bundle_reader *reader, const stru
 
 static void read_bundle(const struct packet *packet) {
     struct machine *machine = packet->machine;
-    struct bundle_reader *reader = machine_component(machine, &bundle_reader_component);
+    struct bundle_reader *reader = source_component(machine, &bundle_reader_component);
     if (!reader || !reader->kinds || !reader->dispatcher || !packet->digest.size)
         return;
     const struct bundle_digest *digest = (const struct bundle_digest *)packet->digest.data;
@@ -503,7 +517,7 @@ static void read_bundle(const struct packet *packet) {
 }
 
 static void read_stats(const struct packet *packet) {
-    struct bundle_reader *reader = machine_component(packet->machine, &bundle_reader_component);
+    struct bundle_reader *reader = source_component(packet->machine, &bundle_reader_component);
     if (reader && wire_find(packet->payload, KERNEL_STATS_PRESERVE_FTRACE_BUFFER).value)
         reader->keeps_early_events = true;
 }

@@ -185,7 +185,7 @@ static struct ftrace_kind *make_kind(struct machine *machine, struct bytes messa
 }
 
 void ftrace_describe_kind(struct machine *machine, struct bytes description) {
-    struct map *kinds = machine_component(machine, &described_kinds);
+    struct map *kinds = source_component(machine, &described_kinds);
     uint32_t number = wire_uint32(wire_find(description, KIND_DESCRIPTION_FIELD_ID));
     if (kinds && !map_find(kinds, number))
         map_put_pointer(
@@ -194,7 +194,7 @@ void ftrace_describe_kind(struct machine *machine, struct bytes description) {
 }
 
 struct ftrace_kind *ftrace_described_kind(struct machine *machine, uint32_t number) {
-    struct map *kinds = machine_component(machine, &described_kinds);
+    struct map *kinds = source_component(machine, &described_kinds);
     struct ftrace_kind *kind = kinds ? map_get_pointer(kinds, number) : NULL;
     if (!kind)
         stats_count(machine, &stat_ftrace_generic_descriptor_errors);

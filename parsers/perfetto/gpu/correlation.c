@@ -88,7 +88,7 @@ static void link_each(struct machine *machine, const struct correlations *state,
 }
 
 void gpu_correlate_stage(struct machine *machine, uint64_t event_id, row_id slice) {
-    struct correlations *state = machine_component(machine, &correlations_component);
+    struct correlations *state = source_component(machine, &correlations_component);
     struct gpu_event *event = get_event(state, event_id);
     if (!event)
         return;
@@ -101,7 +101,7 @@ void gpu_correlate_stage(struct machine *machine, uint64_t event_id, row_id slic
 }
 
 void gpu_correlate_waiting_stage(struct machine *machine, uint64_t event_id, row_id slice) {
-    struct correlations *state = machine_component(machine, &correlations_component);
+    struct correlations *state = source_component(machine, &correlations_component);
     struct gpu_event *event = get_event(state, event_id);
     if (!event)
         return;
@@ -110,7 +110,7 @@ void gpu_correlate_waiting_stage(struct machine *machine, uint64_t event_id, row
 }
 
 static void correlate_host_call(struct machine *machine, row_id slice, struct bytes message) {
-    struct correlations *state = machine_component(machine, &correlations_component);
+    struct correlations *state = source_component(machine, &correlations_component);
     struct gpu_event *event;
     uint64_t id;
     for (struct wire_numbers ids = {message, GPU_CORRELATION_RENDER_STAGE_SUBMISSION_EVENT_IDS};

@@ -226,7 +226,7 @@ static int64_t read_interned_descriptor(struct gpu_counters *state, const struct
 
 /* An event waits in the sorter behind its scope. */
 static void read_event(const struct packet *packet) {
-    struct gpu_counters *state = machine_component(packet->machine, &counters_component);
+    struct gpu_counters *state = source_component(packet->machine, &counters_component);
     int64_t *scope = sequence_component(packet->state, &last_scope_component);
     if (!state || !scope)
         return;
@@ -290,7 +290,7 @@ static void parse_value(struct gpu_counters *state, const struct packet *packet,
 }
 
 static void parse_event(const struct packet *packet) {
-    struct gpu_counters *state = machine_component(packet->machine, &counters_component);
+    struct gpu_counters *state = source_component(packet->machine, &counters_component);
     uint64_t scope;
     if (!state || packet->payload.size < sizeof scope)
         return;

@@ -351,7 +351,7 @@ static void add_slice(struct stage *stage) {
 }
 
 static void parse_render_stage(const struct packet *packet) {
-    struct stage stage = {machine_component(packet->machine, &stages_component), packet};
+    struct stage stage = {source_component(packet->machine, &stages_component), packet};
     if (!stage.state)
         return;
     wire_index(packet->payload, stage.fields, STAGE_FIELD_LIMIT);

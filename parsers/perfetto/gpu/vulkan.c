@@ -28,7 +28,7 @@ static const struct component vulkan_component = {sizeof(struct vulkan), .destro
 
 string_id vulkan_object_name(struct machine *machine, int64_t pid, enum vulkan_object_type type,
                              uint64_t handle) {
-    const struct vulkan *vulkan = machine_component(machine, &vulkan_component);
+    const struct vulkan *vulkan = source_component(machine, &vulkan_component);
     if (!vulkan)
         return NULL_STRING;
     int64_t of_no_process = key_map_get(&vulkan->names, KEY(0, type, handle), NULL_STRING);
@@ -75,7 +75,7 @@ static void parse_queue_submit(struct args *args, const struct packet *packet,
 }
 
 static void parse_api_event(const struct packet *packet) {
-    struct vulkan *vulkan = machine_component(packet->machine, &vulkan_component);
+    struct vulkan *vulkan = source_component(packet->machine, &vulkan_component);
     if (!vulkan)
         return;
     WIRE_FOR_EACH (field, packet->payload) {
@@ -177,7 +177,7 @@ static void add_annotation(struct args *args, struct sequence_state *state, stru
 }
 
 static void parse_memory_event(const struct packet *packet) {
-    struct vulkan *vulkan = machine_component(packet->machine, &vulkan_component);
+    struct vulkan *vulkan = source_component(packet->machine, &vulkan_component);
     if (!vulkan)
         return;
     struct trace *trace = packet->trace;

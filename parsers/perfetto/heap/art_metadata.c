@@ -92,7 +92,7 @@ static void add_error(struct trace *trace, row_id dump, const struct wire_field 
 
 static void parse_metadata(const struct packet *packet) {
     struct machine *machine = packet->machine;
-    struct metadata_reader *reader = machine_component(machine, &reader_component);
+    struct metadata_reader *reader = source_component(machine, &reader_component);
     if (!reader)
         return;
     struct wire_field fields[ART_PROCESS_FIELD_LIMIT];

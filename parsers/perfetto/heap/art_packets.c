@@ -125,7 +125,7 @@ static struct art_graph *graph_for(struct art_reader *reader, const struct packe
 }
 
 static void parse_graph(const struct packet *packet) {
-    struct art_reader *reader = machine_component(packet->machine, &reader_component);
+    struct art_reader *reader = source_component(packet->machine, &reader_component);
     struct wire_field head[GRAPH_FIELD_LIMIT];
     bool whole = wire_index(packet->payload, head, ARRAY_COUNT(head));
     uint64_t index = head[GRAPH_INDEX].value;

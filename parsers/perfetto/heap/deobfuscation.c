@@ -129,7 +129,7 @@ static const struct component renamer_component = {sizeof(struct renamer), .init
 /* Read in file order: the component is then older than the one that ends unfinished dumps, and so
  * finishes after it. */
 static void read_mapping(const struct packet *packet) {
-    struct renamer *renamer = machine_component(packet->importer->host, &renamer_component);
+    struct renamer *renamer = load_component(packet->importer, &renamer_component);
     if (!renamer)
         return;
     string_id package =

@@ -203,7 +203,7 @@ static bool to_trace_time(const struct packet *packet, struct wire_field field, 
 
 static void add_dump_row(const struct packet *packet, const struct wire_field *dump,
                          const struct heap_sample *end) {
-    struct key_map *seen = machine_component(packet->machine, &seen_component);
+    struct key_map *seen = source_component(packet->machine, &seen_component);
     struct bytes key = KEY(end->upid, end->heap, (uint64_t)end->ts);
     if (!seen || key_map_find(seen, key) || !key_map_put(seen, key, 1))
         return;

@@ -8,7 +8,6 @@
 #include "parsers/perfetto/packets/packet_chunks.h"
 #include "parsers/perfetto/packets/sequence.h"
 #include "protos/perfetto/packet.pb.h"
-#include "store/schema/machines.h"
 
 #define STATE_ADVICE                                                                        \
     "Use a larger buffer, or set incremental_state_config.clear_period_ms so that writers " \
@@ -65,7 +64,8 @@ struct waiting_packet {
 struct packet_reader {
     struct importer *importer;
     struct sequences *host, *recent;
-    bool host_is_taken;
+    uint32_t recent_id; /* of that machine, in the packets */
+    bool host_is_known;
     VEC(struct waiting_packet) waiting;
     struct arena waiting_bytes;
     /* The chunk at hand, and the first of its digests that has not been passed. */
@@ -118,7 +118,7 @@ static const struct component reader_component = {
     .size = sizeof(struct packet_reader), .init = init_reader, .destroy = drop_waiting};
 
 struct packet_reader *packet_reader_get(struct importer *importer) {
-    struct packet_reader *reader = source_component(importer->host, &reader_component);
+    struct packet_reader *reader = source_component(importer->machines.items[0], &reader_component);
     return reader && reader->host ? reader : NULL;
 }
 
@@ -314,17 +314,31 @@ static ALWAYS_INLINE void dispatch(struct packet_reader *reader, const struct en
         dispatch_each_field(reader, &packet);
 }
 
-/* A file whose first packet comes from another machine was recorded there: that is its host. */
+/* Among other files, times with no clock are not trace time, but boot time or the file's own. */
+static uint32_t first_default_clock(struct importer *importer) {
+    const struct planned_file *plan = importer->source->plan;
+    if (!importer->is_merging)
+        return 0;
+    uint32_t id = plan && plan->is_clockless ? CLOCK_ID_TRACE_FILE : CLOCK_ID_BOOTTIME;
+    clock_set_trace_clock(importer->host, id);
+    return id;
+}
+
+/* A file was recorded on the machine of its first packet, whatever id that has. */
 static struct sequences *switch_machine(struct packet_reader *reader, uint32_t raw_id) {
-    struct machine *host = reader->importer->host;
-    if (raw_id && !reader->host_is_taken) {
-        host->raw_id = raw_id;
-        column_set_int(&machine_table(host->trace)->raw_id, host->id, raw_id);
-        column_set_int(&machine_table(host->trace)->label_index, host->id, 1);
-    }
-    if (!raw_id || raw_id == host->raw_id)
+    struct importer *importer = reader->importer;
+    if (reader->host_is_known && !raw_id)
         return reader->host;
-    struct machine *machine = importer_machine(reader->importer, raw_id);
+    struct machine *machine = source_machine(importer, raw_id);
+    if (machine && !reader->host_is_known) {
+        source_claim_machine(importer, machine);
+        struct sequences *host = source_component(importer->host, &sequences_component);
+        if (!host)
+            return NULL;
+        host->default_clock_id = first_default_clock(importer);
+        reader->host = host;
+        reader->host_is_known = true;
+    }
     struct sequences *group = machine ? source_component(machine, &sequences_component) : NULL;
     if (group && !group->by_id.count)
         group->default_clock_id = reader->host->default_clock_id;
@@ -374,13 +388,14 @@ static void update_state(struct sequence *sequence, const struct envelope *envel
 static struct sequence *enter_sequence(struct packet_reader *reader,
                                        const struct envelope *envelope) {
     struct sequences *group = reader->recent;
-    if (UNLIKELY(envelope->machine_id != group->machine->raw_id)) {
+    bool tells_machine = !envelope->is_marker || envelope->machine_id;
+    if (UNLIKELY(reader->host_is_known ? envelope->machine_id != reader->recent_id : tells_machine)) {
         group = switch_machine(reader, envelope->machine_id);
         if (!group)
             return NULL;
         reader->recent = group;
+        reader->recent_id = envelope->machine_id;
     }
-    reader->host_is_taken |= !envelope->is_marker || envelope->machine_id;
     size_t known = group->by_id.count;
     struct sequence *sequence = sequence_find(group, envelope->sequence_id);
     if (sequence && ((envelope->flags & SEQUENCE_STATE_CLEARED) || envelope->loss_reasons ||
@@ -455,6 +470,9 @@ static ALWAYS_INLINE void read_data(struct packet_reader *reader, const struct e
         if (envelope->has_timestamp && !convert_timestamp(reader, envelope, sequence, &ts))
             return;
         group->latest_ts = max_int(group->latest_ts, ts);
+    } else if (reader->importer->is_merging && envelope->data.number == PACKET_SERVICE_EVENT &&
+               envelope->has_timestamp && !convert_timestamp(reader, envelope, sequence, &ts)) {
+        return;
     }
     dispatch(reader, envelope, sequence->state, ts);
 }
@@ -498,11 +516,10 @@ static __attribute__((noinline)) void read_any_packet(struct packet_reader *read
 static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
     struct envelope envelope = {.whole = whole};
     struct sequences *group = reader->recent;
-    if (UNLIKELY(group->machine->raw_id || !open_usual_envelope(reader, whole, &envelope))) {
+    if (UNLIKELY(reader->recent_id || !reader->host_is_known || !open_usual_envelope(reader, whole, &envelope))) {
         read_any_packet(reader, whole);
         return;
     }
-    reader->host_is_taken = true;
     struct sequence *sequence = group->recent;
     if (!sequence || sequence->id != envelope.sequence_id)
         sequence = sequence_find(group, envelope.sequence_id);

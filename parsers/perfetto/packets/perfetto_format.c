@@ -72,4 +72,4 @@ static void read_trace(struct importer *importer, struct input *input) {
 }
 
 DEFINE_FORMAT(proto, .name = "Perfetto trace", .sniff = sniff, .read = read_trace,
-              .reads_on_pool = true);
+              .reads_on_pool = true, .claims_machine = true);

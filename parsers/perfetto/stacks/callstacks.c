@@ -138,7 +138,7 @@ static struct batch *batch_of(struct machine *machine) {
     static const struct component component = {sizeof(struct batch), .init = init_batch,
                                                .at[PHASE_LAST_EVENTS] = settle,
                                                .destroy = destroy_batch};
-    return machine_component(machine->importer->host, &component);
+    return load_component(machine->importer, &component);
 }
 
 static void do_earlier_lookups(struct machine *machine) {

@@ -229,7 +229,7 @@ static void read_mapping(const struct packet *packet) {
                                                .at[PHASE_NAMES] = finish, .destroy = destroy};
     if (!wire_find(packet->payload, RENAMES_PACKAGE_NAME).bytes.size)
         return;
-    struct deobfuscator *state = machine_component(packet->importer->host, &component);
+    struct deobfuscator *state = load_component(packet->importer, &component);
     if (!state)
         return;
     state->importer = packet->importer;

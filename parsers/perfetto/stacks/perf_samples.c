@@ -152,7 +152,7 @@ static void describe_session(const struct packet *packet, struct session *sessio
 }
 
 static struct session *session_of(const struct packet *packet) {
-    struct map *sessions = machine_component(packet->machine, &sessions_component);
+    struct map *sessions = source_component(packet->machine, &sessions_component);
     struct session *session = sessions ? map_get_pointer(sessions, packet->sequence_id) : NULL;
     if (session || !sessions)
         return session;

@@ -185,7 +185,7 @@ static void read_followers(const struct packet *packet, const struct wire_field 
 }
 
 static row_id session_of(const struct packet *packet, struct bytes defaults) {
-    struct map *sessions = machine_component(packet->machine, &sessions_component);
+    struct map *sessions = source_component(packet->machine, &sessions_component);
     row_id session = sessions ? map_get_row(sessions, packet->sequence_id) : NO_ROW;
     if (sessions && session == NO_ROW) {
         session = sample_add_session(

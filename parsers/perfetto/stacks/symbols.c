@@ -34,7 +34,7 @@ static const struct component symbols_component = {sizeof(struct symbols), .init
                                                    .at[PHASE_SYMBOLS] = apply, .destroy = destroy};
 
 row_id symbols_at(struct importer *importer, row_id mapping, uint64_t address) {
-    const struct symbols *symbols = machine_component(importer->host, &symbols_component);
+    const struct symbols *symbols = load_component(importer, &symbols_component);
     const struct stack_profile_mapping_table *mappings =
         stack_profile_mapping_table(importer->trace);
     struct bytes key = KEY(column_string(&mappings->name, mapping),
@@ -61,7 +61,7 @@ static row_id add_lines(const struct packet *packet, struct bytes address) {
 }
 
 static void parse_module_symbols(const struct packet *packet) {
-    struct symbols *symbols = machine_component(packet->importer->host, &symbols_component);
+    struct symbols *symbols = load_component(packet->importer, &symbols_component);
     if (!symbols)
         return;
     string_id path =

@@ -106,7 +106,7 @@ static void parse_process(const struct packet *packet, const struct process_stat
 }
 
 static void parse(const struct packet *packet) {
-    const struct process_stats *stats = machine_component(packet->machine, &component);
+    const struct process_stats *stats = source_component(packet->machine, &component);
     WIRE_FOR_EACH (process, packet->payload)
         if (stats && process.number == PROCESS_STATS_PROCESSES)
             parse_process(packet, stats, process.bytes);

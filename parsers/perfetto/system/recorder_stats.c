@@ -235,7 +235,7 @@ static void log_setup_errors(const struct packet *packet) {
         [KERNEL_STATS_UNKNOWN_FTRACE_EVENTS] = "Ftrace event unknown",
         [KERNEL_STATS_FAILED_FTRACE_EVENTS] = "Ftrace event failed",
         [KERNEL_STATS_EXCLUSIVE_FEATURE_ERROR] = "Ftrace exclusive feature error"};
-    struct map *seen = machine_component(packet->machine, &complaints_component);
+    struct map *seen = source_component(packet->machine, &complaints_component);
     struct args args = {0};
     WIRE_FOR_EACH (field, packet->payload) {
         const char *fault = NAME_OR(faults, field.number, NULL);

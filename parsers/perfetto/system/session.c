@@ -204,7 +204,7 @@ static void parse_ranked_trigger(const struct packet *packet, enum trigger_rank 
         {0}};
     struct bytes name = wire_find(packet->payload, TRIGGER_TRIGGER_NAME).bytes;
     add_trigger(packet, name, trigger_args, NULL_STRING);
-    enum trigger_rank *highest = machine_component(packet->machine, &trigger_rank_component);
+    enum trigger_rank *highest = source_component(packet->machine, &trigger_rank_component);
     if (!highest || rank <= *highest)
         return;
     *highest = rank;

@@ -198,7 +198,7 @@ static void record_disk_changes(const struct reading *reading, const int64_t *be
 }
 
 static void parse_disk(const struct reading *reading) {
-    struct disks *disks = machine_component(reading->packet->machine, &disks_component);
+    struct disks *disks = source_component(reading->packet->machine, &disks_component);
     struct map_entry *disk =
         disks ? map_insert(&disks->totals, text_of(reading, DISK_DEVICE_NAME), NULL) : NULL;
     if (!disk)

@@ -61,7 +61,7 @@ static const struct component importer_component = {
     sizeof(struct event_importer), .init = init_importer, .destroy = destroy_importer};
 
 static struct event_context *add_context(const struct packet *packet) {
-    struct event_importer *importer = machine_component(packet->machine, &importer_component);
+    struct event_importer *importer = source_component(packet->machine, &importer_component);
     if (importer && importer->contexts.count == MAX_EVENT_CONTEXTS) {
         mem_note_cause("too many changes of incremental state: the limit is 16 million");
         return NULL;

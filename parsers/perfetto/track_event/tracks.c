@@ -71,7 +71,7 @@ static const struct component tracks_component = {sizeof(struct described_tracks
                                                   .init = init_tracks, .destroy = destroy_tracks};
 
 struct described_tracks *described_tracks_of(struct machine *machine) {
-    return machine_component(machine, &tracks_component);
+    return source_component(machine, &tracks_component);
 }
 
 struct described_track *tracks_find(const struct described_tracks *tracks, uint64_t uuid) {

@@ -97,7 +97,7 @@ static void read_half(struct batch *batch, const struct ftrace_event *event) {
 }
 
 static int64_t pair_events(const struct ftrace_event *event) {
-    struct adreno *adreno = machine_component(event->machine, &adreno_component);
+    struct adreno *adreno = source_component(event->machine, &adreno_component);
     if (!adreno)
         return NULL_INT;
     struct bytes key = KEY(ftrace_uint(event, "id"), ftrace_uint(event, "timestamp"));
@@ -119,7 +119,7 @@ static int64_t pair_events(const struct ftrace_event *event) {
 }
 
 static void parse_queued(const struct ftrace_event *event) {
-    struct adreno *adreno = machine_component(event->machine, &adreno_component);
+    struct adreno *adreno = source_component(event->machine, &adreno_component);
     if (adreno)
         map_put(&adreno->submitters, (uint32_t)ftrace_uint(event, "id"), event->tid);
 }

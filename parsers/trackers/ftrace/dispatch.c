@@ -35,7 +35,7 @@ static void init(void *state, struct machine *machine) {
                                           .at[PHASE_CLOSE] = close_rows, .destroy = destroy_rows};
     struct ftrace_dispatcher *dispatcher = state;
     dispatcher->trace = machine->trace;
-    dispatcher->rows = machine_component(machine->importer->host, &rows);
+    dispatcher->rows = load_component(machine->importer, &rows);
     dispatcher->memos[0].arg_set = NO_ROW; /* in any other place, set 0 is never looked for */
 }
 

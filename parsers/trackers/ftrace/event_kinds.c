@@ -107,7 +107,7 @@ static void init(void *state, struct machine *machine) {
 struct ftrace_kinds *ftrace_kinds_of(struct importer *importer) {
     static const struct component component = {
         .size = sizeof(struct ftrace_kinds), .init = init, .destroy = destroy};
-    return machine_component(importer->host, &component);
+    return load_component(importer, &component);
 }
 
 struct ftrace_kind *ftrace_look_for_kind(struct ftrace_kinds *kinds, uint32_t number) {

@@ -397,6 +397,6 @@ static const struct component text_events_component = {
     .size = sizeof(struct text_events), .init = init, .destroy = destroy};
 
 struct text_events *text_events_of(struct importer *importer) {
-    struct text_events *events = machine_component(importer->host, &text_events_component);
+    struct text_events *events = source_component(importer->host, &text_events_component);
     return events && events->kinds && events->dispatcher ? events : NULL;
 }

@@ -80,7 +80,7 @@ static void destroy(void *state) {
 static struct callsite_tracker *tracker_of(struct importer *importer) {
     static const struct component component = {sizeof(struct callsite_tracker), .init = init,
                                                .at[PHASE_CLOSE] = drain, .destroy = destroy};
-    return machine_component(importer->host, &component);
+    return load_component(importer, &component);
 }
 
 /* The tracker, with no job running; or NULL. */

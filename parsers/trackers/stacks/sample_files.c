@@ -28,7 +28,7 @@ static void free_frames(void *frames) {
 row_id profile_script_frame(struct importer *importer, row_id mapping,
                             const struct stack_symbol *symbol, int64_t column) {
     static const struct component component = {sizeof(struct key_map), .destroy = free_frames};
-    struct key_map *frames = machine_component(importer->host, &component);
+    struct key_map *frames = load_component(importer, &component);
     bool added = false;
     struct key_map_entry *entry =
         frames ? key_map_insert(frames,

@@ -196,7 +196,7 @@ static string_id weight_unit(struct sample_tracker *tracker, const struct sample
 }
 
 static struct sample_tracker *tracker_of(struct machine *machine) {
-    return machine_component(machine->importer->host, &sample_tracker_component);
+    return load_component(machine->importer, &sample_tracker_component);
 }
 
 void sample_expect_callsite(struct machine *machine, row_id row, const struct sample *sample) {

@@ -19,7 +19,7 @@ static void destroy(void *state) {
 
 static struct stack_tracker *tracker_of(struct importer *importer) {
     static const struct component component = {sizeof(struct stack_tracker), .destroy = destroy};
-    return machine_component(importer->host, &component);
+    return load_component(importer, &component);
 }
 
 static string_id or_empty(struct importer *importer, string_id text) {

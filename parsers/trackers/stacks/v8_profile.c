@@ -366,7 +366,7 @@ static struct profile *read_parts(struct machine *machine, const struct v8_event
                                   const struct parts *parts, int64_t default_start) {
     struct json start_json = json_open(parts->start);
     int64_t start = json_scaled(&start_json, parts->head.data ? SECONDS : MICROSECONDS);
-    struct reader reader = {machine_component(machine, &profiles_component), NULL,
+    struct reader reader = {source_component(machine, &profiles_component), NULL,
                             machine->importer};
     if (!reader.profiles)
         return NULL;

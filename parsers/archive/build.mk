@@ -1,0 +1,1 @@
+NEEDED_HEADERS += archive.h

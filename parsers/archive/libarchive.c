@@ -1,0 +1,12 @@
+#include "parsers/archive/libarchive.h"
+
+#include "base/os.h"
+
+bool libarchive_open(struct libarchive *library, struct error *error) {
+    void *handle = os_open_library("libarchive.so.13");
+    bool is_whole = handle;
+#define FIND(name) \
+    is_whole = is_whole && os_find_function(handle, "archive_" #name, (void *)&library->name);
+    LIBARCHIVE_FUNCTIONS(FIND)
+    return is_whole || error_set(error, "libarchive is not installed (on Debian: libarchive13)");
+}
