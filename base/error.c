@@ -74,6 +74,7 @@ bool error_check_memory(struct error *error, unsigned failures_before) {
 }
 
 bool interrupt_poll(const struct interrupt *interrupt, struct error *error) {
+    mem_relieve();
     if (interrupt->requested && interrupt->requested(interrupt->context))
         return error_set_interrupted(error);
     return true;

@@ -18,8 +18,8 @@ static void add_entry(void *context, const char *name, enum os_entry_kind kind) 
     buffer_printf(&walk->path, "%s%s%s", walk->folder,
                   bytes_ends_with(bytes_of(walk->folder), "/") ? "" : "/", name);
     char *path = bytes_copy(buffer_bytes(&walk->path));
-    if (path && !(kind == OS_FOLDER ? VEC_PUSH(&walk->folders, path)
-                                    : VEC_PUSH(&walk->list->paths, path)))
+    if (path &&
+        !(kind == OS_FOLDER ? VEC_PUSH(&walk->folders, path) : VEC_PUSH(&walk->list->paths, path)))
         mem_free(path);
 }
 

@@ -37,6 +37,7 @@ static bool grow(struct key_map *map) {
     map->slots = slots;
     map->slot_count = count;
     for (size_t i = 0; i < map->entries.count; i++) {
+        mem_relieve_at(i);
         size_t slot = map->entries.items[i].hash & (count - 1);
         while (slots[slot])
             slot = next_slot(map, slot);

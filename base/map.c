@@ -22,8 +22,11 @@ static bool rebuild(struct map *map, unsigned shift, uint64_t multiplier) {
     grown.entries = mem_zalloc(grown.capacity + 1, sizeof *grown.entries);
     if (!grown.entries)
         return false;
-    MAP_FOR_EACH (map, entry)
+    size_t moved = 0;
+    MAP_FOR_EACH (map, entry) {
+        mem_relieve_at(moved++);
         *(entry->key ? free_slot(&grown, entry->key) : &grown.entries[grown.capacity]) = *entry;
+    }
     mem_free(map->entries);
     *map = grown;
     return true;

@@ -56,6 +56,11 @@ void mem_end_trace(void);
  * thousand items. It costs next to nothing while there are no such files. */
 void mem_relieve(void);
 
+static inline void mem_relieve_at(size_t item) {
+    if (UNLIKELY(!(uint16_t)(item + 1)))
+        mem_relieve();
+}
+
 /* What an array of `capacity` elements of that size should grow to. */
 size_t mem_next_capacity(size_t capacity, size_t size);
 

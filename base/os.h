@@ -59,7 +59,8 @@ enum os_entry_kind {
 
 /* Calls `visit` for each entry but . and .., in no useful order. */
 MUST_CHECK bool os_list_folder(const char *path,
-                               void (*visit)(void *context, const char *name, enum os_entry_kind kind),
+                               void (*visit)(void *context, const char *name,
+                                             enum os_entry_kind kind),
                                void *context, struct error *error);
 
 /* A file open for reading. */

@@ -53,6 +53,7 @@ static void scatter(struct run from, struct run to, size_t count, unsigned shift
         total += size;
     }
     for (size_t i = 0; i < count; i++) {
+        mem_relieve_at(i);
         uint32_t at = starts[from.keys[i] >> shift & mask]++;
         to.rows[at] = from.rows[i];
         if (to.keys)

@@ -1,10 +1,10 @@
 #include "parsers/load.h"
 
-#include "parsers/load/clock_tracker.h"
-#include "parsers/input/json_cursor.h"
-#include "parsers/load/sources.h"
 #include "base/os.h"
+#include "parsers/input/json_cursor.h"
+#include "parsers/load/clock_tracker.h"
 #include "parsers/load/sorter.h"
+#include "parsers/load/sources.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/flow_tracker.h"
 #include "parsers/trackers/process_tracker.h"
@@ -23,7 +23,8 @@ static bool equip(struct machine *machine) {
 
 /* A file may have a name that looks like a JSON array. */
 static bool is_list(const char *path) {
-    return bytes_starts_with(bytes_trim(bytes_of(path)), "[") && !os_file_version(path).changed_ns && !os_is_folder(path);
+    return bytes_starts_with(bytes_trim(bytes_of(path)), "[") &&
+           !os_file_version(path).changed_ns && !os_is_folder(path);
 }
 
 static void read_list(struct importer *importer, const char *list) {
@@ -74,19 +75,22 @@ static void finish(struct importer *importer) {
     stats_finish(importer);
 }
 
-/* `manifest` is one that came too late in the attempt before, if any; or is set to one that does. */
+/* `manifest` is one that came too late in the attempt before, if any; or is set to one that does.
+ */
 static struct trace *attempt(const struct load_request *request, struct buffer *manifest,
                              struct error *error) {
     struct pool pool;
     pool_init(&pool, request->threads ? request->threads - 1 : POOL_SHARED_CORES);
     struct input_meter own_meter = {0};
-    struct importer importer = {.error = error,
-                                .interrupt = request->interrupt,
-                                .pool = &pool,
-                                .meter = request->meter ? request->meter : &own_meter,
-                                .symbol_path = request->symbol_path,
-                                .equip = equip, .plan = {.late_manifest = *manifest, .expects_manifest = manifest->size},
-                                .failures_before = mem_failures()};
+    struct importer importer = {
+        .error = error,
+        .interrupt = request->interrupt,
+        .pool = &pool,
+        .meter = request->meter ? request->meter : &own_meter,
+        .symbol_path = request->symbol_path,
+        .equip = equip,
+        .plan = {.late_manifest = *manifest, .expects_manifest = manifest->size},
+        .failures_before = mem_failures()};
     importer.trace = trace_create();
     importer.sorter = sorter_create(&importer);
     if (is_healthy(&importer))

@@ -49,7 +49,8 @@ static void destroy_device(void *state) {
 }
 
 static struct device_logs *device_of(struct machine *machine) {
-    static const struct component component = {sizeof(struct device_logs), .destroy = destroy_device};
+    static const struct component component = {sizeof(struct device_logs),
+                                               .destroy = destroy_device};
     return machine_component(machine, &component);
 }
 

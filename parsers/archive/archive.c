@@ -67,8 +67,8 @@ static bool is_hidden(struct bytes name) {
 /* A bug report holds hundreds of the device's files, some of which look like traces. */
 static bool is_aside_in_bug_report(struct unpacker *unpacker, struct bytes name) {
     bool is_at_top = bytes_find_char(name, '/') == NOT_FOUND;
-    unpacker->is_bug_report |= bytes_is(name, "main_entry.txt") ||
-                               (is_at_top && bytes_starts_with(name, "bugreport-"));
+    unpacker->is_bug_report |=
+        bytes_is(name, "main_entry.txt") || (is_at_top && bytes_starts_with(name, "bugreport-"));
     return unpacker->is_bug_report && !is_at_top &&
            !bytes_starts_with(name, "FS/data/misc/logd/logcat") &&
            !bytes_starts_with(name, "FS/data/misc/perfetto-traces/");
@@ -93,10 +93,11 @@ static void take_member(struct unpacker *unpacker, struct archive_entry *entry) 
     else if (!input_fill(&member, 1).size && member.end == INPUT_CORRUPT)
         source_skip(importer, name, complaint(unpacker));
     else
-        source_read(importer,
-                    &(struct source_request){
-                        name, NULL, saturating_mul(library->entry_mtime(entry), NS_PER_SECOND), true},
-                    &member);
+        source_read(
+            importer,
+            &(struct source_request){
+                name, NULL, saturating_mul(library->entry_mtime(entry), NS_PER_SECOND), true},
+            &member);
     /* Read here and not by libarchive, what is left counts toward the limit on unpacking. */
     while (importer_poll(importer) && input_skip(&member, INPUT_READ_SIZE))
         continue;
@@ -119,7 +120,8 @@ static void take_members(struct unpacker *unpacker) {
     if (status == ARCHIVE_FATAL && !importer->trace_count)
         error_set(importer->error, "%s", complaint(unpacker));
     else if (status == ARCHIVE_FATAL)
-        stats_count(importer->host, ran_out(unpacker) ? &stat_trace_truncated : &stat_trace_corrupt);
+        stats_count(importer->host,
+                    ran_out(unpacker) ? &stat_trace_truncated : &stat_trace_corrupt);
     sources_require_trace(importer, "archive");
 }
 
@@ -148,7 +150,8 @@ static void read_archive(struct importer *importer, struct input *input) {
 }
 
 static enum format_match sniff(struct bytes head) {
-    bool is_bzip2 = bytes_starts_with(head, "BZh") && bytes_starts_with(bytes_after(head, 4), "1AY&SY");
+    bool is_bzip2 =
+        bytes_starts_with(head, "BZh") && bytes_starts_with(bytes_after(head, 4), "1AY&SY");
     return is_bzip2 || bytes_starts_with(head, "PK\3\4") || bytes_starts_with(head, "PK\5\6") ||
                    bytes_starts_with(head, "\3757zXZ") ||
                    bytes_starts_with(bytes_after(head, TAR_MAGIC_OFFSET), "ustar")

@@ -51,7 +51,8 @@ bool input_open_file(struct input *input, const char *path, struct interrupt int
 
 void input_count_unpacked(struct input *input, size_t size) {
     struct input_meter *meter = input->meter;
-    if (atomic_fetch_add(&meter->unpacked, size) <= UNPACKED_ALLOWANCE + LARGEST_RATIO * meter->read)
+    if (atomic_fetch_add(&meter->unpacked, size) <=
+        UNPACKED_ALLOWANCE + LARGEST_RATIO * meter->read)
         return;
     meter->is_past_limit = true;
     input->end = INPUT_FAILED;

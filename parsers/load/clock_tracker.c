@@ -3,8 +3,8 @@
  * is not after the reading, so a clock that has gone backwards can only be a destination. */
 #include "parsers/load/clock_tracker.h"
 
-#include "parsers/load/sorter.h"
 #include "parsers/load/metadata.h"
+#include "parsers/load/sorter.h"
 #include "parsers/load/stats.h"
 #include "store/schema/clocks.h"
 
@@ -28,17 +28,19 @@ DEFINE_STAT(clock_sync_failure_no_path, STAT_ERROR,
             "Events dropped because no snapshots lead from their clock to the trace's.",
             .advice = CLOCK_ADVICE);
 
-DEFINE_STAT(clock_sync_unrelatable_clock_domains, STAT_ERROR,
-            "Files or machines whose events were dropped because nothing relates their clock to the "
-            "timeline.",
-            .advice = "Relate the clocks in a manifest, or load the files side by side.");
+DEFINE_STAT(
+    clock_sync_unrelatable_clock_domains, STAT_ERROR,
+    "Files or machines whose events were dropped because nothing relates their clock to the "
+    "timeline.",
+    .advice = "Relate the clocks in a manifest, or load the files side by side.");
 DEFINE_STAT(clock_sync_assumed, STAT_NOTICE,
             "Files or machines whose clock nothing relates to the timeline. Their times stand as "
             "they are, so they say nothing of the order of events between files.",
             .advice = "Relate the clocks in a manifest, or load the files side by side.");
 
 static const char clock_names[][sizeof "MONOTONIC_COARSE"] = {
-    "", "REALTIME", "REALTIME_COARSE", "MONOTONIC", "MONOTONIC_COARSE", "MONOTONIC_RAW", "BOOTTIME"};
+    "",        "REALTIME", "REALTIME_COARSE", "MONOTONIC", "MONOTONIC_COARSE", "MONOTONIC_RAW",
+    "BOOTTIME"};
 
 struct series {
     VEC(int64_t) readings; /* one snapshot after another, each with `width` of them */
@@ -257,7 +259,8 @@ static bool is_consistent(const struct series *series, const struct sample *samp
     return true;
 }
 
-static void write_rows(struct clock_tracker *tracker, const struct sample *samples, size_t count, int64_t snapshot) {
+static void write_rows(struct clock_tracker *tracker, const struct sample *samples, size_t count,
+                       int64_t snapshot) {
     const struct sample *nearest = samples;
     for (size_t i = 1; i < count; i++)
         if (is_nearer(samples[i].domain, nearest->domain))
@@ -310,7 +313,8 @@ static void add_samples(const struct sample *samples, size_t count) {
         reroute(tracker);
     if (!tracker->importer->is_merging)
         write_rows(tracker, samples, count, tracker->snapshot_count - 1);
-    else if (VEC_RESERVE(&tracker->held, tracker->held.count + count) && VEC_PUSH(&tracker->held_counts, count))
+    else if (VEC_RESERVE(&tracker->held, tracker->held.count + count) &&
+             VEC_PUSH(&tracker->held_counts, count))
         for (size_t i = 0; i < count; i++)
             VEC_PUSH(&tracker->held, samples[i]);
 }
@@ -368,7 +372,8 @@ void clock_set_trace_clock(struct machine *machine, uint32_t id) {
     const struct source *chooser = tracker->chooser;
     bool may_choose = !chooser || (chooser == source ? domain != tracker->trace_clock
                                                      : chooser->clock && !source->clock);
-    if (may_choose && !tracker->is_fixed && !tracker->bridged.count && tracker->reroutes < MAX_REROUTES)
+    if (may_choose && !tracker->is_fixed && !tracker->bridged.count &&
+        tracker->reroutes < MAX_REROUTES)
         change_trace_clock(domain);
 }
 
@@ -410,13 +415,14 @@ static void bridge(struct clock_tracker *tracker, struct clock_domain *own) {
         add_pair(wall, 0, trace_wall, 0);
     if (own->steps != NO_ROUTE)
         return;
-    bool is_alike = own->clock.id == trace_clock->clock.id || own->clock.id == CLOCK_ID_TRACE_FILE ||
+    bool is_alike = own->clock.id == trace_clock->clock.id ||
+                    own->clock.id == CLOCK_ID_TRACE_FILE ||
                     trace_clock->clock.id == CLOCK_ID_TRACE_FILE;
     if (is_alike)
         add_pair(own, 0, trace_clock, 0);
     if (tracker->importer->is_merging)
-        stats_count(own->machine,
-                    is_alike ? &stat_clock_sync_assumed : &stat_clock_sync_unrelatable_clock_domains);
+        stats_count(own->machine, is_alike ? &stat_clock_sync_assumed
+                                           : &stat_clock_sync_unrelatable_clock_domains);
 }
 
 bool clock_is_defined(const struct clock_domain *domain) {
@@ -435,9 +441,12 @@ static bool convert_afresh(struct clock_domain *domain, int64_t ns, int64_t *ts)
     bool is_first = false;
     const struct source *source = tracker->importer->source;
     bool is_own = source->clock || (domain->clock.id == CLOCK_ID_TRACE_FILE && source->plan);
-    if (map_insert(&tracker->bridged, (uint64_t)source->id << 32 | domain->machine->id, &is_first) &&
+    if (map_insert(&tracker->bridged, (uint64_t)source->id << 32 | domain->machine->id,
+                   &is_first) &&
         is_first && (domain->steps == NO_ROUTE || !tracker->importer->is_merging))
-        bridge(tracker, is_own ? domain : find_domain(tracker, domain->machine, (struct clock){CLOCK_ID_BOOTTIME}));
+        bridge(tracker,
+               is_own ? domain
+                      : find_domain(tracker, domain->machine, (struct clock){CLOCK_ID_BOOTTIME}));
     if (!follow_route(domain, ns, ts)) {
         domain->refused_ns = ns;
         return false;

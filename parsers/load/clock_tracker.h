@@ -43,8 +43,8 @@ void clock_add_snapshot(struct machine *machine, const struct clock_reading *rea
 void clock_link_to_host(struct machine *machine, uint32_t id, int64_t value, int64_t on_host);
 
 /* Proposes the clock that trace time is. Only a file's own machine may, until a reading has been
- * converted. The first file's choice stands, but that one which converts its own times overrules one
- * which does not. */
+ * converted. The first file's choice stands, but that one which converts its own times overrules
+ * one which does not. */
 void clock_set_trace_clock(struct machine *machine, uint32_t id);
 
 /* False, and counted, if no snapshots lead from that clock to trace time. */
@@ -77,7 +77,8 @@ void clock_relate(struct clock_domain *own, struct clock_domain *other, int64_t 
 /* No file can change it. */
 void clock_fix_trace_clock(struct clock_domain *domain);
 
-/* Once every file has been read: moves the events of those with a clock of their own to trace time. */
+/* Once every file has been read: moves the events of those with a clock of their own to trace time.
+ */
 void clock_settle_files(struct importer *importer);
 
 #endif

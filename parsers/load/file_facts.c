@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "store/schema/about.h"
 #include "base/os.h"
 #include "parsers/load/metadata.h"
 #include "parsers/load/stats.h"
+#include "store/schema/about.h"
 
 enum {
     HASHED_BYTES = 4096,
@@ -53,7 +53,8 @@ static bool is_background(const struct table_def *table) {
                                         "process",
                                         "thread",
                                         "track",
-                                        "package_list", "trace_file"};
+                                        "package_list",
+                                        "trace_file"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcmp(table->name, names[i]) == 0)
             return true;

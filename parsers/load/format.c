@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <iconv.h>
 
-#include "store/schema/about.h"
-#include "parsers/load/machines.h"
 #include "parsers/load/file_facts.h"
+#include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
+#include "store/schema/about.h"
 
 struct utf16_source {
     struct input *wide;
@@ -107,8 +107,10 @@ static void refuse(struct importer *importer, struct bytes head) {
         {"SQLite format 3",
          "it is a SQLite database, not a trace; use ATTACH without vfs=perfetto"},
         {"version https://git-lfs", "it is a Git LFS pointer; run git lfs pull to get the trace"},
-        {"go 1.", "it is a Go execution trace; make a profile of it with go tool trace -pprof=sched"},
-        {"NVIDIA Tegra Profiler", "it is an nsys report; run nsys export --type sqlite, and ATTACH that"},
+        {"go 1.",
+         "it is a Go execution trace; make a profile of it with go tool trace -pprof=sched"},
+        {"NVIDIA Tegra Profiler",
+         "it is an nsys report; run nsys export --type sqlite, and ATTACH that"},
         {"\027\010Dtracing", "it is a trace.dat; load the output of trace-cmd report -t"},
         {"7z\274\257", "it is a 7z archive; unpack it, or use zip or tar"},
     };
@@ -131,16 +133,19 @@ static bool lines_end_in_bare_returns(struct bytes head) {
            bytes_find_char(head, '\0') == NOT_FOUND && !strchr("[{", head.data[0]);
 }
 
-static void start_source(struct importer *importer, const struct format *format, struct bytes head) {
+static void start_source(struct importer *importer, const struct format *format,
+                         struct bytes head) {
     struct source *source = importer->source;
     source->format = format;
-    column_set_text(&trace_file_table(importer->trace)->trace_type, source->id, bytes_of(format->type));
+    column_set_text(&trace_file_table(importer->trace)->trace_type, source->id,
+                    bytes_of(format->type));
     if (format->holds_no_events)
         return;
     importer->trace_count++;
     source->holds_events = true;
-    source->clock = format->clock && source->plan && source->plan->is_clockless ? CLOCK_ID_TRACE_FILE
-                                                                                : format->clock;
+    source->clock = format->clock && source->plan && source->plan->is_clockless
+                        ? CLOCK_ID_TRACE_FILE
+                        : format->clock;
     struct buffer name = {0};
     if (importer->is_merging && !source->plan && format->name_machine)
         format->name_machine(head, &name);

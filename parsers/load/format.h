@@ -11,10 +11,10 @@
 /* The surest format wins, so that a loose test may overlap a strict one. */
 enum format_match {
     MATCH_NONE,
-    MATCH_POSSIBLE, /* it would parse, but so would other things */
-    MATCH_LIKELY,   /* the general shape: JSON, protobuf packets, lines like ftrace's */
-    MATCH_SPECIFIC, /* a particular dialect of such a shape */
-    MATCH_CERTAIN,  /* a magic number */
+    MATCH_POSSIBLE,  /* it would parse, but so would other things */
+    MATCH_LIKELY,    /* the general shape: JSON, protobuf packets, lines like ftrace's */
+    MATCH_SPECIFIC,  /* a particular dialect of such a shape */
+    MATCH_CERTAIN,   /* a magic number */
     MATCH_CONTAINER, /* that of an archive, in whose head other formats' may show */
 };
 

@@ -2,7 +2,6 @@
 
 #include "parsers/input/input.h"
 
-
 enum {
     CALLS_BETWEEN_POLLS = 2048
 };
@@ -13,14 +12,14 @@ struct component_instance {
     struct source *source; /* that was current when it was made */
 };
 
-static void *add_component(struct machine *machine, const struct component *component, struct bytes key) {
+static void *add_component(struct machine *machine, const struct component *component,
+                           struct bytes key) {
     struct importer *importer = machine->importer;
     void *state = arena_alloc(&importer->arena, component->size);
     if (!state || !VEC_RESERVE(&importer->instances, importer->instances.count + 1) ||
         !key_map_put_pointer(&importer->components, key, state))
         return NULL;
-    VEC_PUSH(&importer->instances,
-             (struct component_instance){component, state, importer->source});
+    VEC_PUSH(&importer->instances, (struct component_instance){component, state, importer->source});
     if (component->init)
         component->init(state, machine);
     return state;
@@ -61,7 +60,8 @@ void importer_run_phase(struct importer *importer, enum load_phase phase) {
     size_t first = phase == PHASE_FILE_READ ? current->first_instance : 0;
     for (size_t i = first; i < importer->instances.count; i++) {
         struct component_instance instance = importer->instances.items[i];
-        if (!instance.component->at[phase] || (phase == PHASE_FILE_READ && instance.source != current))
+        if (!instance.component->at[phase] ||
+            (phase == PHASE_FILE_READ && instance.source != current))
             continue;
         if (!error_check_memory(importer->error, importer->failures_before))
             break;

@@ -7,9 +7,9 @@
 #ifndef PARSERS_LOAD_IMPORTER_H
 #define PARSERS_LOAD_IMPORTER_H
 
-#include "parsers/load/merge_plan.h"
 #include "base/key_map.h"
 #include "base/pool.h"
+#include "parsers/load/merge_plan.h"
 #include "store/trace.h"
 
 enum {
@@ -20,7 +20,8 @@ enum {
 
 /* When a component acts, in order. Within a phase, none may depend on another's turn. */
 enum load_phase {
-    /* A file has been read, and events may still be queued. It is for that file's own components. */
+    /* A file has been read, and events may still be queued. It is for that file's own components.
+     */
     PHASE_FILE_READ,
     /* The sorter has delivered every event. Parsers hand the trackers what they held back. */
     PHASE_LAST_EVENTS,
@@ -64,7 +65,7 @@ struct source {
 struct machine {
     struct importer *importer;
     struct trace *trace;
-    row_id id;       /* in the machine table */
+    row_id id;      /* in the machine table */
     int64_t raw_id; /* in the packets; 0 for the host; NULL_INT until a file has claimed it */
     struct process_tracker *processes;
     struct track_tracker *tracks;

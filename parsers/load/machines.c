@@ -57,7 +57,8 @@ struct machine *importer_machine(struct importer *importer, int64_t raw_id) {
 
 struct machine *importer_named_machine(struct importer *importer, struct bytes name) {
     uint32_t number = key_map_number(&importer->plan.machine_names, name);
-    struct machine *machine = number ? importer_machine(importer, FIRST_NAMED_ID + number - 1) : NULL;
+    struct machine *machine =
+        number ? importer_machine(importer, FIRST_NAMED_ID + number - 1) : NULL;
     if (machine)
         column_set_text(&machine_table(importer->trace)->name, machine->id, name);
     return machine;

@@ -55,7 +55,7 @@ struct sorter_stream {
     size_t block_size;
     bool uses_ranks;
     struct source *source; /* that added it */
-    VEC(struct run) runs; /* in the order pushed */
+    VEC(struct run) runs;  /* in the order pushed */
 
     row_id *by_start; /* the runs, in the order of their first events */
     size_t admitted;  /* how many of those have joined the heap */
@@ -433,7 +433,8 @@ static size_t move_base(struct merger *merger, size_t turn) {
         return SIZE_MAX;
     memset(merger->tree, UINT8_MAX, sizeof *merger->tree * 2 << merger->stream_bits);
     for (size_t i = 0; i < merger->stream_count; i++)
-        set_leaf(merger->tree, merger->stream_bits, i, time_since(merger->base, merger->streams[i]));
+        set_leaf(merger->tree, merger->stream_bits, i,
+                 time_since(merger->base, merger->streams[i]));
     return turn != SIZE_MAX && next_ts(merger->streams[turn]) == merger->base
                ? turn
                : merger->tree[1] & (((size_t)1 << merger->stream_bits) - 1);

@@ -77,7 +77,8 @@ static void settle_error(struct importer *importer, const struct source *source,
         error_prefix(error, "in '%.*s': ", BYTES_FORMAT(name));
         return;
     }
-    column_set_text(&trace_file_table(importer->trace)->error, source->id, bytes_of(error->message));
+    column_set_text(&trace_file_table(importer->trace)->error, source->id,
+                    bytes_of(error->message));
     if (source->format)
         stats_count(importer->host, &stat_trace_file_unreadable);
     *error = (struct error){0};
@@ -144,11 +145,13 @@ static void read_folder(struct importer *importer, const char *folder) {
     struct source *source = add_source(importer, &(struct source_request){bytes_of(folder)});
     struct file_list list = {0};
     if (source && folder_list_files(folder, &list, &importer->interrupt, importer->error)) {
-        column_set_text(&trace_file_table(importer->trace)->trace_type, source->id, BYTES("folder"));
+        column_set_text(&trace_file_table(importer->trace)->trace_type, source->id,
+                        BYTES("folder"));
         for (size_t i = 0; i < list.paths.count && importer_poll(importer); i++) {
             const char *path = list.paths.items[i];
-            read_file(importer, (struct source_request){bytes_after(bytes_of(path), list.prefix_size),
-                                                        path, .is_optional = true});
+            read_file(importer,
+                      (struct source_request){bytes_after(bytes_of(path), list.prefix_size), path,
+                                              .is_optional = true});
         }
         sources_require_trace(importer, "folder");
     }

@@ -1,5 +1,5 @@
-/* Perfetto's trace manifest: JSON among the files of an archive or a folder, which says what machine
- * each was recorded on, how their clocks relate, and which clock is the timeline. */
+/* Perfetto's trace manifest: JSON among the files of an archive or a folder, which says what
+ * machine each was recorded on, how their clocks relate, and which clock is the timeline. */
 #include "parsers/input/json_cursor.h"
 #include "parsers/load/format.h"
 #include "parsers/load/machines.h"
@@ -80,7 +80,8 @@ static struct planned_file *find_file(struct manifest *manifest, struct bytes pa
     bytes_take_prefix(&path, "./");
     struct planned_file *file = key_map_get_pointer(&manifest->importer->plan.files, path);
     if (!file)
-        error_set(manifest->error, "'%.*s' is not the path of one of its files", BYTES_FORMAT(path));
+        error_set(manifest->error, "'%.*s' is not the path of one of its files",
+                  BYTES_FORMAT(path));
     return file;
 }
 
@@ -106,10 +107,12 @@ static struct clock_domain *read_clock(struct manifest *manifest, const struct p
     struct machine *machine = machine_of(manifest, file, text_member(manifest, object, "machine"));
     uint32_t id = clock_id_of_name(name);
     if (name.data && !id)
-        error_set(manifest->error, "'%s' is no clock: use BOOTTIME, MONOTONIC or REALTIME", name.data);
+        error_set(manifest->error, "'%s' is no clock: use BOOTTIME, MONOTONIC or REALTIME",
+                  name.data);
     if (manifest->error->code || !machine)
         return NULL;
-    return id ? clock_domain(machine, (struct clock){id}) : clock_of_file(machine, file->clock_scope);
+    return id ? clock_domain(machine, (struct clock){id})
+              : clock_of_file(machine, file->clock_scope);
 }
 
 static void read_clocks(struct manifest *manifest, struct bytes entry) {
@@ -147,10 +150,10 @@ static void read_attributes(struct manifest *manifest, struct bytes attributes) 
     struct importer *importer = manifest->importer;
     struct json json = json_open(attributes);
     JSON_FOR_EACH_MEMBER (&json, key) {
-        struct bytes name = trace_text(
-            importer->trace,
-            trace_intern_printf(importer->trace, "manifest_attribute.%.*s",
-                                BYTES_FORMAT(json_unescape(key, &manifest->scratch))));
+        struct bytes name =
+            trace_text(importer->trace,
+                       trace_intern_printf(importer->trace, "manifest_attribute.%.*s",
+                                           BYTES_FORMAT(json_unescape(key, &manifest->scratch))));
         struct value value = json_peek(&json) == JSON_STRING
                                  ? value_text(json_string(&json, &manifest->scratch))
                                  : json_number(&json);
@@ -210,8 +213,8 @@ static void read_manifest(struct importer *importer, struct input *input) {
 static enum format_match sniff(struct bytes head) {
     struct json json = json_open(head);
     struct bytes key = NO_BYTES;
-    return json_peek_char(&json) == '{' && json_enter(&json, '{') && json_next_member(&json, &key) &&
-                   bytes_is(key, "perfetto_manifest")
+    return json_peek_char(&json) == '{' && json_enter(&json, '{') &&
+                   json_next_member(&json, &key) && bytes_is(key, "perfetto_manifest")
                ? MATCH_CERTAIN
                : MATCH_NONE;
 }

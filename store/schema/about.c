@@ -3,7 +3,8 @@
 DEFINE_TABLE(metadata, METADATA_COLUMNS, "Facts about the recording and the system.");
 DEFINE_TABLE(stats, STATS_COLUMNS,
              "Counts of what was lost, skipped or odd, in recording and in loading.");
-DEFINE_TABLE(trace_file, TRACE_FILE_COLUMNS, "The files that were loaded, or were found and skipped.");
+DEFINE_TABLE(trace_file, TRACE_FILE_COLUMNS,
+             "The files that were loaded, or were found and skipped.");
 DEFINE_TABLE(_trace_import_logs, IMPORT_LOGS_COLUMNS, "Details of some of what stats counts.");
 
 #define TRACE_BOUNDS_COLUMNS(COLUMN)                                      \

@@ -24,25 +24,25 @@ DECLARE_TABLE(metadata, METADATA_COLUMNS);
     COLUMN(value, INT, "The count.")                                                         \
     COLUMN(description, TEXT, "What it means.")                                              \
     COLUMN(machine_id, INT, "The machine that it was counted for.")                          \
-    COLUMN(trace_id, INT, "The file that it was counted for, in trace_file.")                            \
+    COLUMN(trace_id, INT, "The file that it was counted for, in trace_file.")                \
     COLUMN(_advice, TEXT, "What to change, where it makes answers incomplete.", .hidden = true)
 DECLARE_TABLE(stats, STATS_COLUMNS);
 
-#define IMPORT_LOGS_COLUMNS(COLUMN)                                   \
-    COLUMN(id, ID, "The entry.")                                      \
-    COLUMN(trace_id, INT, "The file that it is about, in trace_file.")            \
-    COLUMN(ts, INT, "The time of the event at fault, if it has one.") \
-    COLUMN(byte_offset, INT, "Always NULL.")                          \
-    COLUMN(severity, TEXT, "As in stats.")                            \
-    COLUMN(name, TEXT, "The stat that counts it.")                    \
+#define IMPORT_LOGS_COLUMNS(COLUMN)                                    \
+    COLUMN(id, ID, "The entry.")                                       \
+    COLUMN(trace_id, INT, "The file that it is about, in trace_file.") \
+    COLUMN(ts, INT, "The time of the event at fault, if it has one.")  \
+    COLUMN(byte_offset, INT, "Always NULL.")                           \
+    COLUMN(severity, TEXT, "As in stats.")                             \
+    COLUMN(name, TEXT, "The stat that counts it.")                     \
     COLUMN(arg_set_id, ARG_SET, "The details.")
 DECLARE_TABLE(_trace_import_logs, IMPORT_LOGS_COLUMNS);
 
-#define TRACE_FILE_COLUMNS(COLUMN)                                                        \
-    COLUMN(id, ID, "The file. Other tables call it trace_id.")                            \
-    COLUMN(parent_id, INT, "The archive, folder or list that it is in.")                  \
-    COLUMN(name, TEXT, "Its path, or its name in there.")                                 \
-    COLUMN(size, INT, "The bytes that were read of it, unpacked.")                        \
+#define TRACE_FILE_COLUMNS(COLUMN)                                             \
+    COLUMN(id, ID, "The file. Other tables call it trace_id.")                 \
+    COLUMN(parent_id, INT, "The archive, folder or list that it is in.")       \
+    COLUMN(name, TEXT, "Its path, or its name in there.")                      \
+    COLUMN(size, INT, "The bytes that were read of it, unpacked.")             \
     COLUMN(trace_type, TEXT, "Its format; NULL if it has none that is known.") \
     COLUMN(error, TEXT, "Why it was skipped, if it was.")
 DECLARE_TABLE(trace_file, TRACE_FILE_COLUMNS);

@@ -105,8 +105,7 @@ static const struct component methods_component = {
 static bool write_method(struct arg_writer *writer, uint64_t iid, struct bytes message) {
     const struct interned *location =
         sequence_interned(writer->state, INTERNED_UNSYMBOLIZED_SOURCE_LOCATIONS, iid);
-    struct mojo_methods *mojo =
-        load_component(writer->machine->importer, &methods_component);
+    struct mojo_methods *mojo = load_component(writer->machine->importer, &methods_component);
     if (!location || !mojo || mojo->decoder == NO_DECODER)
         return false;
     struct method method = {

@@ -125,15 +125,19 @@ static void destroy(void *state) {
 /* The next switch on a CPU may come from another file, and much later. */
 static void end_turns(void *state) {
     struct bundle_reader *reader = state;
-    for (uint32_t cpu = 0; reader->machine->importer->is_merging && cpu < reader->streams[FORM_SWITCH].count; cpu++) {
+    for (uint32_t cpu = 0;
+         reader->machine->importer->is_merging && cpu < reader->streams[FORM_SWITCH].count; cpu++) {
         struct bundle_origin *origin = map_get_pointer(&reader->origins, cpu);
         if (origin)
-            sorter_push(reader->streams[FORM_SWITCH].items[cpu], origin->gap_sink, reader->last_ts, NO_BYTES);
+            sorter_push(reader->streams[FORM_SWITCH].items[cpu], origin->gap_sink, reader->last_ts,
+                        NO_BYTES);
     }
 }
 
-static const struct component bundle_reader_component = {
-    .size = sizeof(struct bundle_reader), .init = init, .at[PHASE_FILE_READ] = end_turns, .destroy = destroy};
+static const struct component bundle_reader_component = {.size = sizeof(struct bundle_reader),
+                                                         .init = init,
+                                                         .at[PHASE_FILE_READ] = end_turns,
+                                                         .destroy = destroy};
 
 /* 0 if the file has not said, so far. */
 static int64_t tracing_started_ts(struct machine *machine) {

@@ -389,7 +389,8 @@ static struct sequence *enter_sequence(struct packet_reader *reader,
                                        const struct envelope *envelope) {
     struct sequences *group = reader->recent;
     bool tells_machine = !envelope->is_marker || envelope->machine_id;
-    if (UNLIKELY(reader->host_is_known ? envelope->machine_id != reader->recent_id : tells_machine)) {
+    if (UNLIKELY(reader->host_is_known ? envelope->machine_id != reader->recent_id
+                                       : tells_machine)) {
         group = switch_machine(reader, envelope->machine_id);
         if (!group)
             return NULL;
@@ -516,7 +517,8 @@ static __attribute__((noinline)) void read_any_packet(struct packet_reader *read
 static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
     struct envelope envelope = {.whole = whole};
     struct sequences *group = reader->recent;
-    if (UNLIKELY(reader->recent_id || !reader->host_is_known || !open_usual_envelope(reader, whole, &envelope))) {
+    if (UNLIKELY(reader->recent_id || !reader->host_is_known ||
+                 !open_usual_envelope(reader, whole, &envelope))) {
         read_any_packet(reader, whole);
         return;
     }
