@@ -20,6 +20,9 @@
 #define PAGE_SIZE ((size_t)4 << 10)
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define HUGE_PAGES_FROM_LIMIT ((size_t)256 << 20)
+/* A block that grows leaves half of its last huge page unused, so it has to be larger to get any.
+ */
+#define GROWING_HUGE_FROM ((size_t)6 << 20)
 #define LARGEST_BLOCK (SIZE_MAX / 4096)
 #define DEFAULT_LIMIT_PERCENT 80
 /* Under any limit there is room to open a connection, and so to raise the limit. */
@@ -120,7 +123,7 @@ void mem_relieve(void) {
     if (LIKELY(!atomic_load_explicit(&spilled, memory_order_relaxed)))
         return;
     size_t most = mem_limit();
-    spill_trim(max_size(most - min_size(mem_used(), most), most / 8));
+    spill_trim(max_size((most - min_size(mem_used(), most)) / 2, most / 8));
 }
 
 /* Blocks in memory */
@@ -147,11 +150,11 @@ static size_t mapped_length(size_t size) {
     return (size + sizeof(struct header) + unit - 1) / unit * unit;
 }
 
-static struct header *finish_mapping(void *mapping, size_t size) {
+static struct header *finish_mapping(void *mapping, size_t size, size_t huge_from) {
     if (mapping == MAP_FAILED)
         return NULL;
     /* Huge pages round each block up, which a tight limit cannot afford. */
-    if (size >= HUGE_PAGE_SIZE && mem_limit() >= HUGE_PAGES_FROM_LIMIT)
+    if (size >= huge_from && mem_limit() >= HUGE_PAGES_FROM_LIMIT)
         madvise(mapping, mapped_length(size), MADV_HUGEPAGE);
     return mapping;
 }
@@ -162,7 +165,7 @@ static struct header *create_in_memory(size_t size) {
     struct header *header =
         is_mapped(size) ? finish_mapping(mmap(NULL, mapped_length(size), PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-                                         size)
+                                         size, HUGE_PAGE_SIZE)
                         : malloc(sizeof *header + size);
     if (header)
         *header = (struct header){.size = size};
@@ -178,7 +181,7 @@ static struct header *resize_in_memory(struct header *header, size_t size) {
         return NULL;
     header = is_mapped(size) ? finish_mapping(mremap(header, mapped_length(old),
                                                      mapped_length(size), MREMAP_MAYMOVE),
-                                              size)
+                                              size, GROWING_HUGE_FROM)
                              : realloc(header, sizeof *header + size);
     if (!header) {
         refund(size > old ? size - old : 0);

@@ -1,6 +1,6 @@
 #include "store/table.h"
 
-#include "store/index.h"
+#include "store/index_list.h"
 
 static enum column_storage first_storage(enum column_type type) {
     switch (type) {
@@ -30,7 +30,7 @@ static void drop_derived_pool(struct table *table, size_t position) {
 }
 
 void table_clear(struct table *table) {
-    index_free_all(table);
+    index_list_free(atomic_exchange(&table->indexes, NULL));
     table->row_count = 0;
     for (size_t i = 0; i < table->def->column_count; i++) {
         const struct column_def *def = &table->def->columns[i];
@@ -63,7 +63,7 @@ struct table *table_retain(struct table *table) {
 void table_release(struct table *table) {
     if (!table || atomic_fetch_sub(&table->references, 1) > 1)
         return;
-    index_free_all(table);
+    index_list_free(atomic_exchange(&table->indexes, NULL));
     for (size_t i = 0; i < table->def->column_count; i++) {
         drop_derived_pool(table, i);
         column_free(&table->columns[i]);
@@ -145,7 +145,8 @@ struct column *table_column(struct table *table, size_t position) {
 
 size_t table_memory(struct table *table) {
     pthread_mutex_lock(&table->lock);
-    size_t total = string_pool_memory(&table->own_pool) + index_memory(table);
+    size_t total =
+        string_pool_memory(&table->own_pool) + index_list_memory(atomic_load(&table->indexes));
     for (size_t i = 0; i < table->def->column_count; i++) {
         const struct column *column = &table->columns[i];
         total += (size_t)column->filled * (column->width + (column->tags ? 1U : 0U));
