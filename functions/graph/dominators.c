@@ -27,8 +27,8 @@ struct visit {
 };
 
 struct solver {
-    const struct graph *graph;
     struct dominator_list *list; /* `above` is at first the parent in the search */
+    row_id *records;
     row_id *semi;
     union vertex *vertices;
     VEC(struct visit) stack;
@@ -36,20 +36,46 @@ struct solver {
     row_list path;
 };
 
-static ALWAYS_INLINE struct visit enter(struct solver *solver, row_id node, row_id parent) {
+/* The search waits for memory at each step, so it gets a copy of the graph in which a node is one
+ * record: its vertex, its number of edges, and where the record of each target is. */
+enum {
+    RECORD_VERTEX,
+    RECORD_DEGREE,
+    RECORD_EDGES
+};
+
+static ALWAYS_INLINE row_id record_of(const struct graph *graph, row_id node) {
+    return graph->first[node] + RECORD_EDGES * node;
+}
+
+static row_id *make_records(const struct graph *graph) {
+    size_t size = graph->first[graph->node_count] + (size_t)RECORD_EDGES * graph->node_count;
+    if (size >= NO_ROW) {
+        mem_note_cause("too large a graph: its edges and twice its nodes must be fewer than 2^32");
+        return NULL;
+    }
+    row_id *records = mem_alloc(size, sizeof *records);
+    row_id *next = records;
+    for (row_id node = 0; records && node < graph->node_count; node++) {
+        *next++ = TREE_OUTSIDE;
+        *next++ = graph->first[node + 1] - graph->first[node];
+        for (row_id edge = graph->first[node]; edge < graph->first[node + 1]; edge++)
+            *next++ = record_of(graph, graph->targets[edge]);
+    }
+    return records;
+}
+
+static ALWAYS_INLINE struct visit enter(struct solver *solver, row_id record, row_id parent) {
     enum {
         PREFETCHED_EDGES = 8
     };
-    const struct graph *graph = solver->graph;
-    struct dominator_list *list = solver->list;
-    struct visit visit = {list->count++, graph->first[node], graph->first[node + 1]};
-    for (row_id at = visit.edge; at < visit.end && at - visit.edge < PREFETCHED_EDGES; at++) {
-        __builtin_prefetch(&list->place[graph->targets[at]]);
-        __builtin_prefetch(&graph->first[graph->targets[at]]);
-    }
-    list->order[visit.vertex] = node;
-    list->place[node] = visit.vertex;
-    list->above[visit.vertex] = solver->semi[visit.vertex] = parent;
+    row_id *records = solver->records;
+    struct visit visit = {solver->list->count++, record + RECORD_EDGES};
+    visit.end = visit.edge + records[record + RECORD_DEGREE];
+    for (row_id at = visit.edge; at < visit.end && at - visit.edge < PREFETCHED_EDGES; at++)
+        __builtin_prefetch(&records[records[at]]);
+    records[record + RECORD_VERTEX] = visit.vertex;
+    solver->list->above[visit.vertex] = solver->semi[visit.vertex] = parent;
     return visit;
 }
 
@@ -62,12 +88,12 @@ static bool number_vertices(struct solver *solver, row_id root, struct pace *pac
             visit = solver->stack.items[--solver->stack.count];
             continue;
         }
-        row_id node = solver->graph->targets[visit.edge++];
-        row_id target = solver->list->place[node];
+        row_id record = solver->records[visit.edge++];
+        row_id target = solver->records[record + RECORD_VERTEX];
         if (target == TREE_OUTSIDE) {
             if (visit.edge < visit.end && !VEC_PUSH(&solver->stack, visit))
                 return false;
-            visit = enter(solver, node, visit.vertex);
+            visit = enter(solver, record, visit.vertex);
         } else if (target < visit.vertex) {
             if (!VEC_PUSH(&solver->from_later, (struct graph_edge){target, visit.vertex}))
                 return false;
@@ -76,6 +102,20 @@ static bool number_vertices(struct solver *solver, row_id root, struct pace *pac
         }
     }
     return false;
+}
+
+static bool list_nodes(const struct solver *solver, const struct graph *graph) {
+    struct dominator_list *list = solver->list;
+    list->order = mem_alloc(list->count, sizeof(row_id));
+    list->place = mem_alloc(graph->node_count, sizeof(row_id));
+    if (!list->order || !list->place)
+        return false;
+    for (row_id node = 0; node < graph->node_count; node++) {
+        list->place[node] = solver->records[record_of(graph, node) + RECORD_VERTEX];
+        if (list->place[node] != TREE_OUTSIDE)
+            list->order[list->place[node]] = node;
+    }
+    return true;
 }
 
 /* The least semidominator of `v` and its ancestors beyond `current`, which are those done so far.
@@ -140,16 +180,14 @@ static void find_dominators(struct solver *solver) {
 bool graph_list_dominators(const struct graph *graph, row_id root, struct dominator_list *list,
                            struct pace *pace) {
     row_id count = graph->node_count;
-    *list = (struct dominator_list){.order = mem_alloc(count, sizeof(row_id)),
-                                    .above = mem_alloc(count, sizeof(row_id)),
-                                    .place = mem_alloc(count, sizeof(row_id))};
-    struct solver solver = {graph, list, mem_alloc(count, sizeof(row_id))};
+    *list = (struct dominator_list){.above = mem_alloc(count, sizeof(row_id))};
+    struct solver solver = {list, make_records(graph), mem_alloc(count, sizeof(row_id))};
     struct graph predecessors = {0};
-    bool ok = list->order && list->above && list->place && solver.semi;
-    for (row_id node = 0; ok && node < count; node++)
-        list->place[node] = TREE_OUTSIDE;
-    ok = ok && number_vertices(&solver, root, pace);
+    bool ok = list->above && solver.records && solver.semi &&
+              number_vertices(&solver, record_of(graph, root), pace);
     VEC_FREE(&solver.stack);
+    ok = ok && list_nodes(&solver, graph);
+    mem_free(solver.records);
     ok = ok && graph_from_edges(&predecessors, list->count, solver.from_later.items,
                                 (row_id)solver.from_later.count, NULL);
     VEC_FREE(&solver.from_later);

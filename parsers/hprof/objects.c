@@ -207,7 +207,7 @@ static void write_all(struct writer *writer) {
     }
     buffer_free(&hprof->bodies);
     heap_dump_add_native_sizes(writer->dump, native_size_of, &writer->dump->heap);
-    heap_dump_finish(writer->dump);
+    heap_dump_finish(writer->dump, (struct heap_completion){0});
 }
 
 void hprof_write_objects(struct hprof *hprof) {

@@ -1,6 +1,7 @@
 #include "parsers/trackers/heap_dump.h"
 
 #include "base/key_map.h"
+#include "base/pool.h"
 
 static void destroy_rows(void *state) {
     key_map_free(state);
@@ -110,38 +111,46 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
     }
 }
 
-/* The referents of weak, phantom and finalizer references. Soft references count as strong. */
-struct weakness {
-    string_id referent, kinds[3];
+struct finisher {
+    const struct heap_dump *dump;
+    struct heap_completion completion;
 };
 
-static void mark_weak_references(const struct heap *heap, const struct weakness *weakness,
-                                 row_id object) {
-    string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, object));
-    if (LIKELY(kind != weakness->kinds[0] && kind != weakness->kinds[1] &&
-               kind != weakness->kinds[2]))
-        return;
-    HEAP_FOR_EACH_REFERENCE (heap, object, reference)
-        if (column_string(&heap->references->field_name, reference) == weakness->referent)
-            column_set_int(&heap->references->_weak, reference, 1);
+/* The referents of weak, phantom and finalizer references. Soft references count as strong. */
+static void mark_weak_references(const struct finisher *finisher) {
+    const struct heap *heap = &finisher->dump->heap;
+    string_id referent = heap_name(heap, "java.lang.ref.Reference.referent");
+    string_id weak = heap_name(heap, "KIND_WEAK_REFERENCE");
+    string_id phantom = heap_name(heap, "KIND_PHANTOM_REFERENCE");
+    string_id finalizer = heap_name(heap, "KIND_FINALIZER_REFERENCE");
+    HEAP_DUMP_FOR_EACH_OBJECT (finisher->dump, object) {
+        string_id kind = column_string(&heap->classes->kind, heap_class_of(heap, object));
+        if (LIKELY(kind != weak && kind != phantom && kind != finalizer))
+            continue;
+        if (finisher->completion.run)
+            finisher->completion.run(finisher->completion.context, object);
+        HEAP_FOR_EACH_REFERENCE (heap, object, reference)
+            if (column_string(&heap->references->field_name, reference) == referent)
+                column_set_int(&heap->references->_weak, reference, 1);
+    }
 }
 
-static void complete_objects(const struct heap_dump *dump) {
-    const struct heap *heap = &dump->heap;
-    struct heap_graph_object_table *objects = heap->objects;
-    struct weakness weakness = {heap_name(heap, "java.lang.ref.Reference.referent"),
-                                {heap_name(heap, "KIND_WEAK_REFERENCE"),
-                                 heap_name(heap, "KIND_PHANTOM_REFERENCE"),
-                                 heap_name(heap, "KIND_FINALIZER_REFERENCE")}};
-    HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
-        column_set_row(&objects->_dump, object, dump->id);
+/* It runs beside the search, and writes no column that the search reads or writes. */
+static void complete_objects(void *context, size_t index) {
+    (void)index;
+    const struct finisher *finisher = context;
+    struct heap_graph_object_table *objects = finisher->dump->heap.objects;
+    row_id dump = finisher->dump->id;
+    HEAP_DUMP_FOR_EACH_OBJECT (finisher->dump, object) {
+        column_set_row(&objects->_dump, object, dump);
         if (!column_code(&objects->native_size, object))
             column_set_int(&objects->native_size, object, 0);
         if (UNLIKELY(!column_code(&objects->self_size, object))) {
             column_set_int(&objects->self_size, object, -1);
             column_set_int(&objects->type_id, object, 0);
+        } else if (finisher->completion.run) {
+            finisher->completion.run(finisher->completion.context, object);
         }
-        mark_weak_references(heap, &weakness, object);
     }
 }
 
@@ -205,11 +214,7 @@ static void search(struct heap_dump *dump, struct reached *reached) {
     VEC_FREE(level);
 }
 
-void heap_dump_finish(struct heap_dump *dump) {
-    row_map_free(&dump->rows);
-    if (!dump->runs.count)
-        return;
-    complete_objects(dump);
+static void find_reachable(struct heap_dump *dump) {
     struct reached reached = {.first = dump->runs.items[0].first};
     reached.count = VEC_LAST(&dump->runs)->end - reached.first;
     reached.words = mem_zalloc(reached.count / 64 + 1, sizeof *reached.words);
@@ -223,4 +228,16 @@ void heap_dump_finish(struct heap_dump *dump) {
             column_set_int(&objects->root_distance, object, -1);
     }
     mem_free(reached.words);
+}
+
+void heap_dump_finish(struct heap_dump *dump, struct heap_completion completion) {
+    row_map_free(&dump->rows);
+    if (!dump->runs.count)
+        return;
+    struct finisher finisher = {dump, completion};
+    mark_weak_references(&finisher);
+    struct job completing = {complete_objects, &finisher};
+    pool_submit(dump->machine->importer->pool, &completing);
+    find_reachable(dump);
+    pool_wait(dump->machine->importer->pool, &completing);
 }

@@ -103,8 +103,15 @@ void heap_dump_add_native_sizes(struct heap_dump *dump,
                                 int64_t (*size_of)(void *context, row_id cleaner, row_id registry),
                                 void *context);
 
-/* The last step, once references are named and classes have their kinds: sets `reachable`,
- * `root_distance` and what else is missing. No object can be looked up or added afterwards. */
-void heap_dump_finish(struct heap_dump *dump);
+/* What is left to do for each object: naming its references, say. It may run on another thread, and
+ * twice, so it only sets self_size and the names of references. */
+struct heap_completion {
+    void (*run)(void *context, row_id object); /* may be NULL */
+    void *context;
+};
+
+/* Once classes have their kinds and the roots are in: completes the objects, and sets `reachable`
+ * and `root_distance`. No object can be looked up or added afterwards. */
+void heap_dump_finish(struct heap_dump *dump, struct heap_completion completion);
 
 #endif

@@ -142,24 +142,25 @@ static bool name_references(struct art_graph *graph, row_id object, const struct
     return complete;
 }
 
-static void complete_objects(struct art_graph *graph, const struct column *field_ids) {
+struct completer {
+    struct art_graph *graph;
+    const struct column *field_ids;
+    bool lacks_something;
+};
+
+static void complete_object(void *context, row_id object) {
+    struct completer *completer = context;
+    struct art_graph *graph = completer->graph;
     const struct heap *heap = &graph->dump.heap;
-    bool complete = true;
-    HEAP_DUMP_FOR_EACH_OBJECT (&graph->dump, object) {
-        if (!importer_running(graph->dump.machine->importer))
-            return;
-        if (!heap_reference_count(heap, object) && column_int(&heap->objects->self_size, object))
-            continue;
-        const struct art_type *type =
-            described_type(graph, &graph->class_places, heap_class_of(heap, object));
-        if (column_int(&heap->objects->self_size, object) == 0) {
-            column_set_int(&heap->objects->self_size, object, type ? type->object_size : 0);
-            complete &= type != NULL;
-        }
-        complete &= name_references(graph, object, type, field_ids);
-    }
-    if (!complete)
-        art_graph_count(graph, &stat_heap_graph_malformed_packet);
+    bool has_size = column_int(&heap->objects->self_size, object);
+    if (has_size && !heap_reference_count(heap, object))
+        return;
+    const struct art_type *type =
+        described_type(graph, &graph->class_places, heap_class_of(heap, object));
+    if (!has_size && type)
+        column_set_int(&heap->objects->self_size, object, type->object_size);
+    if (!name_references(graph, object, type, completer->field_ids) || (!has_size && !type))
+        completer->lacks_something = true;
 }
 
 /* Where the row is kept of the plain class that has this one's name and location. */
@@ -224,6 +225,8 @@ static void add_roots(struct art_graph *graph) {
                            root_names[root->kind < ARRAY_COUNT(root_names) ? root->kind : 0]);
     string_id zygote = heap_name(&dump->heap, "HEAP_TYPE_ZYGOTE");
     string_id image = heap_name(&dump->heap, "HEAP_TYPE_BOOT_IMAGE");
+    if (zygote == image) /* the trace has neither name */
+        return;
     HEAP_DUMP_FOR_EACH_OBJECT (dump, object) {
         string_id type = column_string(&dump->heap.objects->heap_type, object);
         if (type == zygote || type == image)
@@ -240,12 +243,14 @@ static int64_t native_size_of(void *context, row_id cleaner, row_id registry) {
 
 void art_graph_finish(struct art_graph *graph, const struct column *field_ids) {
     write_classes(graph);
-    complete_objects(graph, field_ids);
-    link_superclasses(graph);
     add_roots(graph);
+    struct completer completer = {graph, field_ids};
+    heap_dump_finish(&graph->dump, (struct heap_completion){complete_object, &completer});
+    if (completer.lacks_something)
+        art_graph_count(graph, &stat_heap_graph_malformed_packet);
+    link_superclasses(graph);
     if (graph->registry_sizes.count)
         heap_dump_add_native_sizes(&graph->dump, native_size_of, graph);
-    heap_dump_finish(&graph->dump);
 }
 
 void art_graph_destroy(struct art_graph *graph) {

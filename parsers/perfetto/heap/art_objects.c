@@ -29,13 +29,12 @@ static ALWAYS_INLINE bool append_ids(art_id_list *ids, struct wire_field field) 
     return at == end;
 }
 
-void art_objects_read(struct art_objects *objects, struct art_graph *graph, struct bytes message) {
-    size_t first_target = objects->targets.count;
-    size_t first_field = objects->fields.count;
-    if (!VEC_RESERVE(&objects->targets, first_target + message.size + 1) ||
-        !VEC_RESERVE(&objects->fields, first_field + message.size + 1))
-        return;
-    struct art_object object = {.is_sound = true};
+static ALWAYS_INLINE struct art_object decode_object(struct art_batch *batch, struct bytes message) {
+    size_t first_target = batch->targets.count;
+    size_t first_field = batch->fields.count;
+    struct art_object object = {.start = (uint32_t)(message.data - batch->bytes.data),
+                                .length = (uint32_t)message.size,
+                                .is_sound = true};
     uint64_t delta = 0;
     uint64_t base = 0;
     struct bytes rest = message;
@@ -46,9 +45,9 @@ void art_objects_read(struct art_objects *objects, struct art_graph *graph, stru
     wire_take_varint(&rest, OBJECT_SELF_SIZE, &object.size);
     for (struct wire_field field; wire_next(&rest, &field);) {
         if (field.number == OBJECT_REFERENCE_OBJECT_ID)
-            object.is_sound &= append_ids(&objects->targets, field);
+            object.is_sound &= append_ids(&batch->targets, field);
         else if (field.number == OBJECT_REFERENCE_FIELD_ID)
-            object.is_sound &= append_ids(&objects->fields, field);
+            object.is_sound &= append_ids(&batch->fields, field);
         else if (field.number == OBJECT_REFERENCE_FIELD_ID_BASE)
             base = field.value;
         else if (field.number == OBJECT_ID)
@@ -60,23 +59,29 @@ void art_objects_read(struct art_objects *objects, struct art_graph *graph, stru
         else if (field.number == OBJECT_SELF_SIZE)
             object.size = field.value;
         else
-            object.rare = message;
+            object.has_more = true;
     }
-    object.targets_end = objects->targets.count;
-    object.fields_end = objects->fields.count;
+    object.targets_end = (uint32_t)batch->targets.count;
+    object.fields_end = (uint32_t)batch->fields.count;
     size_t field_count = object.fields_end - first_field;
     object.is_sound &=
         !rest.size && (!field_count || field_count == object.targets_end - first_target);
-    for (size_t i = first_target; i < object.targets_end; i++) {
-        uint64_t *target = &objects->targets.items[i];
-        *target += *target ? base : 0;
-        heap_dump_expect(&graph->dump, *target);
-    }
-    /* Even a bad object is the one that the next one's id and heap are relative to. */
-    graph->last_object_id = object.id = delta ? graph->last_object_id + delta : object.id;
-    objects->batch[objects->count++] = object;
-    if (objects->count == ART_OBJECT_BATCH)
-        art_objects_flush(objects, graph);
+    for (size_t i = first_target; base && i < object.targets_end; i++)
+        batch->targets.items[i] += batch->targets.items[i] ? base : 0;
+    object.is_relative = delta;
+    object.id = delta ? delta : object.id;
+    return object;
+}
+
+static void decode_batch(void *context, size_t index) {
+    struct art_batch *batch = &((struct art_objects *)context)->batches[index];
+    batch->objects.count = batch->targets.count = batch->fields.count = 0;
+    if (!VEC_RESERVE(&batch->targets, batch->bytes.size) ||
+        !VEC_RESERVE(&batch->fields, batch->bytes.size))
+        return;
+    WIRE_FOR_EACH (field, buffer_bytes(&batch->bytes))
+        if (field.number == GRAPH_OBJECTS && field.type == WIRE_BYTES)
+            VEC_PUSH(&batch->objects, decode_object(batch, field.bytes));
 }
 
 static void read_heap_type(struct art_graph *graph, struct bytes message) {
@@ -109,43 +114,87 @@ static void add_rare_fields(struct art_graph *graph, row_id row, struct bytes me
                                     wire_int64(fields[bitmap_fields[i].number]));
 }
 
-/* Its lists begin where those of `previous` end. */
-static ALWAYS_INLINE void add_object(struct art_objects *objects, struct art_graph *graph,
+/* Its lists begin where those of `previous` end. The targets may lie anywhere in the heap, so each
+ * is asked for a few places ahead. */
+static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct column *field_ids,
                                      const struct art_object *object,
                                      const struct art_object *previous) {
+    enum {
+        AHEAD = 24
+    };
+    struct art_graph *graph = batch->graph;
     struct heap_dump *dump = &graph->dump;
-    if (UNLIKELY(object->rare.data))
-        read_heap_type(graph, object->rare);
+    struct bytes message = {batch->bytes.data + object->start, object->length};
+    /* Even a bad object is the one that the next one's id and heap are relative to. */
+    graph->last_object_id = object->id + (object->is_relative ? graph->last_object_id : 0);
+    if (UNLIKELY(object->has_more))
+        read_heap_type(graph, message);
     if (UNLIKELY(!object->is_sound)) {
         art_graph_count(graph, &stat_heap_graph_malformed_packet);
         return;
     }
-    row_id row = heap_dump_object(dump, object->id);
+    row_id row = heap_dump_object(dump, graph->last_object_id);
     column_set_row(&dump->heap.objects->type_id, row, art_graph_class_of(graph, object->type_id));
     column_set_int(&dump->heap.objects->self_size, row, art_size(object->size));
     column_set_string(&dump->heap.objects->heap_type, row, graph->heap_type);
     row_id first = dump->heap.references->base.row_count;
     size_t field = previous->fields_end;
     for (size_t i = previous->targets_end; i < object->targets_end; i++) {
-        uint64_t id = objects->targets.items[i];
+        if (i + AHEAD < batch->targets.count)
+            heap_dump_expect(dump, batch->targets.items[i + AHEAD]);
+        uint64_t id = batch->targets.items[i];
         row_id reference = heap_dump_add_reference(dump, id ? heap_dump_object(dump, id) : NO_ROW);
         if (field < object->fields_end)
-            column_set_int(&objects->field_ids, reference, (int64_t)objects->fields.items[field++]);
+            column_set_int(field_ids, reference, (int64_t)batch->fields.items[field++]);
     }
-    if (UNLIKELY(object->rare.data))
-        add_rare_fields(graph, row, object->rare);
+    if (UNLIKELY(object->has_more))
+        add_rare_fields(graph, row, message);
     heap_dump_own_references(dump, row, first);
 }
 
-void art_objects_flush(struct art_objects *objects, struct art_graph *graph) {
+/* Returns that batch, which is then free and the newest. */
+static struct art_batch *add_oldest(struct art_objects *objects) {
     static const struct art_object none;
-    for (size_t i = 0; i < objects->count; i++)
-        add_object(objects, graph, &objects->batch[i], i ? &objects->batch[i - 1] : &none);
-    objects->count = objects->targets.count = objects->fields.count = 0;
+    struct art_batch *batch = &objects->batches[objects->oldest];
+    objects->oldest = (objects->oldest + 1) % ART_BATCHES;
+    if (!batch->graph)
+        return batch;
+    pool_wait(objects->pool, &batch->job);
+    const struct art_object *previous = &none;
+    VEC_FOR_EACH (&batch->objects, object) {
+        add_object(batch, &objects->field_ids, object, previous);
+        previous = object;
+    }
+    batch->graph = NULL;
+    return batch;
+}
+
+void art_objects_queue(struct art_objects *objects, struct art_graph *graph, struct bytes fields) {
+    if (fields.size > UINT32_MAX) {
+        art_graph_count(graph, &stat_heap_graph_malformed_packet);
+        return;
+    }
+    struct art_batch *batch = add_oldest(objects);
+    batch->graph = graph;
+    batch->bytes.size = 0;
+    buffer_append(&batch->bytes, fields);
+    batch->job = (struct job){decode_batch, objects, (size_t)(batch - objects->batches)};
+    pool_submit(objects->pool, &batch->job);
+}
+
+void art_objects_flush(struct art_objects *objects) {
+    for (size_t i = 0; i < ART_BATCHES; i++)
+        add_oldest(objects);
 }
 
 void art_objects_free(struct art_objects *objects) {
+    for (struct art_batch *batch = objects->batches; batch < objects->batches + ART_BATCHES; batch++) {
+        if (batch->graph)
+            pool_wait(objects->pool, &batch->job);
+        buffer_free(&batch->bytes);
+        VEC_FREE(&batch->objects);
+        VEC_FREE(&batch->targets);
+        VEC_FREE(&batch->fields);
+    }
     column_free(&objects->field_ids);
-    VEC_FREE(&objects->targets);
-    VEC_FREE(&objects->fields);
 }

@@ -1,36 +1,48 @@
-/* The objects of HeapGraph packets, which are nearly all of their bytes. They are decoded a batch
- * ahead of being added, so that the lookups of their targets, which may lie anywhere in the heap,
- * wait for memory together. */
+/* The objects of HeapGraph packets, which are nearly all of their bytes. The pool decodes them, a
+ * batch to a job, and they are added to the tables in order a few batches later. */
 #ifndef PARSERS_PERFETTO_HEAP_ART_OBJECTS_H
 #define PARSERS_PERFETTO_HEAP_ART_OBJECTS_H
 
+#include "base/pool.h"
 #include "parsers/perfetto/heap/art_graph.h"
 
 enum {
-    ART_OBJECT_BATCH = 64
+    ART_BATCH_SIZE = 48 << 10, /* in bytes of a packet: decoded, it still fits a core's cache */
+    ART_BATCHES = 6,
 };
 
 /* The fields that most objects have. */
 struct art_object {
     uint64_t id, type_id, size;
-    size_t targets_end, fields_end; /* in the batch's lists */
-    struct bytes rare;              /* the whole message, if it has other fields too */
+    uint32_t targets_end, fields_end; /* in the batch's lists */
+    uint32_t start, length;           /* of its message */
+    bool is_relative;                 /* `id` is from that of the object before */
+    bool has_more;                    /* the message has other fields too */
     bool is_sound;
 };
 
 typedef VEC(uint64_t) art_id_list;
 
-/* Zeroed, with `field_ids` of STORAGE_INT, it is ready. */
-struct art_objects {
-    struct column field_ids; /* by row of heap_graph_reference, for those that gave theirs */
-    struct art_object batch[ART_OBJECT_BATCH];
-    size_t count;
+struct art_batch {
+    struct job job;
+    struct art_graph *graph; /* NULL if the batch is free */
+    struct buffer bytes;
+    VEC(struct art_object) objects;
     art_id_list targets, fields; /* a null reference has the target 0 */
 };
 
-/* `message` must last until the next flush, which must come before an object of another graph. */
-void art_objects_read(struct art_objects *objects, struct art_graph *graph, struct bytes message);
-void art_objects_flush(struct art_objects *objects, struct art_graph *graph);
+/* Zeroed, with its first two members set, it is ready. It must not move. */
+struct art_objects {
+    struct pool *pool;
+    struct column field_ids; /* by row of heap_graph_reference, for those that gave theirs */
+    struct art_batch batches[ART_BATCHES];
+    size_t oldest;
+};
+
+/* Queues the objects among some whole fields of a HeapGraph, which it copies. */
+void art_objects_queue(struct art_objects *objects, struct art_graph *graph, struct bytes fields);
+/* Adds all that are queued. */
+void art_objects_flush(struct art_objects *objects);
 void art_objects_free(struct art_objects *objects);
 
 #endif

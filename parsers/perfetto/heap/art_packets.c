@@ -72,10 +72,15 @@ static void mark_incomplete(struct art_graph *graph) {
     column_set_int(&graph->dump.heap.dumps->_incomplete, graph->dump.id, 1);
 }
 
+static void finish_graph(struct art_reader *reader, struct art_graph *graph) {
+    art_objects_flush(&reader->objects);
+    art_graph_finish(graph, &reader->objects.field_ids);
+}
+
 static void finish_early(struct art_reader *reader, struct art_graph *graph) {
     stats_count(graph->dump.machine, &stat_heap_graph_non_finalized_graph);
     mark_incomplete(graph);
-    art_graph_finish(graph, &reader->objects.field_ids);
+    finish_graph(reader, graph);
 }
 
 static void finish_reader(void *state) {
@@ -85,7 +90,7 @@ static void finish_reader(void *state) {
 }
 
 static void init_reader(void *state, struct machine *machine) {
-    (void)machine;
+    ((struct art_reader *)state)->objects.pool = machine->importer->pool;
     ((struct art_reader *)state)->objects.field_ids.storage = STORAGE_INT;
 }
 
@@ -124,6 +129,31 @@ static struct art_graph *graph_for(struct art_reader *reader, const struct packe
     return graph;
 }
 
+static void read_fields(struct art_reader *reader, struct art_graph *graph, struct bytes rest) {
+    while (rest.size && importer_poll(graph->dump.machine->importer)) {
+        struct bytes batch = rest;
+        bool has_objects = false;
+        struct wire_field field;
+        while (batch.size - rest.size < ART_BATCH_SIZE && wire_next(&rest, &field)) {
+            if (LIKELY(field.number == GRAPH_OBJECTS))
+                has_objects = true;
+            else if (field.number == GRAPH_TYPES)
+                read_type(graph, field.bytes);
+            else if (field.number == GRAPH_FIELD_NAMES)
+                read_field_name(graph, field.bytes);
+            else if (field.number == GRAPH_LOCATION_NAMES)
+                read_location(graph, field.bytes);
+            else if (field.number == GRAPH_ROOTS)
+                read_roots(graph, field.bytes);
+        }
+        batch.size -= rest.size;
+        if (has_objects)
+            art_objects_queue(&reader->objects, graph, batch);
+        if (batch.size < ART_BATCH_SIZE)
+            return;
+    }
+}
+
 static void parse_graph(const struct packet *packet) {
     struct art_reader *reader = source_component(packet->machine, &reader_component);
     struct wire_field head[GRAPH_FIELD_LIMIT];
@@ -144,22 +174,9 @@ static void parse_graph(const struct packet *packet) {
         column_set_int(&graph->dump.heap.dumps->heap_size, graph->dump.id,
                        wire_int64(head[GRAPH_HEAP_BYTES_ALLOCATED]));
 
-    struct bytes rest = packet->payload;
-    for (struct wire_field field; importer_running(packet->importer) && wire_next(&rest, &field);) {
-        if (field.number == GRAPH_OBJECTS)
-            art_objects_read(&reader->objects, graph, field.bytes);
-        else if (field.number == GRAPH_TYPES)
-            read_type(graph, field.bytes);
-        else if (field.number == GRAPH_FIELD_NAMES)
-            read_field_name(graph, field.bytes);
-        else if (field.number == GRAPH_LOCATION_NAMES)
-            read_location(graph, field.bytes);
-        else if (field.number == GRAPH_ROOTS)
-            read_roots(graph, field.bytes);
-    }
-    art_objects_flush(&reader->objects, graph);
+    read_fields(reader, graph, packet->payload);
     if (!head[GRAPH_CONTINUED].value) {
-        art_graph_finish(graph, &reader->objects.field_ids);
+        finish_graph(reader, graph);
         art_graph_destroy(graph);
         key_map_remove(&reader->graphs, KEY(packet->sequence_id));
     }
