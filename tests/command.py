@@ -1,0 +1,40 @@
+"""Runs the perfetto-sql that was built with the extension under test."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from shell import EXTENSION, TIMEOUT_S, save
+
+COMMAND = Path(EXTENSION).resolve().with_name("perfetto-sql")
+
+
+def words(*arguments):
+    """An argument in bytes is a trace."""
+    return [str(COMMAND), *(str(save(a) if isinstance(a, bytes) else a) for a in arguments)]
+
+
+def run(*arguments, stdin=""):
+    environment = {**os.environ, "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+    done = subprocess.run(
+        words(*arguments),
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=environment,
+        timeout=TIMEOUT_S,
+    )
+    assert done.returncode in (0, 1, 2), done.stderr
+    return done
+
+
+def output(*arguments, stdin=""):
+    done = run(*arguments, stdin=stdin)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def failure(*arguments, stdin=""):
+    done = run(*arguments, stdin=stdin)
+    assert done.returncode, done.stdout
+    return done.stderr
