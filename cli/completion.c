@@ -12,7 +12,8 @@ static const char names[] =
     "    SELECT t.name, c.name FROM temp.sqlite_schema AS t, pragma_table_info(t.name, 'temp') AS c"
     "    WHERE t.name NOT GLOB 'perfetto_result*'),"
     "  named AS MATERIALIZED ("
-    "    SELECT name FROM (SELECT name FROM perfetto_catalog WHERE kind NOT IN ('function', 'macro')"
+    "    SELECT name FROM (SELECT name FROM perfetto_catalog WHERE kind NOT IN ('function', "
+    "'macro')"
     "                      UNION SELECT object FROM own)"
     "    WHERE ' ' || lower(?2) || ' ' GLOB '*[^a-z0-9_]' || lower(name) || '[^a-z0-9_]*')"
     "SELECT name || iif(kind = 'macro', '!', '') AS name FROM perfetto_catalog "
@@ -23,8 +24,8 @@ static const char names[] =
 /* The word at the end of `line`, which is cut off. */
 static struct bytes take_last_word(struct bytes *line, const char *others) {
     size_t start = line->size;
-    while (start && (char_is_letter(line->data[start - 1]) || char_is_digit(line->data[start - 1]) ||
-                     strchr(others, line->data[start - 1])))
+    while (start && (char_is_letter(line->data[start - 1]) ||
+                     char_is_digit(line->data[start - 1]) || strchr(others, line->data[start - 1])))
         start--;
     struct bytes word = bytes_after(*line, start);
     *line = bytes_trim(bytes_first(*line, start));

@@ -105,19 +105,21 @@ static bool apply_setting(sqlite3 *db, const char *setting, struct error *error)
     double number;
     if (!equals)
         return error_set(error, "--set takes NAME=VALUE, not '%s'", setting);
-    return database_run(database_prepare(db, error, "SELECT perfetto_setting(%.*Q, %Q%s)",
-                                         (int)(equals - setting), setting, equals + 1,
-                                         bytes_to_real(bytes_of(equals + 1), &number) ? " + 0" : ""),
-                        error);
+    return database_run(
+        database_prepare(db, error, "SELECT perfetto_setting(%.*Q, %Q%s)", (int)(equals - setting),
+                         setting, equals + 1,
+                         bytes_to_real(bytes_of(equals + 1), &number) ? " + 0" : ""),
+        error);
 }
 
 static bool add_package(sqlite3 *db, const char *package, struct error *error) {
     const char *at = strrchr(package, '@');
-    return database_run(at && !strchr(at, '/')
-                            ? database_prepare(db, error, "SELECT perfetto_add_modules(%.*Q, %Q)",
-                                               (int)(at - package), package, at + 1)
-                            : database_prepare(db, error, "SELECT perfetto_add_modules(%Q)", package),
-                        error);
+    return database_run(
+        at && !strchr(at, '/')
+            ? database_prepare(db, error, "SELECT perfetto_add_modules(%.*Q, %Q)",
+                               (int)(at - package), package, at + 1)
+            : database_prepare(db, error, "SELECT perfetto_add_modules(%Q)", package),
+        error);
 }
 
 sqlite3 *database_open(const struct options *options, const char *trace, struct error *error) {
@@ -133,8 +135,12 @@ sqlite3 *database_open(const struct options *options, const char *trace, struct 
     interruptible = db;
     bool ok =
         database_check(db, status, error) &&
-        database_check(db, sqlite3_create_function(db, "readfile", 1, FLAGS, NULL, readfile, NULL, NULL), error) &&
-        database_check(db, sqlite3_create_function(db, "writefile", 2, FLAGS, NULL, writefile, NULL, NULL), error);
+        database_check(
+            db, sqlite3_create_function(db, "readfile", 1, FLAGS, NULL, readfile, NULL, NULL),
+            error) &&
+        database_check(
+            db, sqlite3_create_function(db, "writefile", 2, FLAGS, NULL, writefile, NULL, NULL),
+            error);
     VEC_FOR_EACH (&options->given[OPTION_SETTING], setting)
         ok = ok && apply_setting(db, *setting, error);
     VEC_FOR_EACH (&options->given[OPTION_PACKAGE], package)
@@ -162,9 +168,9 @@ void database_interrupt(void) {
 
 /* trace_processor prints nothing for a call that is made only for its effect. */
 static bool is_silent(const word_list *names) {
-    static const char *const patterns[] = {
-        "suppress_query_output",   "import(%)",     "run_metric(%)",
-        "create_function(%)",      "create_view_function(%)", "experimental_memoize(%)"};
+    static const char *const patterns[] = {"suppress_query_output",   "import(%)",
+                                           "run_metric(%)",           "create_function(%)",
+                                           "create_view_function(%)", "experimental_memoize(%)"};
     for (size_t i = 0; names->count == 1 && i < ARRAY_COUNT(patterns); i++)
         if (!sqlite3_strlike(patterns[i], names->items[0], 0))
             return true;
@@ -188,7 +194,8 @@ static bool print_numbered_result(sqlite3 *db, int number, struct printer *print
         statement = database_prepare(db, error, "SELECT * FROM perfetto_result_%d", number);
         bool is_named = (size_t)sqlite3_column_count(statement) == names.count;
         ok = statement &&
-             finish(statement, print_result(printer, statement, is_named ? names.items : NULL), error);
+             finish(statement, print_result(printer, statement, is_named ? names.items : NULL),
+                    error);
     }
     VEC_FOR_EACH (&names, name)
         mem_free((void *)*name);

@@ -17,7 +17,8 @@ void database_interrupt(void);
 bool database_check(sqlite3 *db, int status, struct error *error);
 
 /* `format` is for sqlite3_mprintf, which quotes with %Q. For sqlite3_finalize. */
-MUST_CHECK sqlite3_stmt *database_prepare(sqlite3 *db, struct error *error, const char *format, ...);
+MUST_CHECK sqlite3_stmt *database_prepare(sqlite3 *db, struct error *error, const char *format,
+                                          ...);
 
 /* Each runs such a statement, which may be NULL, and finalizes it. */
 bool database_run(sqlite3_stmt *statement, struct error *error);

@@ -50,7 +50,8 @@ static bool read_script(struct run *run, size_t position) {
         return error_set(&run->error, "give the SQL: in quotes, with -f FILE, or on stdin");
     else if (!read_file(file ? file : "-", &run->text, &run->error))
         return false;
-    return bytes_trim(buffer_bytes(&run->text)).size || error_set(&run->error, "there is no SQL to run");
+    return bytes_trim(buffer_bytes(&run->text)).size ||
+           error_set(&run->error, "there is no SQL to run");
 }
 
 static bool run_script(struct run *run) {
@@ -72,10 +73,13 @@ static bool print_metrics(struct run *run, const char *format) {
     if (is_binary && output->is_terminal)
         return error_set(&run->error, "binary metrics are not for a terminal; redirect them");
     struct buffer metrics = {0};
-    bool ok = database_read(database_prepare(run->db, &run->error, "SELECT perfetto_metrics(%Q, %Q)",
-                                             given(run, OPTION_METRICS),
-                                             is_binary ? "proto" : format ? format : "text"),
-                            &metrics, &run->error);
+    bool ok =
+        database_read(database_prepare(run->db, &run->error, "SELECT perfetto_metrics(%Q, %Q)",
+                                       given(run, OPTION_METRICS),
+                                       is_binary ? "proto"
+                                       : format  ? format
+                                                 : "text"),
+                      &metrics, &run->error);
     if (ok && !has_script_option(run)) {
         if (output->is_terminal)
             append_harmless(&output->pending, buffer_bytes(&metrics), true);
@@ -138,7 +142,8 @@ static bool run_picture(struct run *run, __typeof__(draw_timeline) *draw) {
     if (!path && run->printer.output.is_terminal)
         return error_set(&run->error, "say where the picture goes, with -o FILE.svg");
     return open_trace(run, run->operands[0]) &&
-           draw(run->db, &run->options, path ? &run->text : &run->printer.output.pending, &run->error) &&
+           draw(run->db, &run->options, path ? &run->text : &run->printer.output.pending,
+                &run->error) &&
            (!path || write_file(path, buffer_bytes(&run->text), &run->error));
 }
 
@@ -152,8 +157,9 @@ static bool run_timeline(struct run *run) {
 
 static bool run_save(struct run *run) {
     return open_trace(run, run->operands[0]) &&
-           database_run(database_prepare(run->db, &run->error, "SELECT perfetto_save(%Q)", run->operands[1]),
-                        &run->error);
+           database_run(
+               database_prepare(run->db, &run->error, "SELECT perfetto_save(%Q)", run->operands[1]),
+               &run->error);
 }
 
 static bool report_batch_errors(struct run *run) {
@@ -164,7 +170,9 @@ static bool report_batch_errors(struct run *run) {
         output_message(&run->printer.output, "%s: %s", sqlite3_column_text(errors, 0),
                        sqlite3_column_text(errors, 1));
     sqlite3_finalize(errors);
-    return errors && (!count || error_set(&run->error, "the results above lack all or part of %d file%s", count, count == 1 ? "" : "s"));
+    return errors &&
+           (!count || error_set(&run->error, "the results above lack all or part of %d file%s",
+                                count, count == 1 ? "" : "s"));
 }
 
 /* One operand is a glob or a folder. Several are the files that the user's shell found. */
@@ -212,8 +220,8 @@ static const struct command {
     {"overview", "TRACE", "Say what a trace holds, and what to ask next", "", 1, 1,
      OPTION(FORMAT) | LOAD_OPTIONS, run_overview},
     {"flamegraph", "TRACE", "Draw a profile or a heap as an SVG",
-     "--of is cpu, unreleased, allocated or retained; by default the first that the trace has.\n", 1,
-     1, PICTURE_OPTIONS, run_flamegraph},
+     "--of is cpu, unreleased, allocated or retained; by default the first that the trace has.\n",
+     1, 1, PICTURE_OPTIONS, run_flamegraph},
     {"timeline", "TRACE", "Draw a stretch of time as an SVG",
      "--of is slices, states or cpus; by default the first that the trace has.\n", 1, 1,
      PICTURE_OPTIONS, run_timeline},
@@ -223,8 +231,8 @@ static const struct command {
     {"save", "TRACE SNAPSHOT", "Write a snapshot, which opens at once in place of the trace", "", 2,
      2, LOAD_OPTIONS, run_save},
     {"batch", "TRACES... [SQL]", "Run PerfettoSQL on many traces, and print one table",
-     "TRACES are files, or one glob or folder. A file that fails is named on stderr.\n", 1, SIZE_MAX,
-     SCRIPT_OPTIONS, run_batch},
+     "TRACES are files, or one glob or folder. A file that fails is named on stderr.\n", 1,
+     SIZE_MAX, SCRIPT_OPTIONS, run_batch},
 };
 
 static void describe(struct buffer *to, const struct command *command) {

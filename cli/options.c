@@ -20,7 +20,8 @@ static const struct {
     [OPTION_METRICS_OUTPUT] = {"--metrics-output", "FORMAT", "text (the default), json or binary"},
     [OPTION_NAME] = {"--name", "NAME", "What clients call the server"},
     [OPTION_DAEMONIZE] = {"--daemonize", NULL, "Return once it is ready, and leave it running"},
-    [OPTION_IDLE_TIMEOUT] = {"--idle-timeout", "TIME", "End after so long unused: 30m; 0 for never"},
+    [OPTION_IDLE_TIMEOUT] = {"--idle-timeout", "TIME",
+                             "End after so long unused: 30m; 0 for never"},
     [OPTION_OUTPUT] = {"-o --output", "FILE", "Write the picture there, not to stdout"},
     [OPTION_OF] = {"--of", "WHAT", "What to draw"},
     [OPTION_PROCESS] = {"--process", "GLOB", "Only the processes with such a name, or this pid"},
@@ -73,8 +74,8 @@ bool options_check(const struct options *options, unsigned allowed, const char *
     for (enum option option = OPTION_HELP; option < OPTION_COUNT; option++) {
         if (!options->given[option].count || allowed >> option & 1)
             continue;
-        const char *name = known[option].value ? strstr(known[option].names, "--")
-                                               : option_value(options, option);
+        const char *name =
+            known[option].value ? strstr(known[option].names, "--") : option_value(options, option);
         return error_set(error, "%.*s does not go with %s", (int)strcspn(name, " "), name, where);
     }
     return true;
@@ -97,8 +98,13 @@ bool parse_duration(const char *text, int64_t bare_unit, int64_t *ns, struct err
     const struct {
         const char *name;
         int64_t ns;
-    } units[] = {{"", bare_unit}, {"ns", 1},           {"us", NS_PER_US},     {"ms", NS_PER_MS},
-                 {"s", NS_PER_SECOND}, {"m", 60 * NS_PER_SECOND}, {"h", 3600 * NS_PER_SECOND}};
+    } units[] = {{"", bare_unit},
+                 {"ns", 1},
+                 {"us", NS_PER_US},
+                 {"ms", NS_PER_MS},
+                 {"s", NS_PER_SECOND},
+                 {"m", 60 * NS_PER_SECOND},
+                 {"h", 3600 * NS_PER_SECOND}};
     struct bytes number = {text, strspn(text, "0123456789.e+")};
     for (size_t i = 0; i < ARRAY_COUNT(units); i++) {
         double real;

@@ -45,9 +45,9 @@ static const struct drawing flamegraphs[] = {
 
 #define END_OF_ROW "iif(e.dur < 0, stop, e.ts + e.dur)"
 /* The rows `e` of `source`, cut to the span. */
-#define TIMELINE(source, lane, label, depth)                                                     \
-    "SELECT iif(count(*), timeline_svg(max(e.ts, start), min(" END_OF_ROW ", stop) - max(e.ts, start)," \
-    lane "," label "," depth "), NULL) FROM span CROSS JOIN " source                             \
+#define TIMELINE(source, lane, label, depth)                                                       \
+    "SELECT iif(count(*), timeline_svg(max(e.ts, start), min(" END_OF_ROW                          \
+    ", stop) - max(e.ts, start)," lane "," label "," depth "), NULL) FROM span CROSS JOIN " source \
     " AND e.ts < stop AND " END_OF_ROW " >= start AND" OF_CHOSEN
 #define THREAD_LANE " ifnull(thread.name || ' ', '') || thread.tid "
 
@@ -56,8 +56,8 @@ static const struct drawing timelines[] = {
      ", lane AS MATERIALIZED ("
      "  SELECT track.id AS track_id, coalesce(thread.upid, track._upid) AS upid,"
      "    coalesce(track.name || ' ' || track.id," THREAD_LANE ", 'Track ' || track.id) AS title"
-     "  FROM track LEFT JOIN thread ON thread.utid = track._utid)"
-     TIMELINE("slice AS e JOIN lane USING (track_id) WHERE 1", "title", "e.name", "e.depth")},
+     "  FROM track LEFT JOIN thread ON thread.utid = track._utid)" TIMELINE(
+         "slice AS e JOIN lane USING (track_id) WHERE 1", "title", "e.name", "e.depth")},
     {"states", TIMELINE("thread_state AS e JOIN thread USING (utid) WHERE NOT is_idle", THREAD_LANE,
                         "e.state", "0")},
     {"cpus", TIMELINE("sched AS e JOIN thread USING (utid) WHERE NOT is_idle", "'CPU ' || e.cpu",
@@ -74,7 +74,8 @@ static bool read_window(const struct options *options, struct window *window, st
     const char *dur = option_value(options, OPTION_DUR);
     *window = (struct window){NULL_INT, NULL_INT, NULL_INT};
     bool is_offset = ts && *ts == '+';
-    return (!ts || parse_duration(ts + is_offset, 1, is_offset ? &window->offset : &window->ts, error)) &&
+    return (!ts ||
+            parse_duration(ts + is_offset, 1, is_offset ? &window->offset : &window->ts, error)) &&
            (!dur || parse_duration(dur, 1, &window->dur, error));
 }
 

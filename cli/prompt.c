@@ -64,7 +64,8 @@ static unsigned char complete(EditLine *editor, int key) {
     struct buffer addition = {0};
     struct buffer choices = {0};
     buffer_append(&statement, buffer_bytes(&prompt->typed));
-    buffer_append(&statement, (struct bytes){line->buffer, (size_t)(line->lastchar - line->buffer)});
+    buffer_append(&statement,
+                  (struct bytes){line->buffer, (size_t)(line->lastchar - line->buffer)});
     complete_word(prompt->db, before, buffer_bytes(&statement), &addition, &choices);
     unsigned char outcome = CC_ERROR;
     if (addition.size && el_insertstr(editor, buffer_text(&addition)) == 0) {
@@ -139,7 +140,8 @@ static void run_typed(struct prompt *prompt) {
         struct bytes rest = bytes_of(text);
         if (*text == '.') {
             struct bytes name = bytes_take_word(&rest);
-            run_command(prompt, name, bytes_of(name.data + name.size + strspn(bytes_end(name), " \t")), &error);
+            run_command(prompt, name,
+                        bytes_of(name.data + name.size + strspn(bytes_end(name), " \t")), &error);
         } else if (database_run_script(prompt->db, rest, prompt->printer, &error)) {
             output_message(output, "(%.3f s)", (double)(os_monotonic_ns() - start) / NS_PER_SECOND);
         }

@@ -27,7 +27,8 @@ struct result {
         size_t width;
         bool has_text;
         struct bytes rest; /* of the cell being printed */
-    }) layout;
+    })
+    layout;
 };
 
 enum result_format result_format_named(const char *name) {
@@ -47,7 +48,8 @@ static struct bytes name_of(const struct result *result, int column) {
 /* The bytes of a blob, or the text of any other value. */
 static struct bytes cell_of(const struct result *result, int column) {
     const char *data = sqlite3_column_blob(result->statement, column);
-    return (struct bytes){data ? data : "", (size_t)sqlite3_column_bytes(result->statement, column)};
+    return (struct bytes){data ? data : "",
+                          (size_t)sqlite3_column_bytes(result->statement, column)};
 }
 
 /* With the fewest digits that read back as the same number, and never as an integer. */
@@ -184,8 +186,8 @@ static void keep_cell(struct result *result, int column, struct bytes text) {
     append_harmless(&result->cells, text, true);
     size_t *widest = &result->layout.items[column].width;
     for (struct bytes rest = bytes_after(buffer_bytes(&result->cells), start); rest.data;)
-        *widest = max_size(*widest, min_size(width_on_terminal(bytes_take_until(&rest, '\n')),
-                                             WIDEST_COLUMN));
+        *widest = max_size(
+            *widest, min_size(width_on_terminal(bytes_take_until(&rest, '\n')), WIDEST_COLUMN));
     buffer_append_char(&result->cells, '\0');
 }
 
@@ -240,7 +242,8 @@ static void end_table(struct result *result) {
     if (result->printer->results)
         buffer_append_char(result->to, '\n');
     struct bytes rest = buffer_bytes(&result->cells);
-    for (bool is_head = true; rest.size && output_drain(&result->printer->output); is_head = false) {
+    for (bool is_head = true; rest.size && output_drain(&result->printer->output);
+         is_head = false) {
         VEC_FOR_EACH (&result->layout, column)
             column->rest = bytes_take_until(&rest, '\0');
         while (print_table_line(result))
@@ -253,7 +256,8 @@ static void end_table(struct result *result) {
     }
     size_t most = result->printer->most_rows;
     if (most && result->rows > most)
-        buffer_printf(result->to, "... and %zu more rows (.rows 0 shows all)\n", result->rows - most);
+        buffer_printf(result->to, "... and %zu more rows (.rows 0 shows all)\n",
+                      result->rows - most);
 }
 
 static const struct {

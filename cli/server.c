@@ -149,7 +149,8 @@ bool server_run(const struct options *options, const char *trace, struct error *
     if (!name)
         return error_set(error, "give the server a name, with --name");
     if (!server_address_of(name, &server.address, error) ||
-        (idle && strcmp(idle, "auto") != 0 && !parse_duration(idle, NS_PER_SECOND, &server.idle_ns, error)))
+        (idle && strcmp(idle, "auto") != 0 &&
+         !parse_duration(idle, NS_PER_SECOND, &server.idle_ns, error)))
         return false;
     if (!server.idle_ns)
         server.idle_ns = INT64_MAX;

@@ -2,7 +2,8 @@
  *
  * A server NAME has NAME.sock and NAME.lock in a folder that only its user can enter. It holds a
  * lock on the second for as long as it lives, which tells a stale socket from a live one and gives
- * its pid. A request is one frame (output.h) of a script, whose kind is the format of the results. */
+ * its pid. A request is one frame (output.h) of a script, whose kind is the format of the results.
+ */
 #ifndef CLI_SERVER_H
 #define CLI_SERVER_H
 

@@ -144,7 +144,8 @@ def test_overview():
 
 
 def text_of(svg):
-    return " ".join(ElementTree.fromstring(svg).itertext())
+    parts = ElementTree.fromstring(svg).iter()
+    return " ".join(part.text or "" for part in parts if not part.tag.endswith(("script", "style")))
 
 
 def test_flame_graphs_of_each_kind(tmp_path):

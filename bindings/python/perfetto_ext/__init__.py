@@ -1,31 +1,33 @@
-"""Query Perfetto traces and their kin from SQLite.
+"""Query Perfetto traces and their kin, with Perfetto's own Python API or from SQLite.
+
+with TraceProcessor(trace="startup.pftrace") as tp:
+    tp.query("SELECT * FROM android_startups").as_pandas_dataframe()
 
 db = sqlite3.connect(":memory:")
 perfetto_ext.load(db)
 db.execute("SELECT perfetto_load(?)", ["startup.pftrace"])
 """
 
-import sqlite3
-import sys
-from pathlib import Path
+from .batch import BatchTraceProcessor, BatchTraceProcessorConfig, FailureHandling
+from .extension import load, loadable_path
+from .processor import SqlPackage, TraceProcessor, TraceProcessorConfig
+from .results import QueryResultIterator, TraceProcessorException
+from .traces import TraceReference, TraceUriResolver
 
-__all__ = ["load", "loadable_path"]
+PerfettoException = TraceProcessorException
 
-
-def loadable_path() -> str:
-    """The extension's file, for any tool that takes a path."""
-    return str(Path(__file__).parent / "lib" / "perfetto_ext.so")
-
-
-def load(connection: sqlite3.Connection) -> None:
-    """Loads the extension, and leaves the loading of extensions turned off."""
-    if not hasattr(connection, "enable_load_extension"):
-        raise sqlite3.NotSupportedError(
-            f"{sys.executable} was built without support for SQLite extensions. Use a Python that "
-            "has it, such as Debian's /usr/bin/python3 or conda-forge's."
-        )
-    connection.enable_load_extension(True)
-    try:
-        connection.load_extension(loadable_path())
-    finally:
-        connection.enable_load_extension(False)
+__all__ = [
+    "BatchTraceProcessor",
+    "BatchTraceProcessorConfig",
+    "FailureHandling",
+    "PerfettoException",
+    "QueryResultIterator",
+    "SqlPackage",
+    "TraceProcessor",
+    "TraceProcessorConfig",
+    "TraceProcessorException",
+    "TraceReference",
+    "TraceUriResolver",
+    "load",
+    "loadable_path",
+]
