@@ -2,7 +2,7 @@
 
 import pytest
 from shell import SqlError, query, script
-from traces.heap import Heap
+from traces.heap import Heap, allocation_profile, coarse_clock
 from traces.proto import trace
 
 
@@ -85,3 +85,14 @@ def test_objects_around_a_path(way, other):
               SELECT path_hash_stable AS path_hash FROM _heap_graph_class_tree
               WHERE name = 'app.Right')) ORDER BY 1""",
     ) == [("app.Right",), (other,)]
+
+
+def test_allocations_by_call():
+    samples = {"main;keep": (1, 10), "main;churn": (2, 90, 2, 90)}
+    assert script(
+        trace(coarse_clock(), allocation_profile(5, samples)),
+        """SELECT name, self_size, self_alloc_size
+           FROM _android_heap_profile_callstacks_for_allocations!((
+             SELECT callsite_id, size, count, alloc_size, max(count, 0) AS alloc_count
+             FROM heap_profile_allocation)) ORDER BY 1""",
+    ) == [("churn", 0, 90), ("keep", 10, 10), ("main", 0, 0)]
