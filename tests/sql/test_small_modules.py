@@ -159,3 +159,20 @@ def test_a_firefox_profile_loads_back_with_the_same_samples():
                 JOIN thread USING (utid) ORDER BY ts"""
     assert len(query(text, select)) == 3
     assert query(profile, select) == query(text, select)
+
+
+def test_instruments_samples():
+    def samples(sequence, source, *stacks):
+        defaults = message(stack_sample_100=message(source_1=source))
+        yield packet(1, sequence, flags_13=1, defaults_59=defaults)
+        for stack in stacks:
+            callstack = message(frames_1=[message(name_1=name) for name in stack.split(";")])
+            sample = message(task_1=message(pid_2=5, tid_3=6), callstack_5=callstack)
+            yield packet(10, sequence, stack_sample_135=sample)
+
+    data = trace(*samples(1, "instruments", "main", "main;run"), *samples(2, "python", "main"))
+    assert query(data, "SELECT count(*) FROM instruments_sample") == [(2,)]
+    assert query(
+        data,
+        "SELECT name, self_count, cumulative_count FROM appleos_instruments_samples_summary_tree",
+    ) == [("main", 1, 2), ("run", 1, 1)]
