@@ -1,5 +1,5 @@
-/* Behind trace_overview: how much each process did. It reads the two largest tables of a trace, which
- * would take SQL a good part of the time that the load took. */
+/* Behind trace_overview: how much each process did. It reads the two largest tables of a trace,
+ * which would take SQL a good part of the time that the load took. */
 #include "functions/function.h"
 #include "store/schema/sched.h"
 #include "store/schema/slices.h"
@@ -40,7 +40,8 @@ static void gather(const struct trace *trace, struct activity *by_process, row_i
     int64_t *running = add_up(trace, &sched->utid, threads->base.row_count, sched);
     int64_t *slices = add_up(trace, &slice_table(trace)->track_id, tracks->base.row_count, NULL);
     for (row_id utid = 0; running && utid < threads->base.row_count; utid++) {
-        struct activity *own = &by_process[min_size(column_row(&threads->upid, utid), process_count)];
+        struct activity *own =
+            &by_process[min_size(column_row(&threads->upid, utid), process_count)];
         if (column_int(&threads->is_idle, utid) != 1)
             own->cpu_dur = saturating_add(own->cpu_dur, running[utid]);
     }

@@ -31,54 +31,56 @@
     HEAP_TYPE_COLUMN(COLUMN, false) SIZE_COLUMNS(COLUMN, true) HASH_COLUMN(COLUMN, false)
 TABLE_STRUCT(class_nodes, SUMMARY_COLUMNS);
 
-static row_id add_row(struct heap_query *query, const struct class_node *node, row_id parent) {
+static row_id add_row(struct heap_query *query, const struct flame_node *node, row_id parent) {
     struct class_nodes_table *result = (struct class_nodes_table *)query->call->result;
     const struct heap *heap = &query->heap;
-    row_id dump = heap_dump_of(heap, node->first);
+    row_id dump = heap_dump_of(heap, node->origin);
     row_id row = table_add_row(&result->base);
     column_set_int(&result->graph_sample_ts, row, column_int(&heap->dumps->ts, dump));
     column_set_int(&result->upid, row, column_int(&heap->dumps->upid, dump));
     column_set_row(&result->parent_id, row, parent);
     column_set_int(&result->path_hash_stable, row, (int64_t)row + 1);
     column_set_string(&result->root_type, row,
-                      column_string(&heap->objects->root_type, node->first));
+                      column_string(&heap->objects->root_type, node->origin));
     return row;
 }
 
-static void write_native_row(struct heap_query *query, const struct class_node *node, row_id parent,
+static void write_native_row(struct heap_query *query, const struct class_tree *tree, row_id id,
                              struct buffer *name) {
+    const struct flame_node *node = &tree->merged.nodes.items[id];
     struct class_nodes_table *result = (struct class_nodes_table *)query->call->result;
-    row_id row = add_row(query, node, parent);
+    row_id row = add_row(query, node, id);
     name->size = 0;
     buffer_printf(name, "[native] %.*s", BYTES_FORMAT(trace_text(query->heap.trace, node->name)));
     column_set_text(&result->name, row, buffer_bytes(name));
     column_set_text(&result->heap_type, row, BYTES("HEAP_TYPE_NATIVE"));
-    column_set_int(&result->self_count, row, node->native_count);
-    column_set_int(&result->self_size, row, node->self.native_size);
-    column_set_int(&result->cumulative_count, row, node->native_count);
-    column_set_int(&result->cumulative_size, row, node->self.native_size);
+    column_set_int(&result->self_count, row, class_self(tree, id, CLASS_NATIVE_COUNT));
+    column_set_int(&result->self_size, row, class_self(tree, id, CLASS_NATIVE_SIZE));
+    column_set_int(&result->cumulative_count, row, class_self(tree, id, CLASS_NATIVE_COUNT));
+    column_set_int(&result->cumulative_size, row, class_self(tree, id, CLASS_NATIVE_SIZE));
 }
 
 static void write_tree(struct heap_query *query, const struct tree *objects) {
     struct class_nodes_table *result = (struct class_nodes_table *)query->call->result;
     struct class_tree tree = {0};
     if (!class_tree_build(&tree, query, objects, NULL))
-        tree.nodes.count = 0;
-    VEC_FOR_EACH (&tree.nodes, node) {
+        tree.merged.nodes.count = 0;
+    VEC_FOR_EACH (&tree.merged.nodes, node) {
         row_id row = add_row(query, node, node->parent);
         column_set_string(&result->name, row, node->name);
         column_set_string(&result->heap_type, row,
-                          column_string(&query->heap.objects->heap_type, node->first));
-        column_set_int(&result->self_count, row, node->self.count);
-        column_set_int(&result->self_size, row, node->self.size);
+                          column_string(&query->heap.objects->heap_type, node->origin));
+        column_set_int(&result->self_count, row, class_self(&tree, row, CLASS_COUNT));
+        column_set_int(&result->self_size, row, class_self(&tree, row, CLASS_SIZE));
         column_set_int(&result->cumulative_count, row,
-                       node->total.count + node->total_native_count);
-        column_set_int(&result->cumulative_size, row, heap_amount_bytes(node->total));
+                       class_total(&tree, row, CLASS_COUNT) +
+                           class_total(&tree, row, CLASS_NATIVE_COUNT));
+        column_set_int(&result->cumulative_size, row, class_total_bytes(&tree, row));
     }
     struct buffer name = {0};
-    for (row_id i = 0; i < tree.nodes.count; i++)
-        if (tree.nodes.items[i].native_count)
-            write_native_row(query, &tree.nodes.items[i], i, &name);
+    for (row_id i = 0; i < tree.merged.nodes.count; i++)
+        if (class_self(&tree, i, CLASS_NATIVE_COUNT))
+            write_native_row(query, &tree, i, &name);
     buffer_free(&name);
     class_tree_free(&tree);
 }
@@ -97,7 +99,7 @@ static void write_objects(struct heap_query *query, const struct tree *objects) 
         if (!tree_has(objects, object))
             continue;
         row_id node = tree.node_of[object];
-        row_id parent = tree.nodes.items[node].parent;
+        row_id parent = tree.merged.nodes.items[node].parent;
         row_id row = table_add_row(&result->base);
         column_set_row(&result->id, row, object);
         column_set_int(&result->path_hash, row, (int64_t)node + 1);

@@ -1,66 +1,55 @@
 #include "functions/heap/class_tree.h"
 
-#include "base/key_map.h"
-
-static row_id node_for(struct class_tree *tree, struct key_map *by_key, const struct heap *heap,
+static row_id node_for(struct flame_tree *tree, struct map *keys, const struct heap *heap,
                        row_id parent, row_id object) {
     string_id name = heap_class_name_of(heap, object);
-    if (parent < tree->nodes.count && tree->nodes.items[parent].name == name)
+    if (parent != NO_ROW && tree->nodes.items[parent].name == name)
         return parent;
-    uint64_t origin = parent != NO_ROW ? 0
-                                       : (uint64_t)heap_dump_of(heap, object) << 32 |
-                                             column_string(&heap->objects->root_type, object);
-    struct bytes key = KEY((uint64_t)parent << 32 | name,
-                           column_string(&heap->objects->heap_type, object), origin);
-    row_id node = key_map_get_row(by_key, key);
-    if (node != NO_ROW)
-        return node;
-    node = (row_id)tree->nodes.count;
-    bool added = VEC_PUSH(&tree->nodes, (struct class_node){parent, name, object, object}) &&
-                 key_map_put(by_key, key, node);
-    return added ? node : NO_ROW;
+    uint32_t key = flame_key_of_pair(keys, name, column_string(&heap->objects->heap_type, object));
+    if (parent == NO_ROW) {
+        key = flame_key_of_pair(keys, key, heap_dump_of(heap, object));
+        key = flame_key_of_pair(keys, key, column_string(&heap->objects->root_type, object));
+    }
+    return flame_tree_add(tree, (struct flame_node){parent, key, name, .origin = object});
 }
 
-static void add_object(struct class_node *node, const struct heap *heap,
+static void add_object(struct flame_tree *tree, row_id id, const struct heap *heap,
                        const struct heap_dominators *dominators, row_id object) {
     struct heap_amount own = heap_amount_of(heap, object);
-    heap_amount_add(&node->self, own);
-    node->native_count += own.native_size > 0;
-    if (object < node->first)
-        node->first = object;
-    if (dominators && heap_amount_bytes(heap_retained(dominators, object)) >
-                          heap_amount_bytes(heap_retained(dominators, node->top)))
-        node->top = object;
+    double *self = flame_self(tree, id);
+    self[CLASS_COUNT]++;
+    self[CLASS_SIZE] += (double)own.size;
+    self[CLASS_NATIVE_COUNT] += own.native_size > 0;
+    self[CLASS_NATIVE_SIZE] += (double)own.native_size;
+    struct flame_node *node = &tree->nodes.items[id];
+    if (object < node->origin)
+        node->origin = object;
+    if (node->example == NO_ROW ||
+        (dominators && heap_amount_bytes(heap_retained(dominators, object)) >
+                           heap_amount_bytes(heap_retained(dominators, node->example))))
+        node->example = object;
 }
 
 bool class_tree_build(struct class_tree *tree, struct heap_query *query, const struct tree *objects,
                       const struct heap_dominators *dominators) {
+    tree->merged = (struct flame_tree){&query->heap.trace->strings, CLASS_MEASURES};
     row_id *node_of = tree->node_of = mem_alloc(objects->node_count, sizeof *node_of);
-    struct key_map by_key = {0};
+    struct map keys = {0};
     row_id at = 0;
     for (; node_of && at < objects->count && pace_step(&query->pace); at++) {
         row_id object = objects->order[at];
         row_id above = objects->parent[object];
-        node_of[object] = node_for(tree, &by_key, &query->heap,
+        node_of[object] = node_for(&tree->merged, &keys, &query->heap,
                                    above == NO_ROW ? NO_ROW : node_of[above], object);
-        if (node_of[object] >= tree->nodes.count)
+        if (node_of[object] == NO_ROW)
             break;
-        add_object(&tree->nodes.items[node_of[object]], &query->heap, dominators, object);
+        add_object(&tree->merged, node_of[object], &query->heap, dominators, object);
     }
-    key_map_free(&by_key);
-    for (size_t i = tree->nodes.count; i-- > 0;) {
-        struct class_node *node = &tree->nodes.items[i];
-        heap_amount_add(&node->total, node->self);
-        node->total_native_count += node->native_count;
-        if (node->parent != NO_ROW) {
-            heap_amount_add(&tree->nodes.items[node->parent].total, node->total);
-            tree->nodes.items[node->parent].total_native_count += node->total_native_count;
-        }
-    }
-    return at == objects->count;
+    map_free(&keys);
+    return at == objects->count && flame_tree_add_up(&tree->merged);
 }
 
 void class_tree_free(struct class_tree *tree) {
-    VEC_FREE(&tree->nodes);
+    flame_tree_free(&tree->merged);
     mem_free(tree->node_of);
 }

@@ -5,25 +5,42 @@
 #define FUNCTIONS_HEAP_CLASS_TREE_H
 
 #include "functions/heap/retention.h"
+#include "functions/stacks/flame_tree.h"
 
-struct class_node {
-    row_id parent;
-    string_id name;
-    row_id top;          /* one of its objects that is under none of the others */
-    row_id first;        /* its object with the lowest row */
-    row_id native_count; /* of its objects that have native bytes */
-    struct heap_amount self;
-    struct heap_amount total;   /* with its descendants */
-    int64_t total_native_count; /* likewise */
+enum class_measure {
+    CLASS_COUNT,
+    CLASS_SIZE,
+    CLASS_NATIVE_COUNT, /* of the objects that have native bytes */
+    CLASS_NATIVE_SIZE,
+    CLASS_MEASURES
 };
 
+/* A node's `origin` is its object with the lowest row, and its `example` one that is under none of
+ * the others. */
 struct class_tree {
-    VEC(struct class_node) nodes; /* a parent comes before its children */
-    row_id *node_of;              /* by object, for those in the tree */
+    struct flame_tree merged;
+    row_id *node_of; /* by object, for those in the tree */
 };
 
-/* With `dominators`, whose tree `objects` then is, each node's `top` is the object that retains the
- * most. Free the tree even if it fails. */
+static inline int64_t class_self(const struct class_tree *tree, row_id node,
+                                 enum class_measure measure) {
+    return saturating_from_real(flame_self(&tree->merged, node)[measure]);
+}
+
+/* Of the node with its descendants. */
+static inline int64_t class_total(const struct class_tree *tree, row_id node,
+                                  enum class_measure measure) {
+    return saturating_from_real(flame_total(&tree->merged, node)[measure]);
+}
+
+/* Java and native bytes together. */
+static inline int64_t class_total_bytes(const struct class_tree *tree, row_id node) {
+    return saturating_add(class_total(tree, node, CLASS_SIZE),
+                          class_total(tree, node, CLASS_NATIVE_SIZE));
+}
+
+/* With `dominators`, whose tree `objects` then is, each node's `example` is the object that retains
+ * the most. Free the tree even if it fails. */
 MUST_CHECK bool class_tree_build(struct class_tree *tree, struct heap_query *query,
                                  const struct tree *objects,
                                  const struct heap_dominators *dominators);

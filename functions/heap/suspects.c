@@ -53,15 +53,15 @@ struct finder {
     struct buffer text;
 };
 
-static const struct class_node *node_at(const struct finder *finder, row_id node) {
-    return &finder->tree.nodes.items[node];
+static const struct flame_node *node_at(const struct finder *finder, row_id node) {
+    return &finder->tree.merged.nodes.items[node];
 }
 
 static int64_t size_at(const struct finder *finder, row_id node) {
-    return heap_amount_bytes(node_at(finder, node)->total);
+    return class_total_bytes(&finder->tree, node);
 }
 
-static bool repeats_ancestor(const struct finder *finder, const struct class_node *node) {
+static bool repeats_ancestor(const struct finder *finder, const struct flame_node *node) {
     row_id above = node->parent;
     for (int i = 0; above != NO_ROW && i < RECURSION_PERIOD; i++) {
         if (node_at(finder, above)->name == node->name)
@@ -73,8 +73,8 @@ static bool repeats_ancestor(const struct finder *finder, const struct class_nod
 
 /* Puts a node on its parent's chain, or starts one with it. Returns the chain, or NO_ROW. */
 static row_id place_node(struct finder *finder, row_id id) {
-    const struct class_node *node = node_at(finder, id);
-    row_id dump = heap_dump_of(&finder->query.heap, node->top);
+    const struct flame_node *node = node_at(finder, id);
+    row_id dump = heap_dump_of(&finder->query.heap, node->example);
     row_id place = node->parent == NO_ROW ? NO_ROW : finder->chain_of[node->parent];
     double size = (double)size_at(finder, id);
     if (size <= 0 || size < LEAST_HEAP_SHARE * (double)finder->dump_sizes[dump] ||
@@ -100,12 +100,12 @@ static row_id place_node(struct finder *finder, row_id id) {
 
 /* Strings and arrays that many roots share, or that fill a larger set, point to no culprit. */
 static bool is_suspect(const struct finder *finder, const struct chain *chain) {
-    const struct class_node *first = node_at(finder, chain->first);
+    const struct flame_node *first = node_at(finder, chain->first);
     if (chain->has_app_class)
         return true;
     return chain->outer == NO_ROW &&
-           (first->self.count == 1 ||
-            column_string(&finder->query.heap.objects->root_type, first->top));
+           (class_self(&finder->tree, chain->first, CLASS_COUNT) == 1 ||
+            column_string(&finder->query.heap.objects->root_type, first->example));
 }
 
 static int compare_chains(const void *a, const void *b, void *context) {
@@ -128,13 +128,13 @@ static void print_nodes(struct finder *finder, row_id above, row_id last) {
     for (row_id node = last; node != above; node = node_at(finder, node)->parent)
         VEC_PUSH(&upward, node);
     for (size_t i = upward.count; i-- > 0;) {
-        const struct class_node *node = node_at(finder, upward.items[i]);
-        struct bytes root = column_text(&heap->objects->root_type, node->top);
+        const struct flame_node *node = node_at(finder, upward.items[i]);
+        struct bytes root = column_text(&heap->objects->root_type, node->example);
         if (node->parent == NO_ROW)
             buffer_printf(&finder->text, "[%s] ", root.data ? root.data : SHARED_TAG);
         buffer_printf(&finder->text, "%.*s [%" PRId64 "]%s",
-                      BYTES_FORMAT(trace_text(heap->trace, node->name)), node->self.count,
-                      i ? " -> " : "");
+                      BYTES_FORMAT(trace_text(heap->trace, node->name)),
+                      class_self(&finder->tree, upward.items[i], CLASS_COUNT), i ? " -> " : "");
         if (upward.count - i == HEAP_PATH_END_STEPS && i > HEAP_PATH_END_STEPS) {
             buffer_append_text(&finder->text, "... -> ");
             i = HEAP_PATH_END_STEPS;
@@ -164,20 +164,22 @@ static int64_t enclosing_rank(const struct finder *finder, const struct chain *c
 
 static void write_suspect(struct finder *finder, const struct chain *chain) {
     struct suspect_table *result = (struct suspect_table *)finder->query.call->result;
-    const struct class_node *node = node_at(finder, chain->named);
+    const struct flame_node *node = node_at(finder, chain->named);
     int64_t size = size_at(finder, chain->named);
     row_id row = heap_query_add_row(&finder->query, chain->dump);
     column_set_int(&result->rank, row, chain->rank);
     column_set_string(&result->class_name, row, node->name);
-    column_set_int(&result->object_count, row, node->self.count);
+    column_set_int(&result->object_count, row,
+                   class_self(&finder->tree, chain->named, CLASS_COUNT));
     column_set_int(&result->retained_size, row, size);
-    column_set_int(&result->retained_count, row, node->total.count);
+    column_set_int(&result->retained_count, row,
+                   class_total(&finder->tree, chain->named, CLASS_COUNT));
     column_set_real(&result->heap_share, row,
                     (double)size / (double)max_int(finder->dump_sizes[chain->dump], size));
     write_nodes(finder, &result->path, row, NO_ROW, chain->named);
     write_nodes(finder, &result->contents, row, chain->named, chain->last);
     column_set_int(&result->within_rank, row, enclosing_rank(finder, chain));
-    column_set_row(&result->object_id, row, node->top);
+    column_set_row(&result->object_id, row, node->example);
 }
 
 static void report(struct finder *finder) {
@@ -202,15 +204,17 @@ static void report(struct finder *finder) {
 
 static void find_suspects(struct finder *finder) {
     const struct heap *heap = &finder->query.heap;
-    finder->chain_of = mem_alloc(finder->tree.nodes.count, sizeof *finder->chain_of);
+    finder->chain_of = mem_alloc(finder->tree.merged.nodes.count, sizeof *finder->chain_of);
     finder->dump_sizes = mem_zalloc(heap->dumps->base.row_count, sizeof *finder->dump_sizes);
     if (!finder->chain_of || !finder->dump_sizes)
         return;
-    VEC_FOR_EACH (&finder->tree.nodes, node) {
-        int64_t *size = &finder->dump_sizes[heap_dump_of(heap, node->top)];
-        *size = saturating_add(*size, heap_amount_bytes(node->self));
+    for (row_id top = 0; top < finder->tree.merged.nodes.count; top++) {
+        if (node_at(finder, top)->parent != NO_ROW)
+            continue;
+        int64_t *size = &finder->dump_sizes[heap_dump_of(heap, node_at(finder, top)->example)];
+        *size = saturating_add(*size, size_at(finder, top));
     }
-    for (row_id node = 0; node < finder->tree.nodes.count; node++)
+    for (row_id node = 0; node < finder->tree.merged.nodes.count; node++)
         finder->chain_of[node] = place_node(finder, node);
     report(finder);
 }

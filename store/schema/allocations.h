@@ -22,8 +22,9 @@ void allocation_derive_alloc_size(struct table *table, struct column *column);
     COLUMN(heap_name, TEXT, "'libc.malloc', 'com.android.art' for Java, or a custom one.") \
     COLUMN(callsite_id, INT, "The stack that allocated.")                                  \
     COLUMN(count, INT, "Allocations since the previous dump; negative for frees.")         \
-    COLUMN(size, INT, "Their bytes; negative for frees.") \
-    COLUMN(alloc_size, INT, "The same, but 0 for frees.", .hidden = true, .derive = allocation_derive_alloc_size)
+    COLUMN(size, INT, "Their bytes; negative for frees.")                                  \
+    COLUMN(alloc_size, INT, "The same, but 0 for frees.", .hidden = true,                  \
+           .derive = allocation_derive_alloc_size)
 DECLARE_TABLE(heap_profile_allocation, HEAP_PROFILE_ALLOCATION_COLUMNS);
 
 #define PROFILER_SMAPS_COLUMNS(COLUMN)                                                         \

@@ -29,7 +29,8 @@ static ALWAYS_INLINE bool append_ids(art_id_list *ids, struct wire_field field) 
     return at == end;
 }
 
-static ALWAYS_INLINE struct art_object decode_object(struct art_batch *batch, struct bytes message) {
+static ALWAYS_INLINE struct art_object decode_object(struct art_batch *batch,
+                                                     struct bytes message) {
     size_t first_target = batch->targets.count;
     size_t first_field = batch->fields.count;
     struct art_object object = {.start = (uint32_t)(message.data - batch->bytes.data),
@@ -188,7 +189,8 @@ void art_objects_flush(struct art_objects *objects) {
 }
 
 void art_objects_free(struct art_objects *objects) {
-    for (struct art_batch *batch = objects->batches; batch < objects->batches + ART_BATCHES; batch++) {
+    for (struct art_batch *batch = objects->batches; batch < objects->batches + ART_BATCHES;
+         batch++) {
         if (batch->graph)
             pool_wait(objects->pool, &batch->job);
         buffer_free(&batch->bytes);
