@@ -38,7 +38,7 @@ enum json_fault json_mend(struct bytes *text, struct buffer *mended, struct pace
     take_or_enter(&json, &closers);
     const char *sound_until = json.at;
     while (closers.size && !json.fault && pace_step(pace)) {
-        struct bytes key;
+        struct bytes key = NO_BYTES;
         sound_until = json.at;
         json.depth = 1;
         if (closers.data[closers.size - 1] == '}' ? json_next_member(&json, &key)

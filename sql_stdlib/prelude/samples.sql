@@ -37,22 +37,7 @@ SELECT id, id, cmdline FROM _sample_session WHERE source = 'linux.perf';
 
 -- The counters that perf sessions sample on, or read with each sample.
 CREATE PERFETTO TABLE perf_counter_track(
-  -- The track.
-  id LONG,
-  -- The event, as perf names it.
-  name STRING,
-  -- perf_cpu_counter or perf_global_counter.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
-  -- The unit of its values.
-  unit STRING,
-  -- What it measures.
-  description STRING,
+  LIKE counter_track(id, name, type, parent_id, source_arg_set_id, machine_id, unit, description),
   -- The session.
   perf_session_id LONG,
   -- The CPU, unless it counts across them.
@@ -68,8 +53,8 @@ SELECT
 FROM counter_track
 WHERE type IN ('perf_cpu_counter', 'perf_global_counter');
 
--- The samples of Chrome, V8, Firefox, `perf script` text and simpleperf's protobuf. Those of
--- traced_perf and perf.data are in perf_sample, and cpu_profiling_samples holds both.
+-- The samples of Chrome, V8, Firefox, trace-event JSON, `perf script` text and simpleperf's protobuf.
+-- Those of traced_perf and perf.data are in perf_sample, and cpu_profiling_samples holds both.
 CREATE PERFETTO VIEW cpu_profile_stack_sample(
   -- The sample.
   id LONG,
@@ -139,22 +124,7 @@ WHERE s.callsite_id IS NOT NULL;
 
 -- The counters that have values in stack_sample_counter.
 CREATE PERFETTO TABLE stack_sample_counter_track(
-  -- The track.
-  id LONG,
-  -- What it counts.
-  name STRING,
-  -- The kind of track.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
-  -- The unit of its values.
-  unit STRING,
-  -- What it measures.
-  description STRING,
+  LIKE counter_track(id, name, type, parent_id, source_arg_set_id, machine_id, unit, description),
   -- The session.
   session_id LONG,
   -- The CPU, unless it counts across them.

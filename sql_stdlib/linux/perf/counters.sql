@@ -4,20 +4,7 @@
 CREATE PERFETTO VIEW linux_perf_sample_with_counters(
   -- The sample.
   sample_id LONG,
-  -- When it was taken.
-  ts TIMESTAMP,
-  -- The thread that was running.
-  utid LONG,
-  -- The CPU, if it was recorded.
-  cpu LONG,
-  -- kernel, user and so on.
-  cpu_mode STRING,
-  -- The call stack, if there is one.
-  callsite_id LONG,
-  -- Why the stack stops short, if it does.
-  unwind_error STRING,
-  -- The session that took it.
-  perf_session_id LONG,
+  LIKE perf_sample(ts, utid, cpu, cpu_mode, callsite_id, unwind_error, perf_session_id),
   -- The value's row of counter.
   counter_id LONG,
   -- The counter, in perf_counter_track.
