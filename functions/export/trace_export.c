@@ -69,6 +69,6 @@ DEFINE_FUNCTION(
                    "scheduling, counters and flows.",
     .parameters = {{"ts", "TIMESTAMP", "When the window starts."},
                    {"dur", "DURATION", "How long it lasts; -1 for to the end."},
-                   {"schema", "STRING", "The trace, if the statement reads several or none.",
+                   {"schema", "STRING", "The trace; by default the one that the statement reads.",
                     .optional = true}},
     .returns = "BYTES", .call = call);

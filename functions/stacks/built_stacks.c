@@ -5,6 +5,7 @@
  *     FROM perf_sample JOIN thread USING (utid);
  *
  * A stack is a blob of entries, innermost first: a kind, a varint, and for a name that many bytes.
+ * An entry that names a trace precedes each frame or callsite for which one was given.
  */
 #include "base/key_map.h"
 #include "base/varint.h"
@@ -13,6 +14,7 @@
 
 enum entry_kind {
     ENTRY_NAME = 'n',
+    ENTRY_SCHEMA = 's', /* its bytes end in a NUL */
     ENTRY_FRAME = 'f',
     ENTRY_CALLSITE = 'c'
 };
@@ -58,37 +60,42 @@ static bool has_row(const struct trace *trace, enum entry_kind kind, uint64_t id
                                      : stack_profile_callsite_table(trace)->base.row_count);
 }
 
-static void return_row(sqlite3_context *context, sqlite3_value *argument, enum entry_kind kind) {
-    struct value id = host_read_value(argument);
-    const struct trace *trace = id.type == VALUE_NULL ? NULL : function_trace(context, NULL);
+static void return_row(sqlite3_context *context, int count, sqlite3_value **arguments,
+                       enum entry_kind kind) {
+    struct value id = host_read_value(arguments[0]);
+    struct bytes schema = count > 1 ? host_read_text(arguments[1]) : NO_BYTES;
+    const struct trace *trace = id.type == VALUE_NULL ? NULL : function_trace(context, schema.data);
     if (!trace)
         return;
     if (id.type != VALUE_INT || !has_row(trace, kind, (uint64_t)id.integer)) {
-        function_fail(context, "no row has the id %.*s", BYTES_FORMAT(host_read_text(argument)));
+        function_fail(context, "no row has the id %.*s",
+                      BYTES_FORMAT(host_read_text(arguments[0])));
         return;
     }
     struct buffer stack = {0};
+    if (schema.data) {
+        append_entry(&stack, ENTRY_SCHEMA, schema.size + 1);
+        buffer_append(&stack, (struct bytes){schema.data, schema.size + 1});
+    }
     append_entry(&stack, kind, (uint64_t)id.integer);
     host_return_value(context, value_blob(buffer_bytes(&stack)));
     buffer_free(&stack);
 }
 
 static void from_frame(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    (void)count;
-    return_row(context, arguments[0], ENTRY_FRAME);
+    return_row(context, count, arguments, ENTRY_FRAME);
 }
 
 static void from_callsite(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    (void)count;
-    return_row(context, arguments[0], ENTRY_CALLSITE);
+    return_row(context, count, arguments, ENTRY_CALLSITE);
 }
 
 DEFINE_FUNCTION(stack_from_stack_profile_frame, .description = "A stack of one frame.",
-                .parameters = {{"frame_id", "LONG", "The frame."}}, .returns = "BYTES",
-                .call = from_frame);
+                .parameters = {{"frame_id", "LONG", "The frame."}, SCHEMA_PARAMETER},
+                .returns = "BYTES", .call = from_frame);
 DEFINE_FUNCTION(stack_from_stack_profile_callsite, .description = "The stack of a callsite.",
-                .parameters = {{"callsite_id", "LONG", "The callsite."}}, .returns = "BYTES",
-                .call = from_callsite);
+                .parameters = {{"callsite_id", "LONG", "The callsite."}, SCHEMA_PARAMETER},
+                .returns = "BYTES", .call = from_callsite);
 
 struct profile {
     struct stack_aggregate base;
@@ -98,7 +105,7 @@ struct profile {
 
 static bool add_row(struct profile *profile, sqlite3_context *context, enum entry_kind kind,
                     uint64_t id) {
-    if (!profile->base.trace && !stack_aggregate_open(&profile->base, context, NULL))
+    if (!stack_aggregate_open(&profile->base, context, NULL))
         return false;
     profile->writer.trace = profile->base.trace;
     profile->writer.calls = profile->base.calls;
@@ -118,6 +125,11 @@ static int64_t *add_stack(struct profile *profile, sqlite3_context *context, str
         at = at < end ? varint_read(at, end, &number) : NULL;
         if (at && kind == ENTRY_NAME && number <= (size_t)(end - at)) {
             pprof_add_named_frame(&profile->writer, (struct bytes){at, number});
+            at += number;
+        } else if (at && kind == ENTRY_SCHEMA && number && number <= (size_t)(end - at) &&
+                   !at[number - 1]) {
+            if (!stack_aggregate_open(&profile->base, context, at))
+                return NULL;
             at += number;
         } else if (!at || (kind != ENTRY_FRAME && kind != ENTRY_CALLSITE)) {
             function_fail(context, "the blob is not a stack: make one with cat_stacks");

@@ -10,10 +10,15 @@ bool function_check(sqlite3_context *context, const struct error *error) {
 }
 
 bool stack_aggregate_open(struct stack_aggregate *aggregate, sqlite3_context *context,
-                          sqlite3_value *schema) {
-    struct trace *trace = function_trace(context, host_read_text(schema).data);
-    if (!trace)
-        return false;
+                          const char *schema) {
+    if (aggregate->calls && !schema)
+        return true;
+    struct trace *trace = function_trace(context, schema);
+    if (trace && aggregate->trace && trace != aggregate->trace)
+        function_fail(context,
+                      "the rows are of several traces: to compare two, use flamegraph_diff_svg");
+    if (!trace || aggregate->trace)
+        return trace == aggregate->trace && aggregate->calls;
     struct error error = {0};
     aggregate->trace = trace_retain(trace);
     aggregate->calls = stack_calls_of(trace, &function_host(context)->interrupt, &error);
@@ -27,7 +32,7 @@ static bool read_callsite(struct stack_aggregate *aggregate, sqlite3_context *co
     if (aggregate->failed || sqlite3_value_type(argument) == SQLITE_NULL)
         return false;
     aggregate->failed = true;
-    if (!aggregate->calls && !stack_aggregate_open(aggregate, context, schema))
+    if (!stack_aggregate_open(aggregate, context, host_read_text(schema).data))
         return false;
     bool is_integer = sqlite3_value_numeric_type(argument) == SQLITE_INTEGER;
     int64_t id = sqlite3_value_int64(argument);

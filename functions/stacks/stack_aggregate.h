@@ -15,10 +15,10 @@
     }
 #define UNIT_PARAMETER \
     { "unit", "STRING", "The unit of the weights, such as bytes.", .optional = true }
-#define SCHEMA_PARAMETER                                                             \
-    {                                                                                \
-        "schema", "STRING", "The callsite's trace, if the statement reads several.", \
-            .optional = true                                                         \
+#define SCHEMA_PARAMETER                                                               \
+    {                                                                                  \
+        "schema", "STRING", "Its trace; by default the one that the statement reads.", \
+            .optional = true                                                           \
     }
 
 /* The start of such an aggregate's state. A zeroed one has seen no rows. */
@@ -35,9 +35,10 @@ struct stack_aggregate {
 /* True if there is no error; otherwise it becomes the function's. */
 bool function_check(sqlite3_context *context, const struct error *error);
 
-/* Finds the trace, and its calls. `schema` may be NULL. False sets the function's error. */
+/* Finds the trace and its calls, or checks that it is the same. `schema` may be NULL. False sets
+ * the function's error. */
 MUST_CHECK bool stack_aggregate_open(struct stack_aggregate *aggregate, sqlite3_context *context,
-                                     sqlite3_value *schema);
+                                     const char *schema);
 
 /* Where such an aggregate has its other arguments; 0 for one that it lacks. */
 struct stack_arguments {

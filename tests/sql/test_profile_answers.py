@@ -200,3 +200,15 @@ def test_a_window_of_one_thread():
     assert query(BY_TIME, "SELECT slice_name FROM cpu_profile_sample_context(1012, 4)") == [
         ("parse",)
     ]
+
+
+def test_stacks_keep_the_trace_that_they_are_given():
+    other = load(trace(*perf_samples("start;loop")), "b")
+    stack = "stack_from_stack_profile_callsite(callsite_id, 'b')"
+    select = f"SELECT hex(experimental_profile({stack})) FROM b.perf_sample, trace.trace_bounds"
+    [(digits,)] = query(BY_TIME, select, other)
+    top = "SELECT stack FROM cpu_profile_top_stacks"
+    assert query(bytes.fromhex(digits), top) == [("start > loop",)]
+    mixed = "SELECT folded_stacks(0, 1, column1) FROM (VALUES ('trace'), ('b'))"
+    with pytest.raises(SqlError, match="several traces"):
+        query(BY_TIME, mixed, other)
