@@ -39,6 +39,7 @@ static const struct {
 } units[] = {
     {"cpu-clock", PERF_UNIT_TIME}, {"task-clock", PERF_UNIT_TIME}, {"cpu-cycles", "cycles"},
     {"bus-cycles", "cycles"},      {"ref-cycles", "cycles"},       {"instructions", "instructions"},
+    {"cycles", "cycles"},
 };
 
 struct bytes perf_counter_name(uint64_t number) {
@@ -57,6 +58,7 @@ struct bytes perf_generic_name(uint32_t type, uint64_t config) {
 }
 
 struct bytes perf_event_unit(struct bytes name) {
+    name = bytes_after(name, bytes_find_char(name, '/') + 1); /* as in cpu_core/cycles/ */
     for (size_t i = 0; i < ARRAY_COUNT(units); i++)
         if (bytes_starts_with(name, units[i].name))
             return bytes_of(units[i].unit);
