@@ -47,8 +47,12 @@ static void begin_dump(struct reader *reader, int64_t elapsed_ms) {
     struct hprof *hprof = &reader->hprof;
     struct machine *machine = reader->importer->host;
     int64_t ms = max_int(reader->start_ms + elapsed_ms, reader->next_ms);
+    row_id upid = process_get(machine, 0);
+    const struct column *is_taken = &heap_graph_table(machine->trace)->_has_values;
+    while (column_int(is_taken, heap_dump_row(machine, upid, ms)) == 1)
+        ms++; /* by a dump of another file */
     reader->next_ms = ms + 1;
-    heap_dump_init(&hprof->dump, machine, process_get(machine, 0), ms);
+    heap_dump_init(&hprof->dump, machine, upid, ms);
     hprof->dump.alignment_bits = OBJECT_ALIGNMENT_BITS;
     column_set_int(&hprof->dump.heap.dumps->_has_values, hprof->dump.id, 1);
     hprof->first_object = hprof->dump.heap.objects->base.row_count;

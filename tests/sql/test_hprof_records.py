@@ -34,3 +34,12 @@ def test_a_file_cut_between_segments_says_so():
     assert query(dump_of(1)[:-RECORD_HEAD_SIZE], "SELECT name FROM trace_warnings") == [
         ("trace_truncated",)
     ]
+
+
+def test_two_files_of_the_same_millisecond_stay_apart(tmp_path):
+    for count in 2, 5:
+        (tmp_path / f"{count}.hprof").write_bytes(dump_of(count))
+    assert query(tmp_path, "SELECT reachable_obj_count FROM android_heap_graph_stats") == [
+        (3,),
+        (6,),
+    ]

@@ -118,14 +118,14 @@ static bool next_field(const struct art_graph *graph, struct layout_walk *walk, 
 /* A reference without a field id of its own takes the next one of its object's class. False if
  * the dump lacks something. */
 static bool name_references(struct art_graph *graph, row_id object, const struct art_type *type,
-                            const struct column *field_ids) {
+                            const struct art_field_ids *field_ids) {
     struct heap_graph_reference_table *references = graph->dump.heap.references;
     bool has_fields = !type || (type->kind != CLASS_WITHOUT_REFERENCES &&
                                 type->kind != CLASS_OF_STRINGS && type->kind != CLASS_OF_ARRAYS);
     struct layout_walk walk = {.type = type};
     bool complete = true;
     HEAP_FOR_EACH_REFERENCE (&graph->dump.heap, object, reference) {
-        uint64_t id = (uint64_t)column_int(field_ids, reference);
+        uint64_t id = (uint64_t)column_int(&field_ids->ids, reference - field_ids->first);
         bool implied = id == (uint64_t)NULL_INT;
         if (implied && (!has_fields || column_string(&references->field_name, reference)))
             break;
@@ -144,7 +144,7 @@ static bool name_references(struct art_graph *graph, row_id object, const struct
 
 struct completer {
     struct art_graph *graph;
-    const struct column *field_ids;
+    const struct art_field_ids *field_ids;
     bool lacks_something;
 };
 
@@ -241,7 +241,7 @@ static int64_t native_size_of(void *context, row_id cleaner, row_id registry) {
     return has_run ? 0 : map_get(&graph->registry_sizes, registry, 0) & ~REGISTRY_MALLOCED_BIT;
 }
 
-void art_graph_finish(struct art_graph *graph, const struct column *field_ids) {
+void art_graph_finish(struct art_graph *graph, const struct art_field_ids *field_ids) {
     write_classes(graph);
     add_roots(graph);
     struct completer completer = {graph, field_ids};

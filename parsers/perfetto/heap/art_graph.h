@@ -61,8 +61,14 @@ static ALWAYS_INLINE row_id art_graph_class_of(struct art_graph *graph, uint64_t
     return type ? art_graph_class(graph, type) : NO_ROW;
 }
 
-/* Completes the dump's rows. `field_ids` has the ids of the references that gave theirs. */
-void art_graph_finish(struct art_graph *graph, const struct column *field_ids);
+/* The field ids of the references that gave theirs, by row of heap_graph_reference from `first`. */
+struct art_field_ids {
+    struct column ids;
+    row_id first;
+};
+
+/* Completes the dump's rows. */
+void art_graph_finish(struct art_graph *graph, const struct art_field_ids *field_ids);
 
 void art_graph_destroy(struct art_graph *graph);
 

@@ -117,7 +117,7 @@ static void add_rare_fields(struct art_graph *graph, row_id row, struct bytes me
 
 /* Its lists begin where those of `previous` end. The targets may lie anywhere in the heap, so each
  * is asked for a few places ahead. */
-static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct column *field_ids,
+static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct art_field_ids *field_ids,
                                      const struct art_object *object,
                                      const struct art_object *previous) {
     enum {
@@ -145,8 +145,9 @@ static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct colum
             heap_dump_expect(dump, batch->targets.items[i + AHEAD]);
         uint64_t id = batch->targets.items[i];
         row_id reference = heap_dump_add_reference(dump, id ? heap_dump_object(dump, id) : NO_ROW);
-        if (field < object->fields_end)
-            column_set_int(field_ids, reference, (int64_t)batch->fields.items[field++]);
+        if (field < object->fields_end && reference != NO_ROW)
+            column_set_int(&field_ids->ids, reference - field_ids->first,
+                           (int64_t)batch->fields.items[field++]);
     }
     if (UNLIKELY(object->has_more))
         add_rare_fields(graph, row, message);
@@ -168,6 +169,11 @@ static struct art_batch *add_oldest(struct art_objects *objects) {
     }
     batch->graph = NULL;
     return batch;
+}
+
+void art_objects_init(struct art_objects *objects, struct importer *importer) {
+    row_id first = heap_graph_reference_table(importer->trace)->base.row_count;
+    *objects = (struct art_objects){importer->pool, {{.storage = STORAGE_INT}, first}};
 }
 
 void art_objects_queue(struct art_objects *objects, struct art_graph *graph, struct bytes fields) {
@@ -198,5 +204,5 @@ void art_objects_free(struct art_objects *objects) {
         VEC_FREE(&batch->targets);
         VEC_FREE(&batch->fields);
     }
-    column_free(&objects->field_ids);
+    column_free(&objects->field_ids.ids);
 }

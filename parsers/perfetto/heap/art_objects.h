@@ -31,13 +31,15 @@ struct art_batch {
     art_id_list targets, fields; /* a null reference has the target 0 */
 };
 
-/* Zeroed, with its first two members set, it is ready. It must not move. */
+/* It must not move. A zeroed one may be freed. */
 struct art_objects {
     struct pool *pool;
-    struct column field_ids; /* by row of heap_graph_reference, for those that gave theirs */
+    struct art_field_ids field_ids;
     struct art_batch batches[ART_BATCHES];
     size_t oldest;
 };
+
+void art_objects_init(struct art_objects *objects, struct importer *importer);
 
 /* Queues the objects among some whole fields of a HeapGraph, which it copies. */
 void art_objects_queue(struct art_objects *objects, struct art_graph *graph, struct bytes fields);

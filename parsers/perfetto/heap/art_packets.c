@@ -17,8 +17,8 @@ DEFINE_STAT(heap_graph_non_finalized_graph, STAT_DATA_LOSS,
             .from_trace = true);
 
 struct art_reader {
-    struct key_map graphs; /* from a sequence to its unfinished dump */
-    struct art_objects objects;
+    struct key_map graphs;      /* from a sequence to its unfinished dump */
+    struct art_objects objects; /* it holds memory only while a dump is unfinished */
 };
 
 static void read_type(struct art_graph *graph, struct bytes message) {
@@ -89,11 +89,6 @@ static void finish_reader(void *state) {
         finish_early(reader, entry->pointer);
 }
 
-static void init_reader(void *state, struct machine *machine) {
-    ((struct art_reader *)state)->objects.pool = machine->importer->pool;
-    ((struct art_reader *)state)->objects.field_ids.storage = STORAGE_INT;
-}
-
 static void destroy_reader(void *state) {
     struct art_reader *reader = state;
     VEC_FOR_EACH (&reader->graphs.entries, entry)
@@ -103,7 +98,6 @@ static void destroy_reader(void *state) {
 }
 
 static const struct component reader_component = {.size = sizeof(struct art_reader),
-                                                  .init = init_reader,
                                                   .at[PHASE_LAST_EVENTS] = finish_reader,
                                                   .destroy = destroy_reader};
 
@@ -117,6 +111,10 @@ static struct art_graph *graph_for(struct art_reader *reader, const struct packe
         finish_early(reader, graph);
         art_graph_destroy(graph);
         key_map_remove(&reader->graphs, KEY(packet->sequence_id));
+    }
+    if (!reader->graphs.entries.count) {
+        art_objects_free(&reader->objects);
+        art_objects_init(&reader->objects, packet->importer);
     }
     graph = mem_zalloc(1, sizeof *graph);
     if (!graph || !key_map_put_pointer(&reader->graphs, KEY(packet->sequence_id), graph)) {
@@ -180,6 +178,8 @@ static void parse_graph(const struct packet *packet) {
         art_graph_destroy(graph);
         key_map_remove(&reader->graphs, KEY(packet->sequence_id));
     }
+    if (!reader->graphs.entries.count)
+        art_objects_free(&reader->objects);
 }
 
 DEFINE_PACKET_HANDLER(heap_graph, .field = PACKET_HEAP_GRAPH, .parse = parse_graph);
