@@ -27,6 +27,7 @@ enum {
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,
     FEATURE_BITS = 256,
+    FEATURE_FIRST_RECORDS = 134,
     UPDATE_OF_NAME = 2,
     MAX_THREAD_FILES = 4096,
 };
@@ -51,6 +52,8 @@ static void destroy_recording(void *state) {
     map_free(&recording->tracepoints);
     key_map_free(&recording->deferred_chains);
     buffer_free(&recording->message);
+    buffer_free(&recording->parts);
+    map_free(&recording->sleeps);
     map_free(&recording->event_ids);
     map_free(&recording->build_ids);
     map_free(&recording->binaries);
@@ -66,8 +69,8 @@ static void finish_recording(void *recording) {
 
 static void deliver(void *recording, int64_t ts, struct bytes payload) {
     struct perf_record record = {0};
-    record.type = perf_take_u32(&payload);
-    record.misc = perf_take_u16(&payload);
+    record.type = le_take_u32(&payload);
+    record.misc = le_take_u16(&payload);
     record.body = payload;
     perf_deliver_record(recording, ts, record);
 }
@@ -85,13 +88,13 @@ static void queue_record(struct reader *reader, struct perf_record record) {
 
 static void read_attr_record(struct perf_recording *recording, struct bytes body) {
     struct bytes size_field = bytes_after(body, sizeof(uint32_t));
-    struct bytes attr = perf_take(&body, perf_take_u32(&size_field));
+    struct bytes attr = le_take(&body, le_take_u32(&size_field));
     perf_add_event(recording, attr, body);
 }
 
 static void read_update(struct perf_recording *recording, struct bytes body) {
-    uint64_t what = perf_take_u64(&body);
-    struct perf_event *event = perf_event_with_id(recording, perf_take_u64(&body));
+    uint64_t what = le_take_u64(&body);
+    struct perf_event *event = perf_event_with_id(recording, le_take_u64(&body));
     if (event && body.data && what == UPDATE_OF_NAME)
         event->name = trace_intern(recording->importer->trace, body);
 }
@@ -101,8 +104,8 @@ static void read_deferred_chain(struct perf_recording *recording, struct perf_re
     struct arena *arena = &recording->importer->arena;
     const struct perf_event *event = perf_event_of(recording, record);
     struct bytes body = record.body;
-    uint64_t cookie = perf_take_u64(&body);
-    struct bytes chain = perf_take_array(&body, perf_take_u64(&body), sizeof(uint64_t));
+    uint64_t cookie = le_take_u64(&body);
+    struct bytes chain = le_take_array(&body, le_take_u64(&body), sizeof(uint64_t));
     struct bytes *kept = event && chain.data ? arena_alloc(arena, sizeof *kept) : NULL;
     if (!kept)
         return;
@@ -181,21 +184,23 @@ static void read_record(struct reader *reader, struct perf_record record) {
         read_update(recording, body);
         break;
     case PERF_THREAD_MAP: /* a count, then the first thread, or -1 for all */
-        recording->follows_tasks = perf_take_u64(&body) && (int32_t)perf_take_u32(&body) != -1;
+        recording->follows_tasks = le_take_u64(&body) && (int32_t)le_take_u32(&body) != -1;
         break;
     case PERF_FEATURE:
-        number = perf_take_u64(&body);
+        number = le_take_u64(&body);
         perf_read_feature(recording, number, body);
         break;
     case PERF_COMPRESSED:
         buffer_append(&reader->compressed, body);
         break;
     case PERF_COMPRESSED2:
-        number = perf_take_u64(&body);
+        number = le_take_u64(&body);
         buffer_append(&reader->compressed, bytes_first(body, number));
         break;
     default:
-        if (name_of_unread(record.type))
+        if (record.type > SIMPLEPERF_RECORDS)
+            simpleperf_read_record(recording, record);
+        else if (name_of_unread(record.type))
             stats_count_kind(recording->importer->host, &stat_perf_data_unread,
                              bytes_of(name_of_unread(record.type)));
     }
@@ -205,15 +210,19 @@ static void read_record(struct reader *reader, struct perf_record record) {
 static bool consume_record(struct reader *reader, struct input *input, struct perf_record record,
                            size_t size) {
     struct bytes body = record.body;
+    if (record.type == PERF_TRACING_DATA && body.size > sizeof(uint64_t)) {
+        simpleperf_read_record(reader->recording, record); /* it once put the data inside */
+        return input_skip(input, size);
+    }
     if (record.type == PERF_TRACING_DATA) {
-        size_t extra = perf_take_u32(&body);
+        size_t extra = le_take_u32(&body);
         input_consume(input, size);
         perf_read_tracing_data(reader->recording, bytes_first(input_fill(input, extra), extra));
         return input_skip(input, extra);
     }
     read_record(reader, record);
     return input_skip(input,
-                      address_end(size, record.type == PERF_AUXTRACE ? perf_take_u64(&body) : 0));
+                      address_end(size, record.type == PERF_AUXTRACE ? le_take_u64(&body) : 0));
 }
 
 /* Reads up to offset `end`, or to the end of the input if that is UINT64_MAX. False, and counted,
@@ -225,7 +234,7 @@ static bool read_records(struct reader *reader, struct input *input, uint64_t en
         if (!window.size && end == UINT64_MAX)
             break;
         struct bytes size_field = bytes_after(window, PERF_HEADER_SIZE - sizeof(uint16_t));
-        size_t size = perf_take_u16(&size_field);
+        size_t size = le_take_u16(&size_field);
         if (size_field.data && size < PERF_HEADER_SIZE) {
             stats_count(importer->host, &stat_trace_corrupt);
             return false;
@@ -258,8 +267,8 @@ static void read_compressed(struct reader *reader) {
 
 static struct section take_section(struct bytes *rest) {
     struct section section = {0};
-    section.offset = perf_take_u64(rest);
-    section.size = perf_take_u64(rest);
+    section.offset = le_take_u64(rest);
+    section.size = le_take_u64(rest);
     return section;
 }
 
@@ -269,8 +278,8 @@ static struct bytes peek_section(struct input *input, struct section section) {
         return NO_BYTES;
     uint64_t ahead = section.offset - input->offset;
     struct bytes window = input_fill(input, address_end(ahead, section.size));
-    perf_take(&window, ahead);
-    return perf_take(&window, section.size);
+    le_take(&window, ahead);
+    return le_take(&window, section.size);
 }
 
 /* Each entry is an attr and the section of its ids. Peeking at one moves the other. */
@@ -288,14 +297,26 @@ static void read_attrs(struct perf_recording *recording, struct input *input, st
     }
 }
 
-static void read_features(struct perf_recording *recording, struct input *input,
-                          const uint8_t *present) {
+/* For a recording of the whole system, simpleperf puts the first names and mappings in a section. */
+static void queue_first_records(struct reader *reader, struct bytes data) {
+    while (data.size && importer_running(reader->recording->importer)) {
+        struct perf_record record = perf_take_record(&data);
+        if (record.body.data &&
+            (record.type == PERF_MMAP || record.type == PERF_MMAP2 || record.type == PERF_COMM))
+            queue_record(reader, record);
+    }
+}
+
+static void read_features(struct reader *reader, struct input *input, const uint8_t *present) {
+    struct perf_recording *recording = reader->recording;
     struct bytes sections = input_fill(input, SIZE_MAX);
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         if (!(present[feature / 8] >> feature % 8 & 1))
             continue;
         struct bytes data = peek_section(input, take_section(&sections));
-        if (data.data)
+        if (data.data && feature == FEATURE_FIRST_RECORDS)
+            queue_first_records(reader, data);
+        else if (data.data)
             perf_read_feature(recording, feature, data);
         else
             stats_set(recording->importer->host, &stat_trace_truncated, NULL_INT, 1);
@@ -305,7 +326,7 @@ static void read_features(struct perf_recording *recording, struct input *input,
 static void read_seekable(struct reader *reader, struct input *input) {
     struct importer *importer = reader->recording->importer;
     struct bytes header = bytes_after(input_fill(input, FILE_HEADER_SIZE), PIPE_HEADER_SIZE);
-    uint64_t entry_size = perf_take_u64(&header);
+    uint64_t entry_size = le_take_u64(&header);
     struct section attrs = take_section(&header);
     struct section data = take_section(&header);
     take_section(&header);
@@ -321,7 +342,7 @@ static void read_seekable(struct reader *reader, struct input *input) {
         stats_set(importer->host, &stat_trace_truncated, NULL_INT, 1);
     uint64_t end = data.size ? address_end(data.offset, data.size) : UINT64_MAX;
     if (read_records(reader, input, end) && data.size)
-        read_features(reader->recording, input, features);
+        read_features(reader, input, features);
 }
 
 static bool read_thread_file(struct reader *reader, const char *path) {
@@ -371,7 +392,7 @@ static void read_file(struct importer *importer, struct input *input) {
                                                .at[PHASE_SYMBOLS] = finish_recording,
                                                .destroy = destroy_recording};
     struct bytes header = input_fill(input, PIPE_HEADER_SIZE);
-    if (bytes_is(perf_take(&header, strlen(MAGIC)), BIG_ENDIAN_MAGIC)) {
+    if (bytes_is(le_take(&header, strlen(MAGIC)), BIG_ENDIAN_MAGIC)) {
         error_set(importer->error, "it is big-endian; load the output of `perf script` instead");
         return;
     }
@@ -385,7 +406,7 @@ static void read_file(struct importer *importer, struct input *input) {
     reader.recording->modified_ns = modified_ns ? modified_ns : os_wall_ns();
     reader.stream = sorter_add_stream(importer->sorter);
     reader.sink = sorter_add_sink(importer->sorter, deliver, reader.recording);
-    if (perf_take_u64(&header) == PIPE_HEADER_SIZE) {
+    if (le_take_u64(&header) == PIPE_HEADER_SIZE) {
         input_consume(input, PIPE_HEADER_SIZE);
         read_records(&reader, input, UINT64_MAX);
     } else {

@@ -45,24 +45,24 @@ static uint32_t clock_of(uint32_t linux_id) {
 /* The fields that old files lack read as 0. */
 static void read_attr_tail(struct importer *importer, struct bytes tail, uint64_t flags,
                            struct perf_event *event) {
-    perf_take(&tail, ATTR_BREAKPOINT_SIZE);
-    event->branch_options = perf_take_u64(&tail);
-    event->user_registers = perf_take_u64(&tail);
-    perf_take_u32(&tail);
-    uint32_t clock = clock_of(perf_take_u32(&tail));
+    le_take(&tail, ATTR_BREAKPOINT_SIZE);
+    event->branch_options = le_take_u64(&tail);
+    event->user_registers = le_take_u64(&tail);
+    le_take_u32(&tail);
+    uint32_t clock = clock_of(le_take_u32(&tail));
     if (flags & ATTR_HAS_CLOCK && tail.data && clock)
         clock_set_trace_clock(importer->host, clock);
 }
 
 void perf_add_event(struct perf_recording *recording, struct bytes attr, struct bytes ids) {
     struct importer *importer = recording->importer;
-    struct perf_event event = {.type = perf_take_u32(&attr)};
-    perf_take_u32(&attr);
-    event.config = perf_take_u64(&attr);
-    uint64_t rate = perf_take_u64(&attr);
-    event.sample_type = perf_take_u64(&attr);
-    event.read_format = perf_take_u64(&attr);
-    uint64_t flags = perf_take_u64(&attr);
+    struct perf_event event = {.type = le_take_u32(&attr)};
+    le_take_u32(&attr);
+    event.config = le_take_u64(&attr);
+    uint64_t rate = le_take_u64(&attr);
+    event.sample_type = le_take_u64(&attr);
+    event.read_format = le_take_u64(&attr);
+    uint64_t flags = le_take_u64(&attr);
     if (!attr.data || recording->events.count == MAX_EVENTS) {
         stats_count(importer->host, &stat_profile_malformed_entry);
         return;
@@ -81,7 +81,7 @@ void perf_add_event(struct perf_recording *recording, struct bytes attr, struct 
     if (!VEC_PUSH(&recording->events, event))
         return;
     while (ids.size >= sizeof(uint64_t) && importer_running(importer))
-        map_put(&recording->event_ids, perf_take_u64(&ids), (int64_t)recording->events.count - 1);
+        map_put(&recording->event_ids, le_take_u64(&ids), (int64_t)recording->events.count - 1);
 }
 
 /* Old files pad an id with zeros and do not give its size. */
@@ -94,28 +94,28 @@ static size_t likely_size(const char *build_id) {
 
 void perf_add_build_id(struct perf_recording *recording, struct perf_record record) {
     struct trace *trace = recording->importer->trace;
-    perf_take_u32(&record.body);
-    struct bytes id = perf_take(&record.body, BUILD_ID_FIELD_SIZE);
+    le_take_u32(&record.body);
+    struct bytes id = le_take(&record.body, BUILD_ID_FIELD_SIZE);
     if (!id.data)
         return;
     id.size = record.misc & BUILD_ID_HAS_SIZE
                   ? min_size((uint8_t)id.data[PERF_BUILD_ID_SIZE], PERF_BUILD_ID_SIZE)
                   : likely_size(id.data);
     /* The kernel goes by the path of its vmlinux, if perf found one. */
-    struct bytes path = perf_text(record.body);
+    struct bytes path = unpadded_text(record.body);
     if ((record.misc & PERF_MISC_CPU_MODE) == CPU_MODE_KERNEL && bytes_contains(path, "vmlinu"))
         path = BYTES(PERF_KERNEL_PATH);
     map_put(&recording->build_ids, trace_intern(trace, path), stack_build_id(trace, id));
 }
 
 static struct bytes take_string(struct bytes *rest) {
-    return perf_text(perf_take(rest, perf_take_u32(rest)));
+    return unpadded_text(le_take(rest, le_take_u32(rest)));
 }
 
 static void read_command(struct perf_recording *recording, struct bytes data) {
     struct trace *trace = recording->importer->trace;
     struct buffer command = {0};
-    for (uint32_t count = perf_take_u32(&data); count && data.size; count--) {
+    for (uint32_t count = le_take_u32(&data); count && data.size; count--) {
         buffer_append(&command, take_string(&data));
         buffer_append_text(&command, count > 1 ? " " : "");
     }
@@ -126,14 +126,14 @@ static void read_command(struct perf_recording *recording, struct bytes data) {
 }
 
 static void read_event_names(struct perf_recording *recording, struct bytes data) {
-    uint32_t count = perf_take_u32(&data);
-    uint32_t attr_size = perf_take_u32(&data);
+    uint32_t count = le_take_u32(&data);
+    uint32_t attr_size = le_take_u32(&data);
     for (uint32_t i = 0; i < count && data.size; i++) {
-        perf_take(&data, attr_size);
-        uint32_t id_count = perf_take_u32(&data);
+        le_take(&data, attr_size);
+        uint32_t id_count = le_take_u32(&data);
         struct bytes name = take_string(&data);
-        struct bytes ids = perf_take_array(&data, id_count, sizeof(uint64_t));
-        struct perf_event *event = perf_event_with_id(recording, perf_take_u64(&ids));
+        struct bytes ids = le_take_array(&data, id_count, sizeof(uint64_t));
+        struct perf_event *event = perf_event_with_id(recording, le_take_u64(&ids));
         if (!event && i < recording->events.count)
             event = &recording->events.items[i];
         if (event && name.size)
@@ -143,10 +143,10 @@ static void read_event_names(struct perf_recording *recording, struct bytes data
 
 /* With -k, perf notes what the wall clock read at one moment of the recording's clock. */
 static void read_clock(struct machine *host, struct bytes data) {
-    perf_take_u32(&data);
-    uint32_t clock = clock_of(perf_take_u32(&data));
-    int64_t wall = (int64_t)perf_take_u64(&data);
-    int64_t own = (int64_t)perf_take_u64(&data);
+    le_take_u32(&data);
+    uint32_t clock = clock_of(le_take_u32(&data));
+    int64_t wall = (int64_t)le_take_u64(&data);
+    int64_t own = (int64_t)le_take_u64(&data);
     struct clock_reading readings[] = {{{clock}, own}, {{CLOCK_ID_REALTIME}, wall}};
     if (data.data && clock && wall >= 0 && own >= 0)
         clock_add_snapshot(host, readings, clock == CLOCK_ID_REALTIME ? 1 : ARRAY_COUNT(readings));

@@ -3,7 +3,7 @@
 #ifndef PARSERS_PERF_LAYOUT_H
 #define PARSERS_PERF_LAYOUT_H
 
-#include "parsers/perf/fields.h"
+#include "parsers/input/little_endian.h"
 #include "store/string_pool.h"
 
 /* Those from 64 on are written by the perf tool, and not by the kernel. */
@@ -30,6 +30,7 @@ enum perf_record_type {
     PERF_FEATURE = 80,
     PERF_COMPRESSED = 81,
     PERF_COMPRESSED2 = 83,
+    SIMPLEPERF_RECORDS = 1 << 15, /* its own types are above this */
 };
 
 enum perf_sample_field {
@@ -83,9 +84,9 @@ struct perf_record {
 
 static inline struct perf_record perf_take_record(struct bytes *rest) {
     struct perf_record record = {0};
-    record.type = perf_take_u32(rest);
-    record.misc = perf_take_u16(rest);
-    record.body = perf_take(rest, (uint64_t)perf_take_u16(rest) - PERF_HEADER_SIZE);
+    record.type = le_take_u32(rest);
+    record.misc = le_take_u16(rest);
+    record.body = le_take(rest, (uint64_t)le_take_u16(rest) - PERF_HEADER_SIZE);
     return record;
 }
 

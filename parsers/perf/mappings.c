@@ -131,24 +131,24 @@ bool perf_read_mapping(struct perf_recording *recording, struct perf_record reco
     struct trace *trace = recording->importer->trace;
     struct bytes body = record.body;
     struct perf_stamp task = perf_take_stamp(&body, HAS_TID);
-    struct stack_mapping mapping = {.start = perf_take_u64(&body)};
-    mapping.end = address_end(mapping.start, perf_take_u64(&body));
-    mapping.exact_offset = perf_take_u64(&body);
+    struct stack_mapping mapping = {.start = le_take_u64(&body)};
+    mapping.end = address_end(mapping.start, le_take_u64(&body));
+    mapping.exact_offset = le_take_u64(&body);
     struct bytes file =
-        record.type == PERF_MMAP2 ? perf_take(&body, MMAP2_FILE_SIZE + MMAP2_FLAGS_SIZE) : NO_BYTES;
+        record.type == PERF_MMAP2 ? le_take(&body, MMAP2_FILE_SIZE + MMAP2_FLAGS_SIZE) : NO_BYTES;
     if (!body.size)
         return false;
-    struct bytes path = perf_text(body);
+    struct bytes path = unpadded_text(body);
     mapping.name = trace_intern(trace, path);
     mapping.build_id = (string_id)map_get(&recording->build_ids, mapping.name, NULL_STRING);
     struct code_origin origin = {CODE_AT_OFFSETS, recording->host, .pid = task.pid,
                                  .recorded_ns = recording->modified_ns};
     if (file.data && record.misc & MISC_HAS_BUILD_ID) {
-        size_t size = min_size((uint8_t)perf_take_u32(&file), PERF_BUILD_ID_SIZE);
+        size_t size = min_size((uint8_t)le_take_u32(&file), PERF_BUILD_ID_SIZE);
         mapping.build_id = stack_build_id(trace, bytes_first(file, size));
     } else {
-        perf_take_u64(&file);
-        origin.inode = perf_take_u64(&file);
+        le_take_u64(&file);
+        origin.inode = le_take_u64(&file);
     }
     if (has_no_file(path))
         origin.kind = record.misc & MISC_IS_DATA ? CODE_NOT_LOOKED_UP : CODE_JIT;
@@ -162,10 +162,10 @@ bool perf_read_mapping(struct perf_recording *recording, struct perf_record reco
 
 /* Code that the kernel makes as it runs, such as a BPF program. */
 bool perf_read_kernel_symbol(struct perf_recording *recording, struct bytes body) {
-    struct stack_mapping mapping = {.start = perf_take_u64(&body)};
-    mapping.end = address_end(mapping.start, perf_take_u32(&body));
-    perf_take_u16(&body);
-    bool is_removed = perf_take_u16(&body) & SYMBOL_IS_REMOVED;
+    struct stack_mapping mapping = {.start = le_take_u64(&body)};
+    mapping.end = address_end(mapping.start, le_take_u32(&body));
+    le_take_u16(&body);
+    bool is_removed = le_take_u16(&body) & SYMBOL_IS_REMOVED;
     if (!body.size)
         return false;
     row_id row = NO_ROW;

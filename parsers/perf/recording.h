@@ -39,6 +39,9 @@ struct perf_recording {
     struct key_map deferred_chains; /* from a tid and a cookie to a struct bytes */
 
     bool from_simpleperf;
+    bool times_sleeps; /* --trace-offcpu */
+    struct map sleeps; /* by tid: the sample at which it left a CPU */
+    struct buffer parts; /* of a long record */
     /* simpleperf stores the symbols that its samples hit. Their values are string_ids. */
     struct address_map kernel_symbols;
     struct map binaries; /* from a path's string_id to a struct perf_binary */
@@ -59,6 +62,7 @@ struct perf_binary {
     struct address_map symbols;
     uint64_t bias; /* from an offset in the file to a symbol's address */
     bool is_jit;   /* its symbols are at addresses in the process instead */
+    bool counts_from_mapping; /* the bias is from an offset in the mapping instead */
 };
 
 /* The event with that id, or NULL. */
@@ -78,6 +82,7 @@ void perf_read_feature(struct perf_recording *recording, uint64_t feature, struc
 
 /* simpleperf_sections.c */
 void simpleperf_read_feature(struct perf_recording *recording, uint64_t feature, struct bytes data);
+void simpleperf_read_record(struct perf_recording *recording, struct perf_record record);
 void simpleperf_name_frames(struct perf_recording *recording);
 
 /* records.c. The event that wrote a kernel record; NULL if its id is unknown. */

@@ -42,9 +42,9 @@ const struct perf_event *perf_event_of(const struct perf_recording *recording,
     uint64_t id;
     if (first->sample_type & HAS_IDENTIFIER) {
         rest = bytes_after(rest, is_sample ? 0 : rest.size - sizeof id);
-        id = perf_take_u64(&rest);
+        id = le_take_u64(&rest);
     } else if (is_sample) {
-        perf_take(&rest, first->sample_type & HAS_IP ? sizeof id : 0);
+        le_take(&rest, first->sample_type & HAS_IP ? sizeof id : 0);
         id = perf_take_stamp(&rest, first->sample_type).id;
     } else {
         id = perf_closing_stamp(first, rest).id;
@@ -95,10 +95,10 @@ static void add_counters(struct perf_recording *recording, const struct perf_eve
     uint64_t format = event->read_format;
     bool has_ids = format & COUNTS_ARE_GROUPED && format & COUNTS_HAVE_ID;
     for (struct bytes rest = raw->counts; rest.size;) {
-        struct bytes count = perf_take(&rest, has_ids ? perf_count_size(format) : rest.size);
-        uint64_t value = perf_take_u64(&count);
+        struct bytes count = le_take(&rest, has_ids ? perf_count_size(format) : rest.size);
+        uint64_t value = le_take_u64(&count);
         const struct perf_event *counted =
-            has_ids ? perf_event_with_id(recording, perf_take_u64(&count)) : event;
+            has_ids ? perf_event_with_id(recording, le_take_u64(&count)) : event;
         if (counted && (counter = counter_of(recording, counted, sample->cpu)))
             sample_add_counter(recording->importer, sample, counter->track, (double)value);
     }
@@ -135,6 +135,19 @@ static string_id inherited_name(struct perf_recording *recording, int32_t tid) {
                : trace_intern_text(recording->importer->trace, "swapper");
 }
 
+/* With --trace-offcpu, simpleperf samples each switch away from a thread. Such a sample stands for
+ * the time until the thread runs again. */
+static bool begins_sleep(const struct perf_recording *recording, const struct perf_event *event) {
+    return recording->times_sleeps && event->type == PERF_TRACEPOINT_EVENT;
+}
+
+static void end_sleep(struct perf_recording *recording, int64_t ts, int32_t tid) {
+    struct _sample_table *samples = _sample_table(recording->importer->trace);
+    row_id row = map_get_row(&recording->sleeps, (uint32_t)tid);
+    column_set_real(&samples->weight, row, (double)saturating_sub(ts, column_int(&samples->ts, row)));
+    map_remove(&recording->sleeps, (uint32_t)tid);
+}
+
 static bool read_sample(struct perf_recording *recording, int64_t ts, struct perf_record record) {
     struct machine *host = recording->importer->host;
     const struct perf_event *event = perf_event_of(recording, record);
@@ -151,6 +164,10 @@ static bool read_sample(struct perf_recording *recording, int64_t ts, struct per
     sample.mode = mode < CPU_MODE_COUNT ? (enum cpu_mode)mode : CPU_MODE_UNKNOWN;
     if (event->sample_type & HAS_PERIOD || event->period)
         sample.weight = (double)raw.period;
+    if (begins_sleep(recording, event)) {
+        sample.weight = 0;
+        sample.weight_unit = trace_intern_text(host->trace, PERF_UNIT_TIME);
+    }
     if (event->by_time && event->sample_type & HAS_TIME)
         sample.cpu_dur = perf_sample_dur(raw.period, event->frequency);
     sample_set_thread(host, &sample, raw.stamp.tid, raw.stamp.pid);
@@ -159,8 +176,10 @@ static bool read_sample(struct perf_recording *recording, int64_t ts, struct per
                         THREAD_NAME_OTHER);
     perf_find_stack(recording, event, &raw, &sample);
     add_counters(recording, event, &sample, &raw);
-    sample_add(host, &sample);
-    if (raw.raw.data)
+    row_id row = sample_add(host, &sample);
+    if (begins_sleep(recording, event))
+        map_put(&recording->sleeps, (uint32_t)raw.stamp.tid, row);
+    if (raw.raw.data && !recording->times_sleeps)
         perf_add_tracepoint(recording, event, &raw, &sample);
     count_unread_fields(host, event);
     return true;
@@ -260,9 +279,11 @@ static bool has_switch_tracepoint(const struct perf_recording *recording) {
 
 /* Where a whole CPU's switches are there twice, the tracepoint says more. */
 static bool read_switch(struct perf_recording *recording, int64_t ts, struct perf_record record) {
-    if (!recording->follows_tasks && has_switch_tracepoint(recording))
-        return true;
     struct perf_stamp stamp = stamp_of(recording, record);
+    if (recording->times_sleeps && !(record.misc & SWITCH_IS_OUT))
+        end_sleep(recording, ts, stamp.tid);
+    if (!recording->follows_tasks && !recording->times_sleeps && has_switch_tracepoint(recording))
+        return true;
     enum switch_kind kind = !(record.misc & SWITCH_IS_OUT)       ? SWITCH_IN
                             : record.misc & SWITCH_IS_PREEMPTION ? SWITCH_PREEMPTED
                                                                  : SWITCH_OUT;
@@ -277,8 +298,8 @@ static bool read_loss(struct perf_recording *recording, struct perf_record recor
     struct machine *host = recording->importer->host;
     int64_t cpu = max_int(stamp_of(recording, record).cpu, 0);
     if (record.type == PERF_LOST)
-        perf_take_u64(&record.body);
-    int64_t lost = max_int((int64_t)perf_take_u64(&record.body), 0);
+        le_take_u64(&record.body);
+    int64_t lost = max_int((int64_t)le_take_u64(&record.body), 0);
     if (record.type == PERF_LOST)
         stats_add(host, &stat_perf_cpu_lost_records, cpu, lost);
     else if (!(record.misc & LOSS_IS_BY_FILTER))

@@ -85,9 +85,9 @@ static void enter(struct walk *walk, enum address_space space) {
 /* With `only_first_user`, it ends at the first frame of user code. */
 static void push_chain(struct walk *walk, struct bytes chain, int64_t tid, bool only_first_user) {
     for (bool may_defer = true; chain.size && !(only_first_user && walk->has_user_frames);) {
-        uint64_t address = perf_take_u64(&chain);
+        uint64_t address = le_take_u64(&chain);
         if (address == (uint64_t)MARK_USER_DEFERRED) {
-            uint64_t cookie = perf_take_u64(&chain);
+            uint64_t cookie = le_take_u64(&chain);
             const struct bytes *rest =
                 key_map_get_pointer(&walk->recording->deferred_chains, KEY((uint64_t)tid, cookie));
             chain = rest && may_defer ? *rest : NO_BYTES;
@@ -105,11 +105,11 @@ static void push_chain(struct walk *walk, struct bytes chain, int64_t tid, bool 
 
 static void push_branches(struct walk *walk, struct bytes branches) {
     while (branches.size) {
-        struct bytes branch = perf_take(&branches, PERF_BRANCH_SIZE);
-        uint64_t call = perf_take_u64(&branch);
+        struct bytes branch = le_take(&branches, PERF_BRANCH_SIZE);
+        uint64_t call = le_take_u64(&branch);
         enter(walk, SPACE_USER);
         if (!walk->has_user_frames)
-            push(walk, perf_take_u64(&branch));
+            push(walk, le_take_u64(&branch));
         enter(walk, SPACE_USER);
         push(walk, call);
     }
@@ -138,7 +138,7 @@ static struct unwind_state first_state(const struct architecture *architecture, 
     for (unsigned i = 0; i < architecture->count; i++) {
         if (!(present >> i & 1))
             continue;
-        uint64_t value = perf_take_u64(&values);
+        uint64_t value = le_take_u64(&values);
         int8_t number = architecture->numbers[i];
         if (number == PC) {
             state.pc = value;

@@ -116,11 +116,11 @@ static void read_format(struct perf_recording *recording, struct bytes text) {
 }
 
 static struct bytes take_sized(struct bytes *rest) {
-    return perf_take(rest, perf_take_u64(rest));
+    return le_take(rest, le_take_u64(rest));
 }
 
 static void read_formats(struct perf_recording *recording, struct bytes *rest) {
-    for (uint32_t count = perf_take_u32(rest);
+    for (uint32_t count = le_take_u32(rest);
          count && rest->size && importer_running(recording->importer); count--)
         read_format(recording, take_sized(rest));
 }
@@ -132,13 +132,13 @@ void perf_read_tracing_data(struct perf_recording *recording, struct bytes data)
         return;
     }
     bytes_take_until(&data, '\0');
-    perf_take(&data, PREAMBLE_SIZE);
+    le_take(&data, PREAMBLE_SIZE);
     for (int header = 0; header < 2 && data.size; header++) {
         bytes_take_until(&data, '\0');
         take_sized(&data);
     }
     read_formats(recording, &data);
-    for (uint32_t groups = perf_take_u32(&data); groups && data.size; groups--) {
+    for (uint32_t groups = le_take_u32(&data); groups && data.size; groups--) {
         bytes_take_until(&data, '\0');
         read_formats(recording, &data);
     }
@@ -148,15 +148,15 @@ static struct bytes bytes_of_field(const struct field *field, struct bytes raw) 
     struct bytes own = bytes_first(bytes_after(raw, field->offset), field->size);
     if (field->form == FIELD_IN_PLACE)
         return field->size ? own : bytes_after(raw, field->offset);
-    size_t offset = perf_take_u16(&own);
+    size_t offset = le_take_u16(&own);
     if (field->form == FIELD_FURTHER_ON)
         offset += field->offset + field->size;
-    return bytes_first(bytes_after(raw, offset), perf_take_u16(&own));
+    return bytes_first(bytes_after(raw, offset), le_take_u16(&own));
 }
 
 static int64_t take_item(const struct field *field, struct bytes *rest) {
     unsigned unused_bits = 8 * (unsigned)(sizeof(uint64_t) - field->item_size);
-    uint64_t bits = perf_take_number(rest, field->item_size);
+    uint64_t bits = le_take_number(rest, field->item_size);
     return field->is_signed ? (int64_t)(bits << unused_bits) >> unused_bits : (int64_t)bits;
 }
 
@@ -175,8 +175,8 @@ static struct bytes rewrite(struct buffer *message, const struct tracepoint *tra
         const struct field *field = &tracepoint->fields[i];
         struct bytes rest = bytes_of_field(field, raw);
         if (field->number && field->is_text) {
-            put_varints(message, field->number, WIRE_BYTES, perf_text(rest).size);
-            buffer_append(message, perf_text(rest));
+            put_varints(message, field->number, WIRE_BYTES, unpadded_text(rest).size);
+            buffer_append(message, unpadded_text(rest));
         }
         while (field->number && field->item_size && rest.size >= field->item_size)
             put_varints(message, field->number, WIRE_VARINT, (uint64_t)take_item(field, &rest));

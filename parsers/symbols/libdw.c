@@ -1,10 +1,10 @@
 #include "parsers/symbols/libdw.h"
 
-#include <dlfcn.h>
 #include <setjmp.h>
 #include <string.h>
 
 #include "base/mem.h"
+#include "base/os.h"
 #include "base/pool.h"
 
 struct libdw libdw;
@@ -15,13 +15,11 @@ static pthread_key_t way_out; /* the jmp_buf of this thread's libdw_run */
 static void open_once(void) {
 #define LIBDW_NAME(name) #name "\0"
     const char *name = LIBDW_FUNCTIONS(LIBDW_NAME);
-    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void *library = os_open_library("libdw.so.1");
     for (char *member = (char *)&libdw; *name; name += strlen(name) + 1) {
-        void *function = library ? dlsym(library, name) : NULL;
-        if (!function)
+        if (!library || !os_find_function(library, name, member))
             return;
-        memcpy(member, &function, sizeof function);
-        member += sizeof function;
+        member += sizeof libdw.elf_begin;
     }
     is_open = libdw.elf_version(EV_CURRENT) != EV_NONE && pthread_key_create(&way_out, NULL) == 0;
 }

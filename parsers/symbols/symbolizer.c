@@ -229,7 +229,7 @@ static void destroy(void *state) {
 static struct loading *loading_of(struct importer *importer) {
     static const struct component component = {sizeof(struct loading), .init = init,
                                                .at[PHASE_SUMMARY] = defer, .destroy = destroy};
-    return machine_component(importer->host, &component);
+    return load_component(importer, &component);
 }
 
 void symbolizer_set_origin(struct importer *importer, row_id mapping,

@@ -286,7 +286,7 @@ enum unwind_outcome unwind_step(struct importer *importer, row_id frame,
                                 struct unwind_state *state) {
     static const struct component component = {sizeof(struct unwinder), .init = init,
                                                .destroy = destroy};
-    struct unwinder *unwinder = machine_component(importer->host, &component);
+    struct unwinder *unwinder = load_component(importer, &component);
     if (!unwinder || frame == NO_ROW || !VEC_EXTEND(&unwinder->rules, (size_t)frame + 1))
         return UNWIND_NO_RULE;
     const struct frame_rule **rule = &unwinder->rules.items[frame];

@@ -174,6 +174,13 @@ def test_binaries_are_read_on_first_use_or_before_locking(library, tmp_path):
     assert rows(STACKS, loading + appears) == [("work > step",)]
 
 
+def test_each_file_of_a_merge_has_names(library, tmp_path):
+    stub = [library.mapped(library.path), CLOCK.sample(3, [BASE + library.stub])]
+    (tmp_path / "a").write_bytes(library.recording(library.path))
+    (tmp_path / "b").write_bytes(perf_file([CLOCK], stub))
+    assert query(tmp_path, STACKS) == [("work > step",), ("imported@plt",)]
+
+
 @pytest.mark.parametrize("bias", [0, 0x10000])
 def test_frames_of_perfettos_profilers(library, bias):
     interned = message(
