@@ -297,7 +297,8 @@ static void read_attrs(struct perf_recording *recording, struct input *input, st
     }
 }
 
-/* For a recording of the whole system, simpleperf puts the first names and mappings in a section. */
+/* For a recording of the whole system, simpleperf puts the first names and mappings in a section.
+ */
 static void queue_first_records(struct reader *reader, struct bytes data) {
     while (data.size && importer_running(reader->recording->importer)) {
         struct perf_record record = perf_take_record(&data);

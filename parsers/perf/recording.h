@@ -39,8 +39,8 @@ struct perf_recording {
     struct key_map deferred_chains; /* from a tid and a cookie to a struct bytes */
 
     bool from_simpleperf;
-    bool times_sleeps; /* --trace-offcpu */
-    struct map sleeps; /* by tid: the sample at which it left a CPU */
+    bool times_sleeps;   /* --trace-offcpu */
+    struct map sleeps;   /* by tid: the sample at which it left a CPU */
     struct buffer parts; /* of a long record */
     /* simpleperf stores the symbols that its samples hit. Their values are string_ids. */
     struct address_map kernel_symbols;
@@ -60,8 +60,8 @@ struct perf_recording {
 
 struct perf_binary {
     struct address_map symbols;
-    uint64_t bias; /* from an offset in the file to a symbol's address */
-    bool is_jit;   /* its symbols are at addresses in the process instead */
+    uint64_t bias;            /* from an offset in the file to a symbol's address */
+    bool is_jit;              /* its symbols are at addresses in the process instead */
     bool counts_from_mapping; /* the bias is from an offset in the mapping instead */
 };
 

@@ -144,7 +144,8 @@ static bool begins_sleep(const struct perf_recording *recording, const struct pe
 static void end_sleep(struct perf_recording *recording, int64_t ts, int32_t tid) {
     struct _sample_table *samples = _sample_table(recording->importer->trace);
     row_id row = map_get_row(&recording->sleeps, (uint32_t)tid);
-    column_set_real(&samples->weight, row, (double)saturating_sub(ts, column_int(&samples->ts, row)));
+    column_set_real(&samples->weight, row,
+                    (double)saturating_sub(ts, column_int(&samples->ts, row)));
     map_remove(&recording->sleeps, (uint32_t)tid);
 }
 

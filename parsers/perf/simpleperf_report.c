@@ -1,11 +1,11 @@
 /* What `simpleperf report-sample --protobuf` writes, as Android Studio saves it: a magic word, a
  * version, and then messages that each follow their size. The files that the samples name, with
  * their symbols, come last. */
+#include "parsers/input/little_endian.h"
 #include "parsers/input/wire.h"
 #include "parsers/load/format.h"
-#include "parsers/load/sorter.h"
-#include "parsers/input/little_endian.h"
 #include "parsers/load/metadata.h"
+#include "parsers/load/sorter.h"
 #include "parsers/perf/switches.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
@@ -27,9 +27,15 @@ DEFINE_STAT(
 
 /* By simpleperf's numbers, in the words that traced_perf's have. */
 static const char frame_types[][sizeof "interpreted"] = {"native", "interpreted", "jit", "runtime"};
-static const char unwind_errors[][sizeof "max_frames_exceeded"] = {
-    "",           "unknown",     "memory_invalid",      "memory_invalid", "unwind_info",
-    "invalid_map", "max_frames_exceeded", "repeated_frame", "invalid_elf"};
+static const char unwind_errors[][sizeof "max_frames_exceeded"] = {"",
+                                                                   "unknown",
+                                                                   "memory_invalid",
+                                                                   "memory_invalid",
+                                                                   "unwind_info",
+                                                                   "invalid_map",
+                                                                   "max_frames_exceeded",
+                                                                   "repeated_frame",
+                                                                   "invalid_elf"};
 
 struct report {
     struct importer *importer;
@@ -62,7 +68,8 @@ static row_id callsite_of(struct report *report, struct bytes sample) {
         }
         string_id name = (string_id)map_get(
             &report->symbols, file << 32 | wire_uint32(fields[FRAME_SYMBOL_ID]), NULL_STRING);
-        row_id row = stack_frame(report->importer, mapping, fields[FRAME_VADDR_IN_FILE].value, name);
+        row_id row =
+            stack_frame(report->importer, mapping, fields[FRAME_VADDR_IN_FILE].value, name);
         uint64_t type = fields[FRAME_EXECUTION_TYPE].value;
         if (type && type < ARRAY_COUNT(frame_types))
             column_set_text(&stack_profile_frame_table(report->importer->trace)->type, row,
@@ -134,7 +141,8 @@ static void read_thread(struct machine *host, struct bytes message) {
     uint32_t pid = wire_uint32(fields[THREAD_PROCESS_ID]);
     if (tid && pid)
         thread_set_name(host, thread_get_in_process(host, tid, pid),
-                        trace_intern(host->trace, fields[THREAD_THREAD_NAME].bytes), THREAD_NAME_OTHER);
+                        trace_intern(host->trace, fields[THREAD_THREAD_NAME].bytes),
+                        THREAD_NAME_OTHER);
 }
 
 static void read_description(struct report *report, struct wire_field record) {
@@ -143,7 +151,8 @@ static void read_description(struct report *report, struct wire_field record) {
         read_file_record(report, record.bytes);
     else if (record.number == RECORD_THREAD)
         read_thread(host, record.bytes);
-    else if (record.number == RECORD_LOST && wire_int64(wire_find(record.bytes, LOST_LOST_COUNT)) > 0)
+    else if (record.number == RECORD_LOST &&
+             wire_int64(wire_find(record.bytes, LOST_LOST_COUNT)) > 0)
         stats_add(host, &stat_perf_cpu_lost_records, 0,
                   wire_int64(wire_find(record.bytes, LOST_LOST_COUNT)));
     else if (record.number == RECORD_META_INFO)

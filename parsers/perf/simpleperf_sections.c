@@ -1,5 +1,5 @@
-/* The sections and records that simpleperf adds to perf.data: facts about the recording, and the symbols that
- * its samples hit. */
+/* The sections and records that simpleperf adds to perf.data: facts about the recording, and the
+ * symbols that its samples hit. */
 #include "parsers/input/wire.h"
 #include "parsers/load/metadata.h"
 #include "parsers/perf/recording.h"
@@ -73,8 +73,9 @@ static struct address_map *symbols_of(struct perf_recording *recording, struct b
 
 static void add_symbol(struct perf_recording *recording, struct address_map *symbols,
                        uint64_t start, uint64_t size, struct bytes name) {
-    address_map_put(symbols, (struct address_range){start, address_end(start, size),
-                                                    trace_intern(recording->importer->trace, name)});
+    address_map_put(symbols,
+                    (struct address_range){start, address_end(start, size),
+                                           trace_intern(recording->importer->trace, name)});
 }
 
 static void read_binary(struct perf_recording *recording, struct bytes message) {
@@ -82,9 +83,10 @@ static void read_binary(struct perf_recording *recording, struct bytes message) 
     wire_index(message, about, ARRAY_COUNT(about));
     uint64_t kind = about[BINARY_KIND].value;
     struct bytes layout = about[kind == BINARY_KIND_ELF ? BINARY_ELF : BINARY_MODULE].bytes;
-    struct address_map *symbols = symbols_of(
-        recording, wire_text(about[BINARY_PATH]), kind,
-        about[BINARY_LOWEST_ADDRESS].value - wire_find(layout, BINARY_LAYOUT_OFFSET_OF_LOWEST).value);
+    struct address_map *symbols =
+        symbols_of(recording, wire_text(about[BINARY_PATH]), kind,
+                   about[BINARY_LOWEST_ADDRESS].value -
+                       wire_find(layout, BINARY_LAYOUT_OFFSET_OF_LOWEST).value);
     WIRE_FOR_EACH (symbol, symbols ? message : NO_BYTES) {
         if (symbol.number != BINARY_SYMBOLS || !importer_running(recording->importer))
             continue;
@@ -128,8 +130,8 @@ void simpleperf_read_feature(struct perf_recording *recording, uint64_t feature,
     if (feature == FEATURE_META)
         read_meta(recording, data);
     while ((feature == FEATURE_FILES || feature == FEATURE_OLD_FILES) && data.size)
-        (feature == FEATURE_FILES ? read_binary : read_old_binary)(
-            recording, le_take(&data, le_take_u32(&data)));
+        (feature == FEATURE_FILES ? read_binary
+                                  : read_old_binary)(recording, le_take(&data, le_take_u32(&data)));
 }
 
 /* Each thread or CPU that simpleperf begins to follow has new ids for the events. */
