@@ -210,12 +210,21 @@ struct table *trace_table_to_fill(struct trace *trace, const struct table_def *c
     return *table;
 }
 
-struct table *trace_table(struct trace *trace, const struct table_def *const *entry,
-                          struct error *error) {
+struct table *trace_table_on_demand(struct trace *trace, const struct table_def *const *entry,
+                                    struct error *error) {
     const struct table_def *def = *entry;
     if (trace->tables[entry - trace_tables_first])
         return trace->tables[entry - trace_tables_first];
     struct trace_lazy_result product = {
         .key = def, .build = derive_table, .destroy = destroy_table, .context = &def};
     return trace_lazy_result(trace, &product, error);
+}
+
+struct table *trace_table(struct trace *trace, const struct table_def *const *entry,
+                          struct error *error) {
+    struct table *table = trace_table_on_demand(trace, entry, error);
+    if (!table || table_fetch_columns(table))
+        return table;
+    error_set_memory(error);
+    return NULL;
 }

@@ -72,10 +72,14 @@ static inline struct table *trace_whole_table(const struct trace *trace, size_t 
     return trace->tables[position];
 }
 
-/* Any table of the registry, derived on first use if need be. NULL sets `error`. Its columns may
- * still be in a snapshot: read them with table_column, or after table_fetch_columns. */
+/* Any table of the registry, derived on first use if need be. NULL sets `error`. */
 MUST_CHECK struct table *trace_table(struct trace *trace, const struct table_def *const *entry,
                                      struct error *error);
+
+/* The same, but its columns may still be in a snapshot: read them with table_column. */
+MUST_CHECK struct table *trace_table_on_demand(struct trace *trace,
+                                               const struct table_def *const *entry,
+                                               struct error *error);
 
 /* Something computed from the trace once and kept as long as it: a library table, a graph. */
 struct trace_lazy_result {

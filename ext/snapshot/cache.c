@@ -153,8 +153,7 @@ struct trace *snapshot_cache_load(const struct snapshot_cache *cache,
         is_named ? open_entry(buffer_text(&entry), &request->interrupt, &of_cache) : NULL;
     if (!trace && carry_on(&of_cache, failures, error) && (trace = load_trace(request, error))) {
         struct os_file_version after = os_file_version(request->path);
-        if (is_named && !memcmp(&version, &after, sizeof after) &&
-            !stack_profile_frame_table(trace)->base.row_count)
+        if (is_named && !memcmp(&version, &after, sizeof after) && !symbols_depend_on_files(trace))
             add_entry(cache, buffer_text(&entry), trace, &request->interrupt, &of_cache);
         if (!carry_on(&of_cache, failures, error)) {
             trace_release(trace);

@@ -36,10 +36,8 @@ static void save_table(struct saver *saver, struct table *table) {
     size_t count = table->def->column_count;
     struct block *lists = mem_alloc(count, sizeof *lists);
     VEC(const struct column *) keys = {0};
-    if (!lists || !table_fetch_columns(table)) {
-        mem_free(lists);
+    if (!lists)
         return;
-    }
     const struct column *ts = integers_named(table, "ts");
     const struct column *dur = ts ? integers_named(table, "dur") : NULL;
     encode_name(&saver->directory, table->def->name);

@@ -61,6 +61,11 @@ def test_every_table_is_the_same(write, path):
     assert_the_same(trace, path, everything)
 
 
+def test_a_function_fetches_what_it_reads(path):
+    select = "SELECT to_ftrace(0), (SELECT count(*) FROM ancestor_slice(1))"
+    assert query(snapshot_of(launch(), path), select) == query(launch(), select)
+
+
 def test_columns_strings_and_args_of_many_blocks(path):
     trace = many_events(70_000)
     select = """SELECT count(*), sum(dur), sum(name = 'n' || (ts / 1000)),
@@ -110,7 +115,7 @@ def test_a_path_in_the_home_folder(tmp_path, monkeypatch):
     assert query(tmp_path / "saved", "SELECT name FROM slice") == [("kept",)]
 
 
-@pytest.mark.parametrize("kept", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
+@pytest.mark.parametrize("kept", KEPT, ids=[f"{path.parent.name}-{path.stem}" for path in KEPT])
 def test_every_cell_of_a_kept_snapshot_can_be_read(kept):
     stored = Snapshot(kept.read_bytes())
     selects = [f'SELECT "{column}" FROM {table} ORDER BY rowid' for table, column in stored.columns]
