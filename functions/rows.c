@@ -91,7 +91,7 @@ static struct table *read_named_table(struct table_call *call, struct bytes name
         table_release(table);
         table = NULL;
         error_set_memory(call->error);
-        if (call->error->code == ERROR_INVALID)
+        if (call->error->code == ERROR_INVALID && !strstr(call->error->message, "reading "))
             error_prefix(call->error, "reading %s from %.*s: ", columns, BYTES_FORMAT(name));
     }
     sqlite3_finalize(statement);

@@ -134,17 +134,20 @@ struct key_span column_key_span(const struct column *column, struct value value,
 }
 
 /* All such text sorts before a colon. */
-bool column_has_numeric_text(struct column *column) {
+bool column_spells_number(struct column *column, struct value number, struct bytes except) {
     if (!is_ranked(column) || !column_prepare_keys(column))
         return is_ranked(column);
     const struct column_ranks *ranks = atomic_load(&column->facts.ranks);
     size_t end = (size_t)ranked_span(column, value_text(BYTES(":"))).first;
-    double number;
+    double wanted = number.type == VALUE_INT ? (double)number.integer : number.real;
     for (size_t rank = (size_t)ranked_span(column, value_text(BYTES(""))).first; rank < end;
          rank++) {
-        struct bytes text = bytes_trim(column_value(column, ranks->examples[rank - 1]).bytes);
-        bytes_take_prefix(&text, "+");
-        if (bytes_to_real(text, &number))
+        struct bytes text = column_value(column, ranks->examples[rank - 1]).bytes;
+        struct bytes digits = bytes_trim(text);
+        double spelt;
+        bytes_take_prefix(&digits, "+");
+        if (bytes_to_real(digits, &spelt) && (number.type == VALUE_NULL || spelt == wanted) &&
+            !bytes_equal(text, except))
             return true;
     }
     return false;

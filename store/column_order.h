@@ -52,8 +52,9 @@ struct key_span column_key_span(const struct column *column, struct value value,
 /* Whether the keys never fall from one row to the next. Only numbers are looked at. */
 bool column_ascends(struct column *column, row_id row_count);
 
-/* Whether some text in the column spells a number. True if memory runs out. */
-bool column_has_numeric_text(struct column *column);
+/* Whether some text in the column other than `except`, which may be absent, spells that number;
+ * or any number, for NULL. True if memory runs out. */
+bool column_spells_number(struct column *column, struct value number, struct bytes except);
 
 /* A guess at the number of distinct values, from a sample. At least 1. */
 row_id column_distinct(struct column *column, row_id row_count);

@@ -216,11 +216,3 @@ void index_narrow(const struct index *index, size_t level, struct key_span span,
     range->begin = column_search(column, index->rows, range->begin, range->end, span.first);
     range->end = column_search(column, index->rows, range->begin, range->end, span.end);
 }
-
-void index_free_all(struct table *table) {
-    index_list_free(atomic_exchange(&table->indexes, NULL));
-}
-
-size_t index_memory(const struct table *table) {
-    return index_list_memory(atomic_load(&table->indexes));
-}

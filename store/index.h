@@ -38,7 +38,4 @@ void index_skip_back(const struct index *maxima, uint64_t least, struct index_ra
 MUST_CHECK struct column *index_ends(struct table *table, struct column *ts, struct column *dur,
                                      int64_t trace_end);
 
-void index_free_all(struct table *table);
-size_t index_memory(const struct table *table);
-
 #endif

@@ -216,6 +216,28 @@ static void use_maxima(struct scan *scan, struct index_key key) {
     scan->least = (uint64_t)bound->span.first;
 }
 
+/* An index that ends in a range or an order has no use for bounds on the ids. Where those came from
+ * equalities alone, as in a table sorted by its partition, it takes their columns instead. */
+static struct column *add_trailing_column(const struct scan *scan, struct index_key *key) {
+    const struct scan_request *request = &scan->request;
+    bool is_bounded = scan->end - scan->begin < request->table->row_count;
+    struct index_key whole = *key;
+    for (size_t i = 0; is_bounded && i < request->filter_count; i++) {
+        const struct filter *filter = &request->filters[i];
+        if (!filter->done || has_column(&whole, filter->column))
+            continue;
+        if (!filter_is_equality(filter) || whole.count == INDEX_MAX_COLUMNS - 1)
+            return NULL;
+        whole.columns[whole.count++] = filter->column;
+    }
+    struct column *trailing = trailing_column(scan, &whole);
+    if (trailing) {
+        *key = whole;
+        key->columns[key->count++] = trailing;
+    }
+    return trailing;
+}
+
 /* Sets *ordered_by if the candidates come in the order of that column, not of their ids. */
 static bool use_index(struct scan *scan, struct column **ordered_by) {
     const struct scan_request *request = &scan->request;
@@ -232,12 +254,7 @@ static bool use_index(struct scan *scan, struct column **ordered_by) {
     if (set && (!key.count || set->column->storage == STORAGE_ID) &&
         set->set.count < scan->end - scan->begin)
         return look_up_set(scan, set);
-    struct column *trailing = trailing_column(scan, &key);
-    bool bounded = scan->end - scan->begin < request->table->row_count;
-    if (trailing && !bounded)
-        key.columns[key.count++] = trailing;
-    else
-        trailing = NULL;
+    struct column *trailing = add_trailing_column(scan, &key);
     const struct index *index = key.count ? worthwhile_index(scan, &key) : NULL;
     if (!index) {
         if (!key.count)

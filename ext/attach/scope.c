@@ -93,7 +93,8 @@ bool scope_is_simple(const struct scope *scope) {
 
 static bool reads_traces(struct scope *scope, sqlite3_stmt *statement) {
     const struct statement_reads *reads = reads_of(scope, statement);
-    return reads->slot != NO_SLOT || reads->slot_of_scripts != NO_SLOT || reads->calls.size;
+    return reads->slot != NO_SLOT || reads->slot_of_scripts != NO_SLOT || reads->names_first ||
+           reads->calls.size;
 }
 
 static bool is_caller(const struct scope *scope, const sqlite3_stmt *statement) {
@@ -142,22 +143,29 @@ static sqlite3_stmt *find_pinned(struct scope *scope, sqlite3_stmt *statement) {
     return NULL;
 }
 
-static int64_t slot_read(const struct scope *scope, const struct statement_reads *reads) {
+static int64_t slot_read(const struct scope *scope, const struct statement_reads *reads,
+                         sqlite3_stmt *pinned) {
+    if (reads->names_first)
+        return slot_join(reads->slot, attachments_first_slot(scope->attachments, pinned));
     if (reads->slot != NO_SLOT)
         return reads->slot;
     int64_t slot = reads->slot_of_scripts;
     return slot < 0 || attachments_name_of(scope->attachments, slot) ? slot : NO_SLOT;
 }
 
-/* NO_SLOT if nothing decides. */
-static int64_t slot_meant(struct scope *scope, const struct statement_reads *reads) {
-    int64_t slot = slot_read(scope, reads);
+/* What the callers say, unless `slot` is decided already. NO_SLOT if nothing decides. */
+static int64_t slot_inherited(struct scope *scope, int64_t slot) {
     for (const struct scope_frame *at = scope->frame; at && slot == NO_SLOT; at = at->outer) {
         if (at->is_script)
             return at->slot;
-        slot = slot_read(scope, reads_of(scope, at->caller));
+        slot = slot_read(scope, reads_of(scope, at->caller), at->caller);
     }
     return slot;
+}
+
+static int64_t slot_meant(struct scope *scope, sqlite3_stmt *statement) {
+    sqlite3_stmt *pinned = find_pinned(scope, statement);
+    return slot_inherited(scope, slot_read(scope, reads_of(scope, statement), pinned));
 }
 
 static struct trace *confined_trace(const struct scope *scope, struct error *error) {
@@ -195,8 +203,7 @@ struct trace *scope_trace_of_call(struct scope *scope, sqlite3_context *context,
     if (!scope_is_simple(scope))
         caller = find_caller(scope, context);
     if (!*name && !scope_is_simple(scope))
-        slot =
-            caller.is_unsure ? SEVERAL_SLOTS : slot_meant(scope, reads_of(scope, caller.statement));
+        slot = caller.is_unsure ? SEVERAL_SLOTS : slot_meant(scope, caller.statement);
     struct chosen_trace chosen = {0};
     if (slot == SEVERAL_SLOTS)
         error_set(error, SEVERAL_TRACES);
@@ -220,7 +227,7 @@ uint64_t scope_age_of_call(struct scope *scope, sqlite3_context *context) {
     sqlite3_stmt *caller = scope_is_simple(scope) ? NULL : find_caller(scope, context).statement;
     if (find_pinned(scope, caller))
         return 0;
-    int64_t slot = slot_meant(scope, reads_of(scope, caller));
+    int64_t slot = slot_meant(scope, caller);
     return (generation(scope) + 1) << CHAR_BIT | (uint8_t)slot;
 }
 
@@ -243,7 +250,7 @@ bool scope_choose(struct scope *scope, const char *schema, const char *function,
                                 "traces are under way; finish one first");
     const struct statement_reads *reads = reads_of(scope, caller.statement);
     if (may_follow && statement_reads_calls(reads, function)) {
-        int64_t meant = slot_meant(scope, reads);
+        int64_t meant = slot_meant(scope, caller.statement);
         slot = meant == NO_SLOT ? slot : meant;
     }
     if (slot == SEVERAL_SLOTS)
@@ -286,7 +293,7 @@ int64_t scope_slot_of_sql(struct scope *scope, struct bytes sql) {
         return first;
     struct statement_reads reads;
     statement_reads_find(scope->db, scope->attachments, scope->names, sql, &reads);
-    int64_t slot = slot_meant(scope, &reads);
+    int64_t slot = slot_inherited(scope, slot_read(scope, &reads, NULL));
     if (slot == NO_SLOT && reads.calls.size)
         slot = first;
     statement_reads_free(&reads);

@@ -12,8 +12,7 @@ struct walk {
 };
 
 static void join_slot(int64_t *slot, int64_t another) {
-    if (another != NO_SLOT)
-        *slot = *slot == NO_SLOT || *slot == another ? another : SEVERAL_SLOTS;
+    *slot = slot_join(*slot, another);
 }
 
 static void add_text(struct walk *walk, struct bytes text) {
@@ -81,7 +80,7 @@ static void take_eponymous(struct walk *walk, const struct source *source, const
     if (source->arguments.at)
         buffer_append(&reads->calls, (struct bytes){name, strlen(name) + 1});
     else
-        join_slot(&reads->slot, attachments_first_slot(walk->attachments, NULL));
+        reads->names_first = true;
 }
 
 static void take_unqualified(struct walk *walk, const struct source *source, const char *name,

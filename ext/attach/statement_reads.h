@@ -18,7 +18,8 @@ struct statement_reads {
     int64_t slot;            /* of the traces whose tables it names */
     int64_t slot_of_scripts; /* of those that the scripts' tables which it names were made from */
 
-    struct buffer calls;      /* the table functions that need a trace and are given none */
+    bool names_first;    /* it has a table of a trace unqualified, which `slot` does not count */
+    struct buffer calls; /* the table functions that need a trace and are given none */
     struct buffer false_name; /* a schema.table that does not exist, but which SQLite accepts */
     unsigned traits;
 };
@@ -26,6 +27,10 @@ struct statement_reads {
 void statement_reads_find(sqlite3 *db, struct attachments *attachments, const struct names *names,
                           struct bytes sql, struct statement_reads *reads);
 void statement_reads_free(struct statement_reads *reads);
+
+static inline int64_t slot_join(int64_t a, int64_t b) {
+    return a == NO_SLOT || a == b ? b : b == NO_SLOT ? a : SEVERAL_SLOTS;
+}
 
 /* Whether it calls that table function without naming a trace. */
 bool statement_reads_calls(const struct statement_reads *reads, const char *function);

@@ -61,7 +61,7 @@ static void add_each_depth(struct search *search, const char *top, struct bytes 
         glob_t found = {0};
         if (*folder && access(folder, R_OK | X_OK) != 0)
             VEC_PUSH(search->paths, folder);
-        add_pattern(search, folder, "*/", NO_BYTES);
+        add_pattern(search, folder, "*", NO_BYTES);
         if (search->patterns.count > queued)
             match(bytes_of(search->patterns.items[--search->patterns.count]), &found);
         for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -89,8 +89,8 @@ static void take_pattern(struct search *search, struct bytes pattern,
     struct bytes rest = bytes_after(pattern, at == NOT_FOUND ? 0 : at + 1);
     bytes_take_prefix(&rest, "*/");
     glob_t found = {0};
-    if (at)
-        match(bytes_first(pattern, at), &found);
+    if (at) /* glibc doubles the slash that ends a pattern of one star. */
+        match(bytes_first(pattern, at > 1 ? at - 1 : at), &found);
     else
         add_each_depth(search, "", rest, interrupt, error);
     for (size_t i = 0; i < found.gl_pathc; i++) {

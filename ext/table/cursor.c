@@ -20,8 +20,7 @@ struct reading {
     struct relation_rows rows; /* it has no table until a read succeeds */
     struct chosen_trace chosen;
     bool knows_traits;
-    unsigned traits;                  /* of its statement */
-    const struct column *safe_column; /* found to have no text that spells a number */
+    unsigned traits; /* of its statement */
     unsigned given;
     VEC(struct argument) arguments;
     VEC(struct filter) filters;
@@ -158,7 +157,6 @@ static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_va
     VEC_FOR_EACH (&reading->filters, filter)
         filter_forget(filter);
     reading->given = plan->given;
-    reading->safe_column = NULL;
     reading->arg_set_bias = max_int(reading->chosen.slot, 0) << ARG_SET_SLOT_SHIFT;
     memset(cursor->columns, 0, relation_column_count(relation) * sizeof(struct column *));
     if (!relation_read(relation, vtab->session, reading->chosen.trace, arguments, &reading->rows,
@@ -241,12 +239,11 @@ static bool may_filter(struct cursor *cursor, const struct plan_term *term, sqli
     unsigned traits = traits_of(cursor);
     if (term->op == FILTER_IN || !(traits & TRAIT_ROW_VALUE_IN))
         return term->op != FILTER_IN || !(traits & TRAIT_COLLATE);
-    bool loses_rows = traits & TRAIT_COLLATED_ROW_VALUE_IN;
-    if (value_is_number(host_read_value(value)) && column != cursor->reading.safe_column) {
-        loses_rows |= column_has_numeric_text(column);
-        cursor->reading.safe_column = column;
-    }
-    const char *name = relation_column_def(&vtab_of(cursor)->relation, (size_t)term->column)->name;
+    const struct column_def *def =
+        relation_column_def(&vtab_of(cursor)->relation, (size_t)term->column);
+    const char *name = def->name;
+    bool loses_rows =
+        traits & TRAIT_COLLATED_ROW_VALUE_IN || term_loses_text(def->type, value, column);
     return !loses_rows ||
            error_set(error,
                      "SQLite cannot compare a virtual table's %s rightly in this (...) IN: "

@@ -169,7 +169,8 @@ static struct column *cells_of(const struct planner *planner, int column) {
 static bool mixes_numbers_and_their_text(const struct planner *planner, int column) {
     struct column *cells =
         type_of(planner, column) == COLUMN_ANY ? cells_of(planner, column) : NULL;
-    return cells && cells->storage == STORAGE_MIXED && column_has_numeric_text(cells);
+    return cells && cells->storage == STORAGE_MIXED &&
+           column_spells_number(cells, NULL_VALUE, NO_BYTES);
 }
 
 /* False if the constraint is left to SQLite. */

@@ -71,3 +71,13 @@ bool term_to_filter(const struct plan_term *term, sqlite3_value *value, struct c
     return is_equality && !(operand.type == VALUE_REAL && isinf(operand.real)) &&
            filter_set(filter, column, FILTER_LT, value_text(BYTES(":")), bias);
 }
+
+bool term_loses_text(enum column_type type, sqlite3_value *value, struct column *column) {
+    struct value number = host_read_value(value);
+    if (!value_is_number(number))
+        return false;
+    sqlite3_value *copy = type == COLUMN_TEXT ? sqlite3_value_dup(value) : NULL;
+    bool loses = column_spells_number(column, number, host_read_text(copy));
+    sqlite3_value_free(copy);
+    return loses;
+}

@@ -9,4 +9,8 @@
 bool term_to_filter(const struct plan_term *term, sqlite3_value *value, struct column *column,
                     int64_t bias, struct filter *filter);
 
+/* Whether the column has text that equals the value as a number, but not by the column's own
+ * affinity. */
+bool term_loses_text(enum column_type type, sqlite3_value *value, struct column *column);
+
 #endif

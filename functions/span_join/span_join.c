@@ -24,6 +24,7 @@ enum constraint {
 };
 
 #define PLAN_PREFIX "columns "
+#define PLAN_GROUPS " GROUP BY"
 
 struct join_table {
     sqlite3_vtab base;
@@ -131,6 +132,30 @@ static bool is_in_order(const sqlite3_index_info *info, bool partitioned) {
     return true;
 }
 
+/* Whether the order asked for is a GROUP BY that the scan can take over. */
+static bool can_group(sqlite3_index_info *info) {
+    enum {
+        FOR_GROUP_BY = 1
+    };
+    if (sqlite3_vtab_distinct(info) != FOR_GROUP_BY || info->nOrderBy > JOIN_MAX_GROUP_COLUMNS)
+        return false;
+    for (int i = 0; i < info->nOrderBy; i++)
+        if (info->aOrderBy[i].iColumn <= JOIN_DUR || info->aOrderBy[i].desc)
+            return false;
+    return true;
+}
+
+static void read_plan(const char *text, struct join_request *request) {
+    struct bytes rest = bytes_after(bytes_of(text), strlen(PLAN_PREFIX));
+    if (!bytes_to_hex(bytes_take_until(&rest, ' '), &request->columns))
+        request->columns = UINT64_MAX;
+    while (rest.data) {
+        int64_t column;
+        if (bytes_to_int(bytes_take_until(&rest, ' '), &column))
+            request->group_by[request->group_count++] = (size_t)column;
+    }
+}
+
 /* The size is unknown until the inputs are read. A large guess keeps the join out of inner loops
  * unless they can use a constraint. SQLite checks every constraint again. */
 static int join_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
@@ -151,8 +176,13 @@ static int join_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
         }
     }
     info->estimatedCost = (double)info->estimatedRows;
-    info->orderByConsumed = is_in_order(info, partitioned);
-    info->idxStr = sqlite3_mprintf(PLAN_PREFIX "0x%llx", info->colUsed);
+    bool in_order = is_in_order(info, partitioned);
+    info->orderByConsumed = in_order || can_group(info);
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(text, PLAN_PREFIX "0x%llx", info->colUsed);
+    for (int i = 0; !in_order && info->orderByConsumed && i < info->nOrderBy; i++)
+        sqlite3_str_appendf(text, "%s %d", i ? "" : PLAN_GROUPS, info->aOrderBy[i].iColumn);
+    info->idxStr = sqlite3_str_finish(text);
     info->needToFreeIdxStr = true;
     return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }
@@ -215,8 +245,8 @@ static int join_filter(sqlite3_vtab_cursor *base, int plan, const char *plan_tex
         .partition = plan & 1 << BY_PARTITION ? &values[BY_PARTITION] : NULL,
         .first_ts = values[FROM_TS].type == VALUE_INT ? values[FROM_TS].integer : INT64_MIN,
         .last_ts = values[UNTIL_TS].type == VALUE_INT ? values[UNTIL_TS].integer : INT64_MAX};
-    if (!bytes_to_hex(bytes_after(bytes_of(plan_text), strlen(PLAN_PREFIX)), &request.columns))
-        request.columns = UINT64_MAX;
+    request.interrupt = &table->host->interrupt;
+    read_plan(plan_text, &request);
     unsigned failures = mem_failures();
     struct error error;
     error.code = ERROR_NONE;

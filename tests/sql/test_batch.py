@@ -101,3 +101,62 @@ def test_a_database_that_names_the_module_runs_nothing(fleet, tmp_path):
         database,
     )
     assert "no such table: fleet" in error("SELECT * FROM fleet;", database)
+
+
+@pytest.mark.parametrize(
+    "pattern, found",
+    [
+        ("runs", ["a/b/t.json", "a/t.json", "a/t.txt", "t.json", "x[1]/t.json"]),
+        ("runs/**/*.json", ["a/b/t.json", "a/t.json", "t.json", "x[1]/t.json"]),
+        ("**/**.txt", ["a/t.txt"]),
+        ("run?/**/b/*", ["a/b/t.json"]),
+        ("runs/x[1]/t.json", ["x[1]/t.json"]),
+    ],
+)
+def test_folders_at_any_depth(fleet, tmp_path, pattern, found):
+    for name in ["t.json", "a/t.json", "a/t.txt", "a/b/t.json", "x[1]/t.json", ".git/t.json"]:
+        (tmp_path / "runs" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "runs" / name).write_bytes(document(complete("s", 1, 1)))
+    (tmp_path / "runs/a/loop").symlink_to(tmp_path / "runs")
+    done = run(
+        fleet(source=quote(pattern)) + "SELECT substr(trace, 6) FROM fleet;", folder=tmp_path
+    )
+    assert done.stdout.splitlines() == found
+
+
+def test_a_cut_file_is_listed_and_keeps_its_rows(fleet, tmp_path):
+    whole = (tmp_path / "12.json").read_bytes()
+    (tmp_path / "12.json").write_bytes(whole[: whole.index(b"s5")])
+    select = "SELECT n, error, has_rows FROM perfetto_batch_errors JOIN fleet USING (trace)"
+    assert rows(select, fleet()) == [
+        (5, "it is cut short, so its rows are of only a part of it", 1)
+    ]
+
+
+def test_a_share_of_only_bad_files_gives_no_rows_and_the_errors(fleet, tmp_path):
+    share = fleet(source=quote(f"VALUES ('{tmp_path}/absent')"))
+    assert rows(
+        "SELECT (SELECT count(n) FROM fleet), has_rows FROM perfetto_batch_errors", share
+    ) == [(0, 0)]
+    (tmp_path / "bad").write_text("not a trace")
+    assert "every file failed" in error(fleet(source=quote(tmp_path / "bad")))
+
+
+@pytest.mark.parametrize(
+    "change, name",
+    [
+        ("BEGIN; DROP TABLE fleet; ROLLBACK;", "fleet"),
+        ("ALTER TABLE fleet RENAME TO other;", "other"),
+        ("BEGIN; ALTER TABLE fleet RENAME TO other; ROLLBACK;", "fleet"),
+        ("SAVEPOINT s; DROP TABLE fleet; AGAIN ROLLBACK TO s; RELEASE s;", "fleet"),
+    ],
+)
+def test_the_rows_and_errors_follow_the_table(fleet, tmp_path, change, name):
+    (tmp_path / "01.json").write_bytes(b"")
+    setup = (
+        fleet()
+        + change.replace("AGAIN", fleet("'SELECT 0 AS n'"))
+        + "SELECT perfetto_exec('SELECT 1');"
+    )
+    select = f"SELECT sum(n), (SELECT group_concat(batch) FROM perfetto_batch_errors) FROM {name}"
+    assert rows(select, setup) == [(77, name)]

@@ -1,6 +1,7 @@
 """Whatever the store takes over from SQLite, the rows are those of a plain-table copy."""
 
 import random
+import re
 
 import pytest
 from shell import execute, load, run
@@ -53,6 +54,9 @@ def condition(choose, alias, table):
             f"{column} BETWEEN {literal} AND {other}",
             f"{column} IN ({', '.join(choose.choices(LITERALS, k=5))})",
             f"{column} IN (SELECT {choose.choice(TABLES['mixed'])} FROM @mixed)",
+            f"{column} IN (SELECT word COLLATE NOCASE FROM @mixed WHERE id < 3)",
+            f"({column}, 1) IN (SELECT {choose.choice(TABLES['mixed'])}, 1"
+            " FROM @mixed WHERE id < 9)",
             f"{column} {choose.choice(['IS NULL', 'IS NOT NULL', *PATTERNS])}",
             f"({column} = {literal} OR {alias}.id < 5)",
         ]
@@ -95,16 +99,23 @@ def test_random_queries(seed):
     queries = [random_query(choose) for _ in range(400)]
     setup = load(busy_trace()) + execute(MIXED) + "".join(map(copy_of, TABLES))
 
+    refused = set()
+    first_line = 3 + setup.count("\n")
+
     def answers(prefix):
         statements = "".join(f".print =\n{text.replace('@', prefix)};\n" for text in queries)
-        done = run(setup + statements)
-        assert not done.stderr
+        done = run(setup + statements, bail=False)
+        refused.update(int(line) for line in re.findall(r"line (\d+): SQLite cannot", done.stderr))
+        assert done.stderr.count("\n") == done.stderr.count("SQLite cannot compare") < 8
         return done.stdout.split("=\n")[1:]
 
     ours, plain = answers(""), answers("plain_")
     assert sum(map(bool, plain)) > len(queries) / 3
-    for text, our_rows, plain_rows in zip(queries, ours, plain, strict=True):
-        assert our_rows == plain_rows, text
+    for number, (text, our_rows, plain_rows) in enumerate(zip(queries, ours, plain, strict=True)):
+        if first_line + 2 * number in refused:
+            assert ", 1) IN" in text
+        else:
+            assert our_rows == plain_rows, text
 
 
 @pytest.mark.parametrize("column", ["id", "utid", "cpu"])

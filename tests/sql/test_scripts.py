@@ -185,3 +185,74 @@ def test_a_bad_module_is_named_and_changes_nothing(add_modules, tmp_path, text, 
     done = run(load(TRACE) + add + spoil + add + "SELECT * FROM slow;", bail=False)
     assert "team/z.sql: " in done.stderr and message in done.stderr
     assert done.stdout.splitlines()[-1] == "outer"
+
+
+def test_a_scripts_table_survives_a_rollback_and_a_rename():
+    setup = execute("CREATE PERFETTO TABLE t AS SELECT 7 AS x")
+    setup += "BEGIN; DROP TABLE t; ROLLBACK; ALTER TABLE t RENAME TO u;"
+    setup += execute("CREATE PERFETTO TABLE t AS SELECT 8 AS x")
+    assert rows("SELECT * FROM u, t", setup) == [(7, 8)]
+
+
+def test_every_result_set_is_kept_up_to_an_error():
+    text = "SELECT 1 AS a, 2 AS a; CREATE TABLE t(x); SELECT x FROM t; SELECT 3 AS b; nope"
+    listing = "SELECT * FROM perfetto_results; SELECT * FROM perfetto_result_1, perfetto_result_3;"
+    assert run(execute(text) + listing, bail=False).stdout.splitlines() == [
+        *("1|0|a", "1|1|a", "2|0|x", "3|0|b"),
+        "1|2|3",
+    ]
+    assert "no such table" in error(
+        execute("SELECT 1; SELECT 2") + execute("SELECT 3") + "SELECT * FROM perfetto_result_2;"
+    )
+
+
+@pytest.mark.parametrize(
+    "call, answer",
+    [
+        ("group_concat(name ORDER BY n)", "c,b,a,B,b"),
+        ("group_concat(name, ' > ' ORDER BY n DESC, name DESC)", "b > a > B > b > c"),
+        ("group_concat(DISTINCT name ORDER BY name)", "B,a,b,c"),
+        ("group_concat(n ORDER BY name COLLATE NOCASE ASC, -n)", "0,2,10,2,1"),
+        ("string_agg(name, '' ORDER BY n NULLS LAST) FILTER (WHERE name != 'b')", "aBc"),
+        ("group_concat(NULL ORDER BY n)", None),
+    ],
+)
+def test_group_concat_in_order(call, answer):
+    table = """WITH t(name, n) AS
+        (VALUES ('b', 10), ('a', 2), ('B', 2), ('b', 1), ('c', NULL), (NULL, 0))"""
+    setup = execute(f"{table} SELECT {call} FROM t")
+    assert rows("SELECT * FROM perfetto_result, (SELECT name FROM perfetto_results)", setup) == [
+        (answer, call)
+    ]
+
+
+def test_functions_from_before_create_perfetto_function():
+    assert (
+        script(
+            TRACE,
+            """SELECT import('slices.with_context'),
+             create_function('twice(x LONG)', 'LONG', 'SELECT $x * 2');
+           SELECT create_view_function('named(n STRING)', 'dur LONG',
+             'SELECT dur FROM slice WHERE name = $n');
+           SELECT twice(dur) FROM named('inner')""",
+        )
+        == [(6000,)]
+    )
+
+
+def test_the_catalog_can_be_searched():
+    found = rows("SELECT name, matching_columns FROM perfetto_search('JANK  frame')")
+    assert "android_frame_stats" in dict(found) and "slice" not in dict(found)
+    assert script(
+        TRACE, "SELECT count(*) FROM perfetto_tables WHERE name IN ('slice', 'sched')"
+    ) == [(2,)]
+    assert (
+        script(
+            TRACE,
+            """SELECT package, object_type, args ->> '$[0].name',
+             regexp('overlap count', summary, 'i')
+           FROM __intrinsic_stdlib_objects
+           WHERE exposed AND qualified_name = 'intervals.overlap.intervals_overlap_count'""",
+        )
+        == [("intervals", "MACRO", "segments", 1)]
+    )
