@@ -1,4 +1,4 @@
-# make           build ./perfetto_ext.so
+# make           build ./perfetto_ext.so and ./perfetto-sql
 # make test      run the unit and SQL tests
 # make demo      print answers from a small generated trace
 # make install   let `.load perfetto_ext` work from any folder (PREFIX, DESTDIR)
@@ -34,7 +34,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(GENERATED)
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
 LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
-NEEDED_HEADERS := sqlite3ext.h protobuf-c/protobuf-c.h zstd.h zlib.h pcre2.h xxhash.h
+NEEDED_HEADERS := sqlite3ext.h protobuf-c/protobuf-c.h zstd.h zlib.h pcre2.h xxhash.h \
+	$(if $(filter no,$(LIBDW)),,elfutils/libdw.h) libiberty/demangle.h histedit.h
 
 SOURCES := $(sort $(shell find base ext functions parsers store -name '*.c'))
 HEADERS := $(sort $(shell find base ext functions parsers store -name '*.h'))
@@ -113,7 +114,8 @@ uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/lib/perfetto_ext.so
 
 bench: perfetto_ext.so
-	$(SHARED)/bench/run $(BENCH)
+	@sh tools/shared.sh $(SHARED)/bench/run $(BENCH); short=$$?; \
+		$(PYTHON) tools/bench_snapshots.py --shared $(SHARED) $(BENCH) && exit $$short
 
 clean:
 	rm -rf build perfetto_ext.so

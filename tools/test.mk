@@ -1,5 +1,6 @@
 # make test             the unit tests, the SQL tests, and the cases and checks of ../shared
-# make test-producers   record files with perf, java, node and clang, and compare with their reports
+# make test-producers   record files with perf, java, node and clang, and compare with their reports;
+#                       open the pictures in Chromium
 # make test-snapshots   the conformance cases, each on a snapshot of its trace
 # make test-threads     what uses threads, under ThreadSanitizer
 # make test-recipes     the packages, and the recipes of the docs
@@ -58,7 +59,7 @@ test-checks: perfetto_ext.so
 	@$(CHECKS) answers/ host/
 
 test-producers: all perfetto_ext.so
-	$(PYTEST) tests/producers $(TESTS)
+	$(PYTEST) tests/producers tests/browser $(TESTS)
 	@$(CHECKS) producers/
 
 test-threads:
