@@ -53,6 +53,18 @@ static ALWAYS_INLINE bool json_scan_eight_digits(const char *at, uint64_t *numbe
     return true;
 }
 
+/* What follows a run of digits, which may be empty. A long one's value wraps round. */
+static ALWAYS_INLINE const char *json_scan_digits(const char *at, const char *end,
+                                                  uint64_t *number) {
+    uint64_t sum = 0;
+    for (uint64_t eight; end - at >= 8 && json_scan_eight_digits(at, &eight); at += 8)
+        sum = sum * 100000000 + eight;
+    for (; at < end && char_is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *number = sum;
+    return at;
+}
+
 /* What follows the commonest kind of number: at most 18 digits, with no sign, point or exponent,
  * that end before the text does. NULL for anything else. */
 static ALWAYS_INLINE const char *json_scan_integer(const char *start, const char *end,
@@ -60,13 +72,7 @@ static ALWAYS_INLINE const char *json_scan_integer(const char *start, const char
     enum {
         SAFE_DIGITS = 18
     };
-    const char *at = start;
-    uint64_t sum = 0;
-    for (uint64_t eight; end - at >= 8 && json_scan_eight_digits(at, &eight); at += 8)
-        sum = sum * 100000000 + eight;
-    for (; at < end && char_is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *number = sum;
+    const char *at = json_scan_digits(start, end, number);
     bool plain =
         at > start && at - start <= SAFE_DIGITS && at < end && *at != '.' && (*at | ' ') != 'e';
     return plain ? at : NULL;

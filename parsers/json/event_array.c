@@ -1,31 +1,33 @@
-/* The input's window is cut into pieces where events seem to begin, and the pool tokenizes those.
- * The tokens of a piece count only if the piece before it ended just where it starts; otherwise it
- * is tokenized again from there. So a wrong guess costs time, and never changes a row.
+/* A long array is cut into pieces where events seem to begin, which the pool reads and tokenizes.
+ * That goes on for as long as each piece proves to be whole events from end to end. At anything
+ * else (a wrong guess, bad syntax, the array's end) the text that was read ahead goes back to the
+ * input, and the loading thread takes it event by event. So threads never change a row.
  *
- * Whatever stops a tokenizer is dealt with here, on the loading thread. Commas are optional and the
- * array need not be closed, because most writers append as they go and may be killed at any point.
+ * Commas are optional and the array need not be closed, because most writers append as they go and
+ * may be killed at any point.
  */
 #include "parsers/json/event_array.h"
 
 #include "base/pipeline.h"
 
 enum {
-    PIECE_SIZE = 64 << 10,
-    PIECES_PER_THREAD = 12, /* in one window */
+    PIECE_SIZE = 128 << 10,
+    /* How far before a piece's end the search for an event's start first begins. */
+    FIRST_LOOK_BACK = 1 << 10,
     /* A tokenizer forgets its texts at this size, so that a file of unique ones is not held twice.
      */
-    MOST_REMEMBERED = 2 << 20,
+    MOST_REMEMBERED = 4 << 20,
 };
 
 struct piece {
-    size_t start, end; /* in the window */
-    size_t stop;       /* where tokenizing stopped */
+    struct buffer text;
+    size_t tokenized; /* how much of it */
     struct json_tokens tokens;
 };
 
 enum progress {
     GOES_ON,
-    NEEDS_MORE, /* what is at `position` runs off the window */
+    NEEDS_MORE, /* the next thing runs off the window */
     ENDED,
 };
 
@@ -36,10 +38,12 @@ struct json_array_reader {
     enum json_fault fault;
     bool had_events;
 
-    struct bytes window;
-    size_t position; /* all before it has been queued */
-    size_t next_start;
+    struct json_tokens tokens; /* of the loading thread's own steps */
+
     struct piece pieces[PIPELINE_MAX_DEPTH];
+    size_t pieces_read;
+    struct buffer left_over; /* what follows the last of those */
+    atomic_bool remembers_too_much;
     /* A thread takes the first that is free, so that few are used and those stay warm. */
     struct tokenizer_place {
         atomic_bool is_taken;
@@ -47,21 +51,38 @@ struct json_array_reader {
     } tokenizers[PIPELINE_MAX_DEPTH + 1];
 };
 
-static void tokenize(struct json_array_reader *reader, struct piece *piece, size_t most) {
-    struct tokenizer_place *place = reader->tokenizers;
-    while (atomic_exchange(&place->is_taken, true))
-        place = place + 1 < reader->tokenizers + ARRAY_COUNT(reader->tokenizers)
-                    ? place + 1
-                    : reader->tokenizers;
-    struct bytes text = bytes_after(bytes_first(reader->window, piece->end), piece->start);
-    piece->stop = piece->start + json_tokenize(&place->tokenizer, text, most, &piece->tokens);
+static size_t tokenize(struct json_array_reader *reader, struct bytes text, size_t most,
+                       struct json_tokens *tokens) {
+    size_t index = 0;
+    while (atomic_exchange(&reader->tokenizers[index].is_taken, true))
+        index = (index + 1) % ARRAY_COUNT(reader->tokenizers);
+    struct tokenizer_place *place = &reader->tokenizers[index];
+    size_t size = json_tokenize(&place->tokenizer, text, most, tokens);
+    if (place->tokenizer.texts.size > MOST_REMEMBERED)
+        reader->remembers_too_much = true;
     place->is_taken = false;
+    return size;
 }
 
-static void accept_tokens(struct json_array_reader *reader, const struct piece *piece) {
-    json_queue_add(reader->queue, &piece->tokens);
-    reader->had_events |= piece->tokens.tokens.count > 0;
-    reader->position = piece->stop;
+static void queue_tokens(struct json_array_reader *reader, const struct json_tokens *tokens) {
+    json_queue_add(reader->queue, tokens);
+    reader->had_events |= tokens->tokens.count > 0;
+}
+
+/* Queues up to `most` events from the first `size` bytes of the window. False if it takes no bytes.
+ */
+static bool take_events(struct json_array_reader *reader, size_t size, size_t most) {
+    size = tokenize(reader, bytes_first(reader->input->window, size), most, &reader->tokens);
+    queue_tokens(reader, &reader->tokens);
+    input_consume(reader->input, size);
+    return size;
+}
+
+/* No token may be in use. */
+static void clear_tokenizers(struct json_array_reader *reader) {
+    for (size_t i = 0; i < ARRAY_COUNT(reader->tokenizers); i++)
+        json_tokenizer_clear(&reader->tokenizers[i].tokenizer);
+    reader->remembers_too_much = false;
 }
 
 /* Faults. */
@@ -93,120 +114,140 @@ static size_t find_way_on(struct bytes text) {
     return size && (after == ',' || after == ']') ? size : next_event;
 }
 
-static enum progress skip_bad_event(struct json_array_reader *reader) {
-    struct bytes text = bytes_after(reader->window, reader->position);
-    bool is_last =
-        reader->input->end != INPUT_OPEN && reader->window.size == reader->input->window.size;
-    struct json json = json_open(text);
-    json_skip_strictly(&json);
-    size_t size = json.fault == JSON_TRUNCATED ? NOT_FOUND : find_way_on(text);
+static enum progress skip_bad_event(struct json_array_reader *reader, enum json_fault fault) {
+    struct bytes text = reader->input->window;
+    bool is_last = reader->input->end != INPUT_OPEN;
+    size_t size = fault == JSON_TRUNCATED ? NOT_FOUND : find_way_on(text);
     if (size == NOT_FOUND && !is_last)
         return NEEDS_MORE;
-    if (size == NOT_FOUND && json.fault != JSON_TRUNCATED)
+    if (size == NOT_FOUND && fault != JSON_TRUNCATED)
         size = find_array_end(text);
     if (size == NOT_FOUND) {
-        reader->fault = json.fault == JSON_TRUNCATED ? JSON_TRUNCATED : JSON_BAD_SYNTAX;
+        reader->fault = fault == JSON_TRUNCATED ? JSON_TRUNCATED : JSON_BAD_SYNTAX;
         return ENDED;
     }
     stats_count(reader->importer->host, &stat_json_tokenizer_failure);
-    reader->position += size;
+    input_consume(reader->input, size);
     return GOES_ON;
 }
 
-/* Deals with whatever stopped the tokenizing of a piece before its end. */
-static enum progress pass_obstacle(struct json_array_reader *reader, struct piece *piece) {
-    size_t start = reader->position;
-    char first = reader->window.data[start];
-    if (first == ']' || first == '[') { /* a [ is from a writer that was started again */
-        reader->position++;
-        return first == ']' ? ENDED : GOES_ON;
+/* Deals with whatever the window starts with, which is not a short and sound event. */
+static enum progress pass_obstacle(struct json_array_reader *reader) {
+    struct bytes text = reader->input->window;
+    if (text.data[0] == ']' ||
+        text.data[0] == '[') { /* a [ is from a writer that was started again */
+        input_consume(reader->input, 1);
+        return text.data[0] == ']' ? ENDED : GOES_ON;
     }
-    /* An event may only have run off the piece. A stray quote can make a quick scan run on to the
-     * window's end, so bad syntax is given no more room than up to the next event. */
-    struct bytes text = bytes_after(reader->window, start);
+    /* A stray quote can make a quick scan run on to the window's end, so bad syntax is given no
+     * more room than up to the next event. */
     struct json json = json_open(text);
     json_skip_strictly(&json);
-    if (json.fault == JSON_BAD_SYNTAX)
-        text = bytes_first(text, json_find_event(text, 1));
-    piece->start = start;
-    piece->end = start + text.size;
-    tokenize(reader, piece, 1);
-    accept_tokens(reader, piece);
-    return reader->position > start ? GOES_ON : skip_bad_event(reader);
+    size_t room = json.fault == JSON_BAD_SYNTAX ? json_find_event(text, 1) : text.size;
+    return take_events(reader, room, 1) ? GOES_ON : skip_bad_event(reader, json.fault);
 }
 
 /* Pieces. */
 
-static enum progress take_piece(struct json_array_reader *reader, struct piece *piece,
-                                bool is_tokenized) {
-    enum progress progress = GOES_ON;
-    for (size_t end = piece->end; progress == GOES_ON && reader->position < end;) {
-        if (!is_tokenized || piece->start != reader->position) {
-            piece->start = reader->position;
-            piece->end = end;
-            tokenize(reader, piece, SIZE_MAX);
-        }
-        is_tokenized = false;
-        accept_tokens(reader, piece);
-        if (!importer_running(reader->importer))
-            return ENDED;
-        if (reader->position < end)
-            progress = pass_obstacle(reader, piece);
-    }
-    return progress;
+static size_t find_late_event(struct bytes text) {
+    size_t found = NOT_FOUND;
+    for (size_t back = FIRST_LOOK_BACK; found == NOT_FOUND && back < text.size; back *= 4)
+        found = json_find_event(text, text.size - back);
+    return found;
 }
 
-static bool cut_piece(void *context, size_t slot) {
+static bool read_piece(void *context, size_t slot) {
     struct json_array_reader *reader = context;
-    struct piece *piece = &reader->pieces[slot];
-    piece->start = reader->next_start;
-    piece->end = reader->next_start =
-        min_size(json_find_event(reader->window, piece->start + PIECE_SIZE), reader->window.size);
-    return piece->end < reader->window.size;
+    struct buffer *text = &reader->pieces[slot].text;
+    text->size = 0;
+    buffer_append(text, buffer_bytes(&reader->left_over));
+    bool has_more = input_append_to(reader->input, text, PIECE_SIZE);
+    size_t cut = has_more ? find_late_event(buffer_bytes(text)) : NOT_FOUND;
+    reader->left_over.size = 0;
+    buffer_append(&reader->left_over, bytes_after(buffer_bytes(text), cut));
+    text->size = min_size(text->size, cut);
+    reader->pieces_read++;
+    return cut != NOT_FOUND && !reader->remembers_too_much;
 }
 
 static void tokenize_piece(void *context, size_t slot) {
     struct json_array_reader *reader = context;
-    tokenize(reader, &reader->pieces[slot], SIZE_MAX);
+    struct piece *piece = &reader->pieces[slot];
+    piece->tokenized = tokenize(reader, buffer_bytes(&piece->text), SIZE_MAX, &piece->tokens);
 }
 
-static enum progress take_window_in_pieces(struct json_array_reader *reader) {
-    struct pool *pool = reader->importer->pool;
-    struct pipeline pipeline = {pool, cut_piece, tokenize_piece, reader, pipeline_depth(pool)};
-    enum progress progress = GOES_ON;
-    reader->next_start = 0;
-    for (size_t slot; progress == GOES_ON && pipeline_take(&pipeline, &slot);)
-        progress = take_piece(reader, &reader->pieces[slot], true);
+/* Makes all that has been read and not queued the start of the window again. */
+static void put_back(struct json_array_reader *reader, size_t first_piece, size_t depth) {
+    struct input *input = reader->input;
+    struct buffer text = {0};
+    for (size_t i = first_piece; i < reader->pieces_read; i++) {
+        const struct piece *piece = &reader->pieces[i % depth];
+        buffer_append(&text, bytes_after(buffer_bytes(&piece->text),
+                                         i == first_piece ? piece->tokenized : 0));
+    }
+    buffer_append(&text, buffer_bytes(&reader->left_over));
+    input->offset -= text.size;
+    if (!input->read) { /* it is all in memory, and still there */
+        input->window =
+            (struct bytes){input->window.data - text.size, input->window.size + text.size};
+        buffer_free(&text);
+        return;
+    }
+    buffer_append(&text, input->window);
+    buffer_free(&input->storage);
+    input->storage = text;
+    input->window = buffer_bytes(&text);
+}
+
+/* Returns the offset up to which it has read ahead. */
+static uint64_t take_pieces(struct json_array_reader *reader) {
+    struct input *input = reader->input;
+    struct pool no_threads;
+    pool_init(&no_threads, 0);
+    struct pool *pool = input->stays_on_thread ? &no_threads : reader->importer->pool;
+    /* The input is the pool's until the pipeline ends, so it has an error of its own. */
+    struct error *outer_error = input->error;
+    struct error error = {0};
+    input->error = input->stays_on_thread ? outer_error : &error;
+    struct pipeline pipeline = {pool, read_piece, tokenize_piece, reader, pipeline_depth(pool)};
+    size_t taken = reader->pieces_read = reader->left_over.size = 0;
+    for (size_t slot; pipeline_take(&pipeline, &slot); taken++) {
+        const struct piece *piece = &reader->pieces[slot];
+        queue_tokens(reader, &piece->tokens);
+        if (piece->tokenized < piece->text.size || !importer_poll(reader->importer))
+            break;
+    }
     pipeline_end(&pipeline);
-    return progress;
+    pool_free(&no_threads);
+    input->error = outer_error;
+    if (error.code && !outer_error->code)
+        *outer_error = error;
+    uint64_t reached = input->offset;
+    put_back(reader, taken, pipeline.depth);
+    return reached;
+}
+
+/* A step may be a whole piece, or one byte. */
+static bool is_running(struct json_array_reader *reader) {
+    return reader->tokens.tokens.count > 1 ? importer_poll(reader->importer)
+                                           : importer_running(reader->importer);
 }
 
 enum json_fault json_array_read(struct json_array_reader *reader) {
     struct input *input = reader->input;
-    size_t usual_size = pool_width(reader->importer->pool) * PIECES_PER_THREAD * PIECE_SIZE;
-    uint64_t start = input->offset;
+    /* An array has to prove long before threads work ahead in it: a file may hold many. */
+    uint64_t alone_until = input->offset + PIECE_SIZE;
+    enum progress progress = GOES_ON;
     reader->fault = JSON_OK;
-    for (size_t wanted = 1; (reader->window = input_fill(input, wanted)).size;) {
-        enum progress progress;
-        reader->window = bytes_first(reader->window, max_size(wanted, usual_size));
-        reader->position = 0;
-        /* An array has to prove long before threads work ahead in it: a file may hold many. */
-        bool is_long = input->offset - start >= PIECE_SIZE;
-        if (is_long) {
-            progress = take_window_in_pieces(reader);
-        } else {
-            reader->pieces[0].end = min_size(reader->window.size, PIECE_SIZE);
-            progress = take_piece(reader, reader->pieces, false);
-        }
-        input_consume(input, reader->position);
-        if (progress == ENDED || !importer_poll(reader->importer))
+    while (progress != ENDED && is_running(reader)) {
+        if (reader->remembers_too_much)
+            clear_tokenizers(reader);
+        if (progress == GOES_ON && input->offset >= alone_until)
+            alone_until = take_pieces(reader) + PIECE_SIZE;
+        size_t wanted = progress == NEEDS_MORE ? 2 * input->window.size + 1 : 1;
+        if (!input_fill(input, wanted).size)
             break;
-        wanted =
-            max_size(is_long ? usual_size : 1,
-                     progress == NEEDS_MORE ? 2 * (reader->window.size - reader->position) + 1 : 0);
-        for (size_t i = 0; i < ARRAY_COUNT(reader->tokenizers); i++)
-            if (reader->tokenizers[i].tokenizer.texts.size > MOST_REMEMBERED)
-                json_tokenizer_clear(&reader->tokenizers[i].tokenizer);
+        progress = take_events(reader, PIECE_SIZE, SIZE_MAX) ? GOES_ON : pass_obstacle(reader);
     }
     return reader->fault;
 }
@@ -226,9 +267,12 @@ struct json_array_reader *json_array_reader_create(struct json_queue *queue, str
 }
 
 void json_array_reader_destroy(struct json_array_reader *reader) {
-    for (size_t i = 0; reader && i < ARRAY_COUNT(reader->pieces); i++)
+    for (size_t i = 0; i < ARRAY_COUNT(reader->pieces); i++) {
+        buffer_free(&reader->pieces[i].text);
         json_tokens_free(&reader->pieces[i].tokens);
-    for (size_t i = 0; reader && i < ARRAY_COUNT(reader->tokenizers); i++)
-        json_tokenizer_clear(&reader->tokenizers[i].tokenizer);
+    }
+    clear_tokenizers(reader);
+    json_tokens_free(&reader->tokens);
+    buffer_free(&reader->left_over);
     mem_free(reader);
 }

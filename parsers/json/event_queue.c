@@ -221,7 +221,7 @@ static void release_edges(struct json_queue *queue) {
 
 static ALWAYS_INLINE string_id string_of(struct json_queue *queue, struct json_text *text) {
     if (text && UNLIKELY(!text->id))
-        text->id = trace_intern(queue->events.importer->trace, text->text);
+        text->id = trace_intern(queue->events.importer->trace, json_text_bytes(text));
     return text ? text->id : NULL_STRING;
 }
 
@@ -288,18 +288,6 @@ static int64_t number_id(struct json_queue *queue, struct bytes space, struct by
     return key_map_number(&queue->id_numbers, buffer_bytes(&queue->key));
 }
 
-/* The id of a flow or a profile is a number even in quotes, where it is hex. */
-static bool id_is_number(struct bytes written, int64_t *number) {
-    uint64_t bits;
-    if (written.data[0] != '"' && bytes_to_int(written, number))
-        return *number != NULL_INT;
-    if (written.data[0] != '"' ||
-        !bytes_to_hex((struct bytes){written.data + 1, written.size - 2}, &bits))
-        return false;
-    *number = (int64_t)bits;
-    return *number != NULL_INT;
-}
-
 static void resolve_id(struct json_queue *queue, const struct json_rare_members *rare,
                        struct json_event *event) {
     int64_t *fields = event->fields;
@@ -311,7 +299,8 @@ static void resolve_id(struct json_queue *queue, const struct json_rare_members 
         fields[EVENT_ID] = number_id(queue, KEY(pid, event->category), rare->scope, rare->id);
         return;
     }
-    bool is_number = id_is_number(rare->id, &fields[EVENT_ID]);
+    fields[EVENT_ID] = rare->id_number;
+    bool is_number = rare->id_number != NULL_INT;
     if (!is_number)
         fields[EVENT_ID] = number_id(queue, KEY(0, 0), NO_BYTES, rare->id);
     if (!is_number || pid != NULL_INT || rare->scope.data)
@@ -329,7 +318,8 @@ static void resolve_rare_members(struct json_queue *queue, const struct json_rar
                                  struct json_event *event) {
     if (rare->id.data)
         resolve_id(queue, rare, event);
-    if (rare->bind_id.data && !id_is_number(rare->bind_id, &event->fields[EVENT_BIND_ID]))
+    event->fields[EVENT_BIND_ID] = rare->bind_id_number;
+    if (rare->bind_id.data && rare->bind_id_number == NULL_INT)
         event->fields[EVENT_BIND_ID] =
             FIRST_MADE_UP_FLOW + number_id(queue, KEY(0, 0), NO_BYTES, rare->bind_id);
     if ((rare->stack_frame.data || rare->stack.data) && event->phase != PH_SAMPLE)
@@ -360,7 +350,7 @@ static ALWAYS_INLINE struct bytes pack_args(struct json_queue *queue, struct jso
     if (shape->form == JSON_ARGS_EMPTY)
         return NO_BYTES;
     if (UNLIKELY(!shape->id))
-        shape->id = json_args_add_shape(&queue->events.packer, shape->text);
+        shape->id = json_args_add_shape(&queue->events.packer, json_text_bytes(shape));
     return json_args_join(&queue->events.packer, shape->id, numbers);
 }
 

@@ -127,7 +127,7 @@ void json_samples_add_event(struct json_samples *samples, const struct json_toke
                             const struct json_rare_members *rare, int64_t pid, int64_t tid) {
     struct json stack = json_open(rare->stack);
     struct json_sample sample = {token->ts, pid, tid, NULL_INT, NAN};
-    sample.name = event_named(samples, token->name ? token->name->text : NO_BYTES);
+    sample.name = event_named(samples, token->name ? json_text_bytes(token->name) : NO_BYTES);
     sample.leaf = frame_number(samples, rare->stack_frame);
     sample.callsite = sample.leaf ? NO_ROW : read_stack(samples, &stack);
     VEC_PUSH(&samples->samples, sample);

@@ -4,7 +4,6 @@
 #define PARSERS_JSON_TOKENIZER_H
 
 #include "base/arena.h"
-#include "base/key_map.h"
 #include "parsers/trackers/json_args.h"
 
 /* An event's `ph`. */
@@ -43,10 +42,15 @@ enum json_event_flag {
 
 /* A name, or the shape of some args, that a tokenizer has met. It lasts until that is cleared. */
 struct json_text {
-    struct bytes text;
+    size_t size;
     enum json_args_form form; /* of a shape */
     uint32_t id;              /* 0 at first. It belongs to whoever takes the tokens. */
+    char data[];
 };
+
+static inline struct bytes json_text_bytes(const struct json_text *text) {
+    return (struct bytes){text->data, text->size};
+}
 
 struct json_task_id {
     int64_t number;
@@ -56,6 +60,8 @@ struct json_task_id {
 /* What few events have. The texts are as written, quotes included; absent if the event has none. */
 struct json_rare_members {
     struct bytes id, bind_id, scope;
+    /* The id of a flow or a profile is a number even in quotes, where it is hex. Else NULL_INT. */
+    int64_t id_number, bind_id_number;
     struct bytes stack_frame, stack; /* sf and stack */
 };
 
@@ -79,9 +85,30 @@ struct json_tokens {
     struct buffer numbers;
 };
 
+/* A cache of texts by their hashes. One that has been pushed out is stored again. */
+struct json_text_cache {
+    struct json_text_slot *slots;
+    size_t slot_count, added;
+};
+
+enum {
+    JSON_KNOWN_MEMBERS = 24, /* at most */
+    JSON_LEAD_INS = 4,
+};
+
+/* The text from the end of one member's value to the start of the next's, such as `, "ts": `. */
+struct json_lead_in {
+    uint64_t words[2], masks[2];
+    uint8_t size; /* 0 if unused */
+    uint8_t member;
+};
+
 /* A zeroed one is ready. One thread uses it at a time. */
 struct json_tokenizer {
-    struct key_map names, shapes; /* to struct json_text */
+    struct json_text_cache names, shapes;
+    struct json_text *last_category, *last_task_name;
+    /* By member, those that followed it lately. A writer repeats a few orders of members. */
+    struct json_lead_in lead_ins[JSON_KNOWN_MEMBERS][JSON_LEAD_INS];
     struct arena texts;
     struct json_marks digits; /* of the args of the event being read */
     struct buffer scratch;

@@ -203,4 +203,4 @@ static void name_rank(struct bytes head, struct buffer *name) {
 }
 
 DEFINE_FORMAT(json, .name = "Chrome JSON", .clock = CLOCK_ID_TRACE_FILE, .sniff = sniff,
-              .read = read_trace, .name_machine = name_rank);
+              .read = read_trace, .name_machine = name_rank, .reads_on_pool = true);

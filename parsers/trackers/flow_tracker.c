@@ -22,21 +22,35 @@ typedef VEC(struct waiting_end) flow_list;
  * flows' ids. */
 #define FIRST_LEGACY_FLOW UINT64_C(0x9000000000000000)
 
+/* The legacy flows of one category, name and space. */
+struct flow_family {
+    string_id category, name;
+    row_id arg_set;     /* NO_ROW until a link needs it */
+    struct map numbers; /* by id */
+};
+
+struct legacy_flow {
+    row_id last_slice;
+    uint32_t family;
+};
+
 struct flow_tracker {
-    struct map last_slices; /* by flow */
-    struct key_map legacy_ids;
-    struct map legacy_args;     /* by category and name */
-    VEC(uint64_t) legacy_names; /* by flow: its category and name */
-    VEC(flow_list) waiting;     /* by track: flows that end at its next slice */
-    struct args args;           /* scratch */
+    struct map last_slices; /* by flow, for all but the legacy ones */
+    struct key_map family_numbers;
+    VEC(struct flow_family) families;
+    VEC(struct legacy_flow) legacy;
+    VEC(flow_list) waiting; /* by track: flows that end at its next slice */
+    struct args args;       /* scratch */
 };
 
 static void destroy_tracker(void *state) {
     struct flow_tracker *tracker = state;
     map_free(&tracker->last_slices);
-    key_map_free(&tracker->legacy_ids);
-    map_free(&tracker->legacy_args);
-    VEC_FREE(&tracker->legacy_names);
+    key_map_free(&tracker->family_numbers);
+    VEC_FOR_EACH (&tracker->families, family)
+        map_free(&family->numbers);
+    VEC_FREE(&tracker->families);
+    VEC_FREE(&tracker->legacy);
     VEC_FOR_EACH (&tracker->waiting, flows)
         VEC_FREE(flows);
     VEC_FREE(&tracker->waiting);
@@ -59,15 +73,36 @@ void flow_link(struct importer *importer, row_id slice_out, row_id slice_in) {
         add_link(importer->trace, slice_out, slice_in);
 }
 
-static row_id legacy_arg_set(struct flow_tracker *tracker, struct trace *trace, uint64_t names) {
-    row_id set = map_get_row(&tracker->legacy_args, names);
-    if (set != NO_ROW)
-        return set;
-    args_add_string(&tracker->args, trace_intern_text(trace, "name"), (string_id)names);
-    args_add_string(&tracker->args, trace_intern_text(trace, "cat"), (string_id)(names >> 32));
-    set = arg_store_commit(&trace->args, &tracker->args);
-    map_put(&tracker->legacy_args, names, set);
-    return set;
+/* NULL if the flow is of the other kind. */
+static struct legacy_flow *legacy_flow_of(struct flow_tracker *tracker, uint64_t flow) {
+    uint64_t number = flow - FIRST_LEGACY_FLOW;
+    return number < tracker->legacy.count ? &tracker->legacy.items[number] : NULL;
+}
+
+row_id flow_last_slice(struct importer *importer, uint64_t flow) {
+    const struct legacy_flow *legacy = legacy_flow_of(importer->flows, flow);
+    return legacy ? legacy->last_slice : map_get_row(&importer->flows->last_slices, flow);
+}
+
+/* NO_ROW forgets the flow. */
+static void set_last_slice(struct flow_tracker *tracker, uint64_t flow, row_id slice) {
+    struct legacy_flow *legacy = legacy_flow_of(tracker, flow);
+    if (legacy)
+        legacy->last_slice = slice;
+    else if (slice == NO_ROW)
+        map_remove(&tracker->last_slices, flow);
+    else
+        map_put(&tracker->last_slices, flow, slice);
+}
+
+static row_id args_of(struct flow_tracker *tracker, struct trace *trace,
+                      struct flow_family *family) {
+    if (family->arg_set == NO_ROW) {
+        args_add_string(&tracker->args, trace_intern_text(trace, "name"), family->name);
+        args_add_string(&tracker->args, trace_intern_text(trace, "cat"), family->category);
+        family->arg_set = arg_store_commit(&trace->args, &tracker->args);
+    }
+    return family->arg_set;
 }
 
 static void add_flow_link(struct importer *importer, uint64_t flow, row_id slice_out,
@@ -75,13 +110,11 @@ static void add_flow_link(struct importer *importer, uint64_t flow, row_id slice
     struct flow_tracker *tracker = importer->flows;
     struct flow_table *table = flow_table(importer->trace);
     row_id row = add_link(importer->trace, slice_out, slice_in);
-    uint64_t number = flow - FIRST_LEGACY_FLOW;
-    bool is_legacy = number < tracker->legacy_names.count;
-    column_set_int(&table->trace_id, row, (int64_t)(is_legacy ? number : flow));
-    if (is_legacy)
-        column_set_row(
-            &table->arg_set_id, row,
-            legacy_arg_set(tracker, importer->trace, tracker->legacy_names.items[number]));
+    const struct legacy_flow *legacy = legacy_flow_of(tracker, flow);
+    column_set_int(&table->trace_id, row, (int64_t)(legacy ? flow - FIRST_LEGACY_FLOW : flow));
+    if (legacy)
+        column_set_row(&table->arg_set_id, row,
+                       args_of(tracker, importer->trace, &tracker->families.items[legacy->family]));
 }
 
 static bool is_in_slice(struct importer *importer, row_id slice) {
@@ -95,7 +128,7 @@ static bool link_to_last(struct importer *importer, row_id slice, uint64_t flow,
                          const struct stat_def *if_unknown) {
     if (!is_in_slice(importer, slice))
         return false;
-    row_id last = map_get_row(&importer->flows->last_slices, flow);
+    row_id last = flow_last_slice(importer, flow);
     if (last == NO_ROW) {
         stats_count(importer->host, if_unknown);
         return false;
@@ -111,17 +144,17 @@ void flow_begin(struct importer *importer, row_id slice, uint64_t flow) {
         return;
     if (flow_is_active(importer, flow))
         stats_count(importer->host, &stat_flow_duplicate_id);
-    map_put(&importer->flows->last_slices, flow, slice);
+    set_last_slice(importer->flows, flow, slice);
 }
 
 void flow_step(struct importer *importer, row_id slice, uint64_t flow) {
     if (link_to_last(importer, slice, flow, &stat_flow_step_without_start))
-        map_put(&importer->flows->last_slices, flow, slice);
+        set_last_slice(importer->flows, flow, slice);
 }
 
 void flow_end(struct importer *importer, row_id slice, uint64_t flow, bool close) {
     if (link_to_last(importer, slice, flow, &stat_flow_end_without_start) && close)
-        map_remove(&importer->flows->last_slices, flow);
+        set_last_slice(importer->flows, flow, NO_ROW);
 }
 
 void flow_end_at_next_slice(struct importer *importer, row_id track, uint64_t flow) {
@@ -147,21 +180,25 @@ void flow_slice_began(struct importer *importer, row_id track, row_id slice) {
 }
 
 bool flow_is_active(struct importer *importer, uint64_t flow) {
-    return map_find(&importer->flows->last_slices, flow);
-}
-
-row_id flow_last_slice(struct importer *importer, uint64_t flow) {
-    return map_get_row(&importer->flows->last_slices, flow);
+    return flow_last_slice(importer, flow) != NO_ROW;
 }
 
 uint64_t flow_for_scoped_id(struct importer *importer, uint64_t id, uint64_t space,
                             string_id category, string_id name) {
     struct flow_tracker *tracker = importer->flows;
-    uint64_t names = (uint64_t)category << 32 | name;
-    uint32_t number = key_map_number(&tracker->legacy_ids, KEY(id, space, names));
-    if (number > tracker->legacy_names.count)
-        VEC_PUSH(&tracker->legacy_names, names);
-    return FIRST_LEGACY_FLOW + number - 1;
+    uint32_t family =
+        key_map_number(&tracker->family_numbers, KEY(space, (uint64_t)category << 32 | name)) - 1;
+    if (family == tracker->families.count)
+        VEC_PUSH(&tracker->families, (struct flow_family){category, name, NO_ROW});
+    bool added;
+    struct map_entry *entry = family < tracker->families.count
+                                  ? map_insert(&tracker->families.items[family].numbers, id, &added)
+                                  : NULL;
+    if (entry && added) {
+        entry->number = (int64_t)tracker->legacy.count;
+        VEC_PUSH(&tracker->legacy, (struct legacy_flow){NO_ROW, family});
+    }
+    return FIRST_LEGACY_FLOW + (entry ? (uint64_t)entry->number : 0);
 }
 
 uint64_t flow_for_legacy_id(struct importer *importer, uint64_t id, string_id category,

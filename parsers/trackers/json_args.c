@@ -16,6 +16,7 @@ enum {
     MAX_FLATTENED_ARGS = 256,
     MAX_FLATTENED_KEY_SIZE = 256,
     UNIT = 8,
+    SHORT_RUN = 32,
 };
 
 struct shape {
@@ -43,60 +44,62 @@ static struct bytes text_of(const struct shape *shape) {
 
 /* Reading. */
 
-/* Puts a record's numbers back into the args of its shape. */
-struct filling {
-    struct bytes numbers; /* those not yet used */
-    const struct arg_visitor *visitor;
-};
-
-static ALWAYS_INLINE void skip_number(struct filling *filling) {
-    size_t size = 0;
-    while (filling->numbers.data[size] != ' ')
-        size++;
-    filling->numbers = bytes_after(filling->numbers, size + 1);
+/* Takes the next of a record's numbers. */
+static ALWAYS_INLINE struct value take_number(const char **at, const char *end) {
+    uint64_t integer;
+    const char *after = json_scan_integer(*at, end, &integer);
+    if (LIKELY(after && *after == ' ')) {
+        *at = after + 1;
+        return value_int((int64_t)integer);
+    }
+    struct json number = {.at = *at, .end = end};
+    while (*(*at)++ != ' ')
+        continue;
+    return json_any_number(&number);
 }
 
-static ALWAYS_INLINE void fill(struct filling *filling, const struct arg *arg) {
-    const struct arg_visitor *visitor = filling->visitor;
-    bool wanted = !visitor->only_key.data || bytes_equal(arg->key, visitor->only_key);
-    if (arg->type != ARG_INT || !filling->numbers.size) {
-        if (wanted)
-            visitor->visit(visitor->context, arg);
-        return;
-    }
-    struct json number = json_open(filling->numbers);
-    skip_number(filling);
-    if (!wanted)
-        return;
-    struct arg filled = *arg;
-    filled.value = json_number(&number);
-    filled.type = filled.value.type == VALUE_INT ? ARG_INT : ARG_REAL;
-    if (filled.value.type != VALUE_NULL)
-        visitor->visit(visitor->context, &filled);
-}
-
-/* False if the visitor asks for an array or object, which needs the whole text. */
-static ALWAYS_INLINE bool fill_flat(struct filling *filling, const struct string_pool *strings,
-                                    const struct flat_arg *flat) {
-    struct bytes only_key = filling->visitor->only_key;
-    if (only_key.data && only_key.size != flat->key_size) {
-        if (flat->type == ARG_INT && filling->numbers.size)
-            skip_number(filling);
-        return true;
-    }
-    if (flat->value_type == VALUE_NULL)
-        return !only_key.data || !bytes_equal(only_key, string_pool_get(strings, flat->key));
-    struct arg arg = {string_pool_get(strings, flat->key),
-                      string_pool_get(strings, flat->flat_key),
-                      flat->type,
-                      {flat->value_type, .integer = (int64_t)flat->payload},
-                      flat->key,
-                      flat->flat_key};
+/* Puts the next of a record's numbers back, if the arg had one. */
+static ALWAYS_INLINE void visit_flat(const struct string_pool *strings, const struct flat_arg *flat,
+                                     const char **numbers, const char *end,
+                                     const struct arg_visitor *visitor) {
+    struct arg arg;
+    arg.key = string_pool_get(strings, flat->key);
+    arg.flat_key = string_pool_get(strings, flat->flat_key);
+    arg.type = flat->type;
+    arg.key_id = flat->key;
+    arg.flat_key_id = flat->flat_key;
+    arg.text_id = NULL_STRING;
     if (flat->value_type == VALUE_TEXT) {
         arg.text_id = (string_id)flat->payload;
         arg.value = value_text(string_pool_get(strings, arg.text_id));
+    } else if (flat->type == ARG_INT && *numbers < end) {
+        arg.value = take_number(numbers, end);
+        arg.type = arg.value.type == VALUE_INT ? ARG_INT : ARG_REAL;
+    } else {
+        arg.value = (struct value){flat->value_type, .integer = (int64_t)flat->payload};
     }
-    fill(filling, &arg);
+    if (arg.value.type != VALUE_NULL)
+        visitor->visit(visitor->context, &arg);
+}
+
+/* False if the visitor asks for an array or object, which needs the whole text. */
+static bool visit_flattened(const struct string_pool *strings, const struct flat_arg *args,
+                            size_t count, struct bytes numbers, const struct arg_visitor *visitor) {
+    struct bytes only_key = visitor->only_key;
+    const char *at = numbers.data;
+    const char *end = bytes_end(numbers);
+    for (const struct flat_arg *flat = args; flat < args + count; flat++) {
+        bool is_wanted =
+            !only_key.data || (only_key.size == flat->key_size &&
+                               bytes_equal(only_key, string_pool_get(strings, flat->key)));
+        if (is_wanted && flat->value_type != VALUE_NULL)
+            visit_flat(strings, flat, &at, end, visitor);
+        else if (is_wanted && only_key.data)
+            return false;
+        else if (flat->type == ARG_INT)
+            while (at < end && *at++ != ' ')
+                continue;
+    }
     return true;
 }
 
@@ -126,13 +129,9 @@ static void decode(const struct string_pool *strings, struct bytes state, struct
     const char *at = record.data;
     const struct shape *shape = shape_at(state.data, varint_take(&at));
     struct bytes numbers = bytes_after(record, (size_t)(at - record.data));
-    struct filling filling = {numbers, visitor};
     const struct flat_arg *args =
         (const struct flat_arg *)(state.data + (size_t)shape->args * UNIT);
-    bool is_done = shape->arg_count;
-    for (size_t i = 0; is_done && i < shape->arg_count; i++)
-        is_done = fill_flat(&filling, strings, &args[i]);
-    if (is_done)
+    if (shape->arg_count && visit_flattened(strings, args, shape->arg_count, numbers, visitor))
         return;
     struct buffer text = {0};
     if (numbers.size)
@@ -243,12 +242,21 @@ static ALWAYS_INLINE bool is_number_char(char c) {
            (c != ',' && (c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E'));
 }
 
+/* Most runs between two numbers are short, and a copy of a fixed size needs no call. `to` has
+ * SHORT_RUN bytes to spare, and those up to `limit` may be read. */
+static ALWAYS_INLINE char *copy_run(char *to, const char *from, size_t size, const char *limit) {
+    if (size > SHORT_RUN || limit - from < SHORT_RUN)
+        return mempcpy(to, from, size);
+    memcpy(to, from, SHORT_RUN);
+    return to + size;
+}
+
 struct bytes json_args_split(struct bytes object, const struct json_marks *digits,
                              struct buffer *shape, struct buffer *numbers) {
     if (!digits->count)
         return object;
     shape->size = 0;
-    char *shape_end = buffer_room(shape, object.size);
+    char *shape_end = buffer_room(shape, object.size + SHORT_RUN);
     char *numbers_end = buffer_room(numbers, object.size + digits->count);
     if (!shape_end || !numbers_end)
         return NO_BYTES;
@@ -258,7 +266,7 @@ struct bytes json_args_split(struct bytes object, const struct json_marks *digit
         if (at < copied) /* a fraction or exponent of the number before */
             continue;
         at -= at[-1] == '-';
-        shape_end = mempcpy(shape_end, copied, (size_t)(at - copied));
+        shape_end = copy_run(shape_end, copied, (size_t)(at - copied), bytes_end(object));
         *shape_end++ = '0';
         while (is_number_char(*at)) /* the object's closing brace ends it at the latest */
             *numbers_end++ = *at++;

@@ -1,10 +1,11 @@
 """What a trace-event file holds besides slices, and what becomes of one that is damaged."""
 
+import gzip
 import json
 import os
 
 import pytest
-from shell import query
+from shell import query, quote, rows, save
 from traces.chrome_json import complete, document, event, thread_name
 
 WARNINGS = "SELECT name, value FROM stats WHERE value AND name IN (SELECT name FROM trace_warnings)"
@@ -74,6 +75,15 @@ def test_any_number_of_threads_gives_the_same_rows():
             assert query(recording, select) == [(i, f"n{n % 50}", n) for i, n in enumerate(kept)]
         finally:
             os.sched_setaffinity(0, cores)
+
+
+def test_a_long_array_reads_alike_from_a_file_a_blob_and_a_compressed_file():
+    events = [complete("n", n, 1, args={"text": "x" * (n % 400)}) for n in range(4000)]
+    recording = document(*events).rstrip(b"}") + b', "rank": 3}'
+    select = "SELECT count(*), sum(ts), extract_metadata('json.rank') FROM slice"
+    for source in (recording, gzip.compress(recording, 1, mtime=0)):
+        blob = f"SELECT perfetto_load(readfile({quote(save(source))}));"
+        assert query(source, select) == rows(select, blob) == [(4000, 7998000000, 3)]
 
 
 def test_counter_ids():

@@ -32,8 +32,8 @@ static void members_come_in_any_order(void **state) {
     assert_int_equal(token->dur, 20);
     assert_int_equal(token->thread_ts, NULL_INT);
     assert_int_equal(token->pid.number, 7);
-    assert_string_equal(token->tid.name->text.data, "io");
-    assert_string_equal(token->name->text.data, "a\xc3\xa9");
+    assert_string_equal(token->tid.name->data, "io");
+    assert_string_equal(token->name->data, "a\xc3\xa9");
     assert_null(token->category);
     assert_int_equal(token->flags, EVENT_HAS_PID | EVENT_HAS_TID | EVENT_LOCAL_ID);
     assert_true(bytes_is(tokens.rare_members.items[0].id, "\"0x1\""));
@@ -43,7 +43,7 @@ static void args_that_differ_in_numbers_share_a_shape(void **state) {
     (void)state;
     tokenize("{\"ph\":\"i\",\"args\":{\"v1\":[12,-0.5]}},{\"ph\":\"i\",\"args\":{\"v1\":[3,4e2]}}");
     assert_ptr_equal(tokens.tokens.items[0].shape, tokens.tokens.items[1].shape);
-    assert_string_equal(tokens.tokens.items[0].shape->text.data, "{\"v1\":[0,0]}");
+    assert_string_equal(tokens.tokens.items[0].shape->data, "{\"v1\":[0,0]}");
     assert_true(bytes_is(buffer_bytes(&tokens.numbers), "12 -0.5 3 4e2 "));
     assert_int_equal(tokens.tokens.items[1].numbers_size, strlen("3 4e2 "));
 }
