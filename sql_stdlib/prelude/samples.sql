@@ -53,8 +53,9 @@ SELECT
 FROM counter_track
 WHERE type IN ('perf_cpu_counter', 'perf_global_counter');
 
--- The samples of Chrome, V8, Firefox, trace-event JSON, `perf script` text and simpleperf's protobuf.
--- Those of traced_perf and perf.data are in perf_sample, and cpu_profiling_samples holds both.
+-- The samples of Chrome, V8, Firefox, trace-event JSON, `perf script` text and
+-- simpleperf's protobuf. Those of traced_perf and perf.data are in perf_sample, and
+-- cpu_profiling_samples holds both.
 CREATE PERFETTO VIEW cpu_profile_stack_sample(
   -- The sample.
   id LONG,
