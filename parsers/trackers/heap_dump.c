@@ -154,7 +154,7 @@ static void complete_objects(void *context, size_t index) {
     }
 }
 
-/* A bit for each row from the dump's first. It is small enough to stay in the cache. */
+/* A bit for each row from the dump's first. */
 struct reached {
     uint64_t *words;
     row_id first, count;
@@ -162,7 +162,7 @@ struct reached {
 
 static ALWAYS_INLINE bool is_reached(const struct reached *reached, row_id object) {
     row_id bit = object - reached->first;
-    return bit >= reached->count || reached->words[bit / 64] >> bit % 64 & 1;
+    return reached->words[bit / 64] >> bit % 64 & 1;
 }
 
 static ALWAYS_INLINE void reach(struct reached *reached, row_id object) {
@@ -171,45 +171,88 @@ static ALWAYS_INLINE void reach(struct reached *reached, row_id object) {
 }
 
 /* An object leads to its references, and those to their targets. Each step is started a few places
- * ahead in the queue, so that the search does not wait for memory. */
-static ALWAYS_INLINE void prefetch_search(const struct heap *heap, const row_list *queue,
+ * ahead in the level, so that the search does not wait for memory. */
+static ALWAYS_INLINE void prefetch_search(const struct heap *heap, const row_list *level,
                                           size_t at) {
     enum {
         AHEAD = 8
     };
-    if (at + (size_t)2 * AHEAD >= queue->count)
+    if (at + (size_t)2 * AHEAD >= level->count)
         return;
-    row_id later = queue->items[at + (size_t)2 * AHEAD];
+    row_id later = level->items[at + (size_t)2 * AHEAD];
     column_prefetch(&heap->objects->reference_set_id, later);
     column_prefetch(&heap->objects->_reference_count, later);
     column_prefetch(&heap->objects->root_distance, later);
-    row_id first = column_row(&heap->objects->reference_set_id, queue->items[at + AHEAD]);
+    row_id first = column_row(&heap->objects->reference_set_id, level->items[at + AHEAD]);
     column_prefetch(&heap->references->_weak, first);
     column_prefetch(&heap->references->owned_id, first);
 }
 
+/* Adds to `next` those of the targets that are new. It has no branch on that, which could not be
+ * predicted, so the bits of many targets are fetched at once. */
+static void keep_unreached(row_list *targets, struct reached *reached, row_list *next) {
+    if (VEC_RESERVE(next, next->count + targets->count)) {
+        VEC_FOR_EACH (targets, target) {
+            next->items[next->count] = *target;
+            next->count += !is_reached(reached, *target);
+            reach(reached, *target);
+        }
+    }
+    targets->count = 0;
+}
+
+/* A level that is a good part of the heap is read much faster in the order of its rows. */
+static void sort_large_level(row_list *level, const struct reached *reached) {
+    enum {
+        MOST_WORDS_PER_OBJECT = 2
+    };
+    size_t size = reached->count / 64 + 1;
+    if (level->count < 2 || level->count * MOST_WORDS_PER_OBJECT < size)
+        return;
+    struct reached members = {mem_zalloc(size, sizeof(uint64_t)), reached->first, reached->count};
+    if (!members.words)
+        return;
+    VEC_FOR_EACH (level, object)
+        reach(&members, *object);
+    level->count = 0;
+    for (size_t i = 0; i < size; i++)
+        for (uint64_t word = members.words[i]; word; word &= word - 1)
+            level->items[level->count++] =
+                members.first + (row_id)(64 * i) + (row_id)__builtin_ctzll(word);
+    mem_free(members.words);
+}
+
 /* Breadth first, a level at a time. The first is the list of roots. */
 static void search(struct heap_dump *dump, struct reached *reached) {
+    enum {
+        TARGETS_AT_ONCE = 1024
+    };
     const struct heap *heap = &dump->heap;
     row_list *level = &dump->roots;
+    row_list targets = {0};
     row_list next = {0};
     VEC_FOR_EACH (level, root)
         reach(reached, *root);
     for (int64_t distance = 0; level->count; distance++) {
+        sort_large_level(level, reached);
         for (size_t at = 0; at < level->count && importer_running(dump->machine->importer); at++) {
             prefetch_search(heap, level, at);
             column_set_int(&heap->objects->root_distance, level->items[at], distance);
             HEAP_FOR_EACH_REFERENCE (heap, level->items[at], reference) {
                 row_id target = heap_strong_target(heap, reference);
-                if (!is_reached(reached, target) && VEC_PUSH(&next, target))
-                    reach(reached, target);
+                if (target - reached->first < reached->count)
+                    VEC_PUSH(&targets, target);
             }
+            if (targets.count >= TARGETS_AT_ONCE)
+                keep_unreached(&targets, reached, &next);
         }
+        keep_unreached(&targets, reached, &next);
         row_list done = *level;
         *level = next;
         next = done;
         next.count = 0;
     }
+    VEC_FREE(&targets);
     VEC_FREE(&next);
     VEC_FREE(level);
 }

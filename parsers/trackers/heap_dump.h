@@ -51,8 +51,17 @@ static ALWAYS_INLINE void heap_dump_expect(const struct heap_dump *dump, uint64_
     __builtin_prefetch(row_map_find(&dump->rows, heap_dump_key(dump, id)));
 }
 
-/* The same, added if it is new. NO_ROW if memory runs out. An object that never gets a size ends as
- * one of class 0 and size -1. */
+/* A step before that, for what heap_dump_expect itself has to read. */
+static ALWAYS_INLINE void heap_dump_expect_page(const struct heap_dump *dump, uint64_t id) {
+    uint64_t page = heap_dump_key(dump, id) / ROW_MAP_PAGE_SIZE;
+    if (page < dump->rows.low_places.count)
+        __builtin_prefetch(&dump->rows.low_places.items[page]);
+    else
+        map_prefetch(&dump->rows.high_places, page);
+}
+
+/* The object's row, added if it is new. NO_ROW if memory runs out. An object that never gets a size
+ * ends as one of class 0 and size -1. */
 static ALWAYS_INLINE row_id heap_dump_object(struct heap_dump *dump, uint64_t id) {
     row_id *place = row_map_place(&dump->rows, heap_dump_key(dump, id));
     if (!place || *place != NO_ROW)

@@ -109,7 +109,13 @@ class Terminal:
             stdin=screen,
             stdout=screen,
             stderr=screen,
-            env={**os.environ, "HOME": str(folder), "TERM": "dumb"},
+            # libedit never frees the name of a function that it is given.
+            env={
+                **os.environ,
+                "HOME": str(folder),
+                "TERM": "dumb",
+                "ASAN_OPTIONS": "detect_leaks=0",
+            },
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )

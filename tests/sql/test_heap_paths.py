@@ -96,3 +96,14 @@ def test_allocations_by_call():
              SELECT callsite_id, size, count, alloc_size, max(count, 0) AS alloc_count
              FROM heap_profile_allocation)) ORDER BY 1""",
     ) == [("churn", 0, 90), ("keep", 10, 10), ("main", 0, 0)]
+
+
+def test_a_wide_heap_of_many_batches():
+    """Its one packet is decoded in several jobs, and its last level is searched in sorted order."""
+    heap = Heap()
+    leaves = [heap.new("app.Leaf", 8) for _ in range(30_000)]
+    heap.root(heap.array(leaves[::-2] + leaves[::-4]))
+    assert query(
+        trace(*heap.packets(per_packet=40_000)),
+        "SELECT root_distance, reachable, count(*) FROM heap_graph_object GROUP BY 1, 2",
+    ) == [(-1, 0, 15_000), (0, 1, 1), (1, 1, 15_000)]

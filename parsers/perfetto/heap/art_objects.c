@@ -16,6 +16,10 @@ static const struct {
     {OBJECT_BITMAP_HEIGHT_FIELD, "android.graphics.Bitmap.mHeight", "int"},
 };
 
+enum {
+    AHEAD = 24
+};
+
 /* The list has room: a number takes at least a byte. */
 static ALWAYS_INLINE bool append_ids(art_id_list *ids, struct wire_field field) {
     uint64_t *next = ids->items + ids->count;
@@ -115,14 +119,25 @@ static void add_rare_fields(struct art_graph *graph, row_id row, struct bytes me
                                     wire_int64(fields[bitmap_fields[i].number]));
 }
 
+/* An object that others have mentioned has its row already, and that may lie anywhere. `id` is that
+ * of the object before the one to come, and the result is its own. */
+static ALWAYS_INLINE uint64_t expect_object(const struct heap_dump *dump,
+                                            const struct art_object *object, uint64_t id) {
+    id = object->id + (object->is_relative ? id : 0);
+    heap_dump_expect(dump, id + 2 * (uint64_t)ROW_MAP_PAGE_SIZE);
+    row_id row = heap_dump_find(dump, id);
+    column_prefetch(&dump->heap.objects->type_id, row);
+    column_prefetch(&dump->heap.objects->self_size, row);
+    column_prefetch(&dump->heap.objects->reference_set_id, row);
+    column_prefetch(&dump->heap.objects->_reference_count, row);
+    return id;
+}
+
 /* Its lists begin where those of `previous` end. The targets may lie anywhere in the heap, so each
  * is asked for a few places ahead. */
 static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct art_field_ids *field_ids,
                                      const struct art_object *object,
                                      const struct art_object *previous) {
-    enum {
-        AHEAD = 24
-    };
     struct art_graph *graph = batch->graph;
     struct heap_dump *dump = &graph->dump;
     struct bytes message = {batch->bytes.data + object->start, object->length};
@@ -141,8 +156,10 @@ static ALWAYS_INLINE void add_object(const struct art_batch *batch, struct art_f
     row_id first = dump->heap.references->base.row_count;
     size_t field = previous->fields_end;
     for (size_t i = previous->targets_end; i < object->targets_end; i++) {
-        if (i + AHEAD < batch->targets.count)
+        if (i + 2 * (size_t)AHEAD < batch->targets.count) {
+            heap_dump_expect_page(dump, batch->targets.items[i + 2 * (size_t)AHEAD]);
             heap_dump_expect(dump, batch->targets.items[i + AHEAD]);
+        }
         uint64_t id = batch->targets.items[i];
         row_id reference = heap_dump_add_reference(dump, id ? heap_dump_object(dump, id) : NO_ROW);
         if (field < object->fields_end && reference != NO_ROW)
@@ -163,7 +180,12 @@ static struct art_batch *add_oldest(struct art_objects *objects) {
         return batch;
     pool_wait(objects->pool, &batch->job);
     const struct art_object *previous = &none;
+    size_t expected = 0;
+    uint64_t id = batch->graph->last_object_id;
     VEC_FOR_EACH (&batch->objects, object) {
+        size_t horizon = (size_t)(object - batch->objects.items) + AHEAD;
+        while (expected < horizon && expected < batch->objects.count)
+            id = expect_object(&batch->graph->dump, &batch->objects.items[expected++], id);
         add_object(batch, &objects->field_ids, object, previous);
         previous = object;
     }
