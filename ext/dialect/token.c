@@ -4,15 +4,17 @@
 static const char no_break_space[] = "\xc2\xa0";
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-static size_t space_size(struct bytes text) {
+static ALWAYS_INLINE size_t space_size(struct bytes text) {
     if (char_is_space(text.data[0]))
         return 1;
+    if ((uint8_t)text.data[0] < 0x80)
+        return 0;
     if (bytes_starts_with(text, no_break_space))
         return strlen(no_break_space);
     return bytes_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
 }
 
-static bool continues_word(struct bytes text) {
+static ALWAYS_INLINE bool continues_word(struct bytes text) {
     char c = text.data[0];
     return char_is_letter(c) || char_is_digit(c) || c == '_' ||
            ((uint8_t)c >= 0x80 && !space_size(text));

@@ -1,5 +1,11 @@
 #include "ext/library/definition.h"
 
+static void drop_semicolon(token_list *tokens) {
+    struct tokens all = tokens_trim(tokens_of(tokens));
+    if (all.at != all.end && token_is(all.end - 1, ";"))
+        tokens->count = (size_t)(all.end - 1 - tokens->items);
+}
+
 struct definition *definition_parse(struct bytes text, enum origin origin, size_t *fault,
                                     struct error *error) {
     unsigned failures = mem_failures();
@@ -14,10 +20,8 @@ struct definition *definition_parse(struct bytes text, enum origin origin, size_
     definition->slot = NO_SLOT;
     definition->trace_end = NULL_INT;
     definition->text = arena_copy(&definition->arena, text);
-    struct bytes rest = definition->text;
-    struct bytes first;
-    if (take_statement(&rest, &first))
-        tokenize(first, &definition->tokens);
+    tokenize(definition->text, &definition->tokens);
+    drop_semicolon(&definition->tokens);
     struct statement *statement = &definition->statement;
     bool parsed = statement_parse(tokens_of(&definition->tokens), origin == ORIGIN_LIBRARY,
                                   &definition->arena, statement, error);

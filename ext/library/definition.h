@@ -62,7 +62,7 @@ struct definition {
 
 typedef VEC(struct definition *) definition_list;
 
-/* Reads the first statement of `text`. On a syntax error it returns NULL, and sets *fault, which
+/* Reads `text`, which is one statement. On a syntax error it returns NULL, and sets *fault, which
  * may be NULL, to an offset in `text`. */
 MUST_CHECK struct definition *definition_parse(struct bytes text, enum origin origin, size_t *fault,
                                                struct error *error);

@@ -1,7 +1,7 @@
 #include "ext/table/computed.h"
 
 #include "ext/routines/routine.h"
-#include "ext/table/view_outline.h"
+#include "ext/table/key_join.h"
 
 /* Where a column of a view is copied from when it is first read. */
 struct origin_column {
@@ -42,14 +42,19 @@ static void copy_column(struct table *table, struct column *to) {
     const struct computed *computed = (const struct computed *)table->def;
     const struct origin_column *origin = &computed->origins.items[to - table->columns];
     const struct column *from = table_column(origin->table, origin->position);
-    for (row_id row = 0; from && row < table->row_count; row++) {
+    if (!from)
+        return;
+    bool are_integers = from->storage == STORAGE_INT && to->storage == STORAGE_INT;
+    bool are_strings = from->storage == STORAGE_TEXT && to->storage == STORAGE_TEXT;
+    for (row_id row = 0; row < table->row_count; row++) {
         row_id at = origin->rows ? column_row(origin->rows, row) : row;
         if (at == NO_ROW)
             continue;
-        if (from->storage == STORAGE_INT && to->storage == STORAGE_INT)
+        if (are_integers)
             column_set_int(to, row, column_int(from, at));
-        else if (from->storage == STORAGE_TEXT && to->storage == STORAGE_TEXT &&
-                 column_string(from, at) <= table->pool->inherited)
+        else if (from->storage == STORAGE_ID && to->storage == STORAGE_INT)
+            column_set_int(to, row, at);
+        else if (are_strings && column_string(from, at) <= table->pool->inherited)
             column_set_string(to, row, column_string(from, at));
         else
             column_set_value(to, row, column_value(from, at));
@@ -95,6 +100,11 @@ static bool is_copied_from(const struct join_plan *plan, size_t source) {
     return false;
 }
 
+/* The source that gives ts, in whose order the rows come; or NOT_FOUND. */
+static size_t leading_source(const struct join_plan *plan) {
+    return plan->sources.items[table_def_find(&plan->outline->view->shape, BYTES("ts"))];
+}
+
 static void add_wanted(struct buffer *declared, struct buffer *selected, char kind, size_t number,
                        const char *type) {
     const char *comma = declared->size ? ", " : "";
@@ -103,7 +113,7 @@ static void add_wanted(struct buffer *declared, struct buffer *selected, char ki
 }
 
 /* Its columns are r<source> for each rowid and c<position> for what is calculated. SQLite leaves
- * out the work for the view's other columns. The rows come in the order of the table that gives ts.
+ * out the work for the view's other columns.
  */
 static void write_query(const struct join_plan *plan, struct buffer *sql) {
     const struct view_outline *outline = plan->outline;
@@ -131,7 +141,7 @@ static void write_query(const struct join_plan *plan, struct buffer *sql) {
     buffer_append(sql, buffer_bytes(&rowids));
     tokens_render(outline->rest, sql);
     buffer_printf(sql, ") SELECT %s FROM _view", buffer_text(&selected));
-    size_t leading = plan->sources.items[table_def_find(&outline->view->shape, BYTES("ts"))];
+    size_t leading = leading_source(plan);
     if (leading != NOT_FOUND && !outline->is_ordered)
         buffer_printf(sql, " ORDER BY r%zu", leading);
     buffer_free(&declared);
@@ -172,6 +182,15 @@ static bool run_join(const struct computation *computation, struct trace *trace,
     return routine_collect(computation->session, query, trace, NULL, joined, error);
 }
 
+static bool join_by_keys(const struct join_plan *plan, struct computed *computed) {
+    if (is_copied_from(plan, NOT_FOUND) ||
+        !(computed->joined = key_join(plan->outline, plan->tables.items, leading_source(plan))))
+        return false;
+    for (size_t i = 0; i < plan->sources.count; i++)
+        computed->origins.items[i].rows = &computed->joined->columns[plan->sources.items[i]];
+    return true;
+}
+
 /* Whether it only picks and renames the columns of one table. */
 static bool keeps_every_row(const struct join_plan *plan) {
     struct tokens rest = plan->outline->rest;
@@ -208,7 +227,8 @@ static void compute_join(const struct computation *computation, struct trace *tr
     size_t count = view->shape.column_count;
     struct column_def *columns = arena_alloc(&view->arena, count * sizeof *columns);
     if (columns && plan_join(computation, trace, &plan, computed, error) &&
-        (keeps_every_row(&plan) || run_join(computation, trace, &plan, computed, error))) {
+        (keeps_every_row(&plan) || join_by_keys(&plan, computed) ||
+         run_join(computation, trace, &plan, computed, error))) {
         for (size_t i = 0; i < count; i++) {
             columns[i] = view->shape.columns[i];
             columns[i].derive = copy_column;

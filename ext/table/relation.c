@@ -33,7 +33,7 @@ static struct table *read_parsed(const struct reading *reading) {
     const struct relation *relation = reading->relation;
     return symbols_resolve_for(reading->trace, relation->def, &reading->session->host.interrupt,
                                reading->error)
-               ? trace_table(reading->trace, relation->parsed, reading->error)
+               ? trace_table_on_demand(reading->trace, relation->parsed, reading->error)
                : NULL;
 }
 
@@ -94,7 +94,8 @@ static struct table *read_function(const struct reading *reading) {
     }
     struct table *table;
     if (function->selects_from) {
-        table = trace_table(call.trace, &trace_tables_first[*function->selects_from], call.error);
+        table = trace_table_on_demand(call.trace, &trace_tables_first[*function->selects_from],
+                                      call.error);
         reading->rows->is_selection = true;
         call.selected = &reading->rows->selected;
     } else {
