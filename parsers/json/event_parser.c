@@ -291,11 +291,11 @@ bool json_event_is_on_timeline(const struct json_event *event) {
 static ALWAYS_INLINE struct json_task *find_task(struct json_events *events, uint32_t number) {
     struct machine *host = events->importer->host;
     struct json_task *task = &events->tasks.items[number];
-    if (LIKELY(task->utid != NO_ROW && !events->has_system_events))
-        return task;
-    task->utid = thread_get_in_process(host, task->tid, task->pid);
-    task->upid = process_get(host, task->pid);
-    task->track = NO_ROW;
+    if (UNLIKELY(task->utid == NO_ROW || events->has_system_events)) {
+        task->utid = thread_get_in_process(host, task->tid, task->pid);
+        task->upid = process_get(host, task->pid);
+        task->track = NO_ROW;
+    }
     if (task->process_name)
         process_set_name(host, task->upid, task->process_name, PROCESS_NAME_SYSTEM);
     if (task->thread_name)
