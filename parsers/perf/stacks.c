@@ -28,33 +28,33 @@ enum {
 };
 
 struct architecture {
+    struct unwind_machine machine;
     char name[sizeof "aarch64"]; /* as uname gives it */
     bool is_32_bit;
-    struct unwind_machine machine;
     int8_t numbers[PERF_REGISTERS]; /* DWARF's for each of perf's registers */
     uint8_t count;
     int8_t pc_number; /* if rules may read it, as those of stubs do; else OTHER */
 };
 
-#define I386 {4, 9, 4, 5, UINT32_MAX}, {0, 3, 1, 2, 6, 7, 5, 4, PC}, 9, 8
-
 static const struct architecture architectures[] = {
-    {"x86_64",
-     false,
-     {8, 17, 7, 6, UINT64_MAX},
-     {0,     3,     2,     1,     4, 5, 6,  7,  PC, OTHER, OTHER, OTHER,
-      OTHER, OTHER, OTHER, OTHER, 8, 9, 10, 11, 12, 13,    14,    15},
-     24,
-     16},
-    {"x86_64", true, I386},
-    {"i686", true, I386},
-    {"aarch64",
-     false,
-     {8, 32, 31, 29, ((uint64_t)1 << 48) - 1},
-     {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
-      17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, PC},
-     33,
-     OTHER},
+    {.name = "x86_64",
+     .machine = {.word_size = 8, 17, .stack_pointer = 7, .frame_pointer = 6, UINT64_MAX},
+     .numbers = {0,     3,     2,     1,     4, 5, 6,  7,  PC, OTHER, OTHER, OTHER,
+                 OTHER, OTHER, OTHER, OTHER, 8, 9, 10, 11, 12, 13,    14,    15},
+     .count = 24,
+     .pc_number = 16},
+    {.name = "x86_64",
+     .is_32_bit = true,
+     .machine = {.word_size = 4, 9, .stack_pointer = 4, .frame_pointer = 5, UINT32_MAX},
+     .numbers = {0, 3, 1, 2, 6, 7, 5, 4, PC},
+     .count = 9,
+     .pc_number = 8},
+    {.name = "aarch64",
+     .machine = {.word_size = 8, 32, .stack_pointer = 31, .frame_pointer = 29, UINT64_MAX >> 16},
+     .numbers = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+                 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, PC},
+     .count = 33,
+     .pc_number = OTHER},
 };
 
 struct walk {
@@ -124,6 +124,8 @@ static const struct architecture *architecture_of(const struct perf_recording *r
 #elif defined(__aarch64__)
     name = name.size ? name : BYTES("aarch64");
 #endif
+    if (bytes_is(name, "i686"))
+        name = BYTES("x86_64");
     for (size_t i = 0; i < ARRAY_COUNT(architectures); i++)
         if (architectures[i].is_32_bit == is_32_bit && bytes_is(name, architectures[i].name))
             return &architectures[i];

@@ -196,8 +196,8 @@ static row_id store_args(struct perf_recording *recording, struct ftrace_dispatc
             continue;
         }
         recording->message.size = 0;
-        for (size_t at = 0; !field->is_text && at < value.size; at++)
-            buffer_printf(&recording->message, "%02x", (uint8_t)value.data[at]);
+        for (struct bytes rest = value; !field->is_text && rest.size;)
+            buffer_printf(&recording->message, "%02x", (unsigned)le_take_number(&rest, 1));
         args_add_string(
             &dispatcher->args, field->name,
             trace_intern(trace, field->is_text ? value : buffer_bytes(&recording->message)));

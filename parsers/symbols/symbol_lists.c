@@ -113,7 +113,7 @@ static bool is_module(struct bytes tag, struct bytes path) {
         return bytes_equal(tag, path);
     path = bytes_after(path, bytes_find_last_char(path, '/') + 1);
     path = bytes_first(path, bytes_find(path, ".ko"));
-    if (tag.size != path.size + 2)
+    if (!tag.data || !path.data || tag.size != path.size + 2)
         return false;
     for (size_t i = 0; i < path.size; i++)
         if (tag.data[i + 1] != (path.data[i] == '-' ? '_' : path.data[i]))
