@@ -174,6 +174,14 @@ def test_binaries_are_read_on_first_use_or_before_locking(library, tmp_path):
     assert rows(STACKS, loading + appears) == [("work > step",)]
 
 
+def test_a_snapshot_keeps_the_names(library, tmp_path):
+    path, snapshot = copy(library.path, tmp_path / "lib.so"), tmp_path / "snapshot"
+    query(library.recording(path), f"SELECT perfetto_save({quote(snapshot)})")
+    path.unlink()
+    assert query(snapshot, STACKS) == [("work > step",)]
+    assert query(snapshot, "SELECT path FROM symbol_files") == [(str(path),)]
+
+
 def test_each_file_of_a_merge_has_names(library, tmp_path):
     stub = [library.mapped(library.path), CLOCK.sample(3, [BASE + library.stub])]
     (tmp_path / "a").write_bytes(library.recording(library.path))
@@ -275,6 +283,35 @@ def test_a_stub_is_unwound(library):
     sample = event.sample(2, [], tail=perf.words(2, 0, 0x7000, BASE + library.stub) + stack)
     recording = perf_file([event], [library.mapped(library.path), sample])
     assert query(recording, STACKS) == [("work > step > imported@plt",)]
+
+
+@pytest.mark.skipif(not shutil.which("clang") or not shutil.which("ld.lld"), reason="needs LLVM")
+@pytest.mark.parametrize("machine", ["aarch64", "i686"])
+def test_a_stack_of_another_architecture(tmp_path, machine):
+    """leaf() has just been called by outer(), which has saved its own return address, 0."""
+    is_arm = machine == "aarch64"
+    saved = ".cfi_def_cfa_offset 16; .cfi_offset 30, -8" if is_arm else ".cfi_def_cfa_offset 8"
+    (tmp_path / "a.s").write_text(
+        f"""leaf: .cfi_startproc; .fill 16; .cfi_endproc
+            outer: .cfi_startproc; {saved}; .fill 16; .cfi_endproc"""
+    )
+    linking = f"-Wl,--build-id=0x{BUILD_ID.hex()},-Ttext=0x1000"
+    options = f"--target={machine}-linux-gnu", "-fuse-ld=lld", "-shared", "-nostdlib", linking
+    output("clang", *options, tmp_path / "a.s", "-o", tmp_path / "a.so")
+    offset = int(output("readelf", "-SW", tmp_path / "a.so").split(".text")[1].split()[2], 16)
+    returns = 0x1018
+    if is_arm:
+        present, registers, stack = 0b111 << 30, (2, returns, 0x7000, 0x1004), perf.words(9, 0)
+    else:
+        present, registers, stack = 0b11 << 7, (1, 0x7000, 0x1004), perf.words(9 << 32 | returns, 0)
+    event = Event(fields=CLOCK.fields | perf.REGISTERS | perf.STACK, registers=present)
+    records = [
+        event.mmap(1, 10, 0x1000, PAGE, str(tmp_path / "a.so"), offset, build_id=BUILD_ID),
+        event.sample(2, [], tail=perf.words(*registers, 16) + stack + perf.words(16)),
+    ]
+    recording = perf_file([event], records, {6: sized(perf.padded(machine))})
+    select = "SELECT callsite_text(callsite_id), unwind_error FROM perf_sample"
+    assert query(recording, select) == [("outer > leaf", None)]
 
 
 EARLIER = ["S_", *(f"S{digit}_" for digit in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")]
