@@ -66,9 +66,13 @@ static void append_table_name(struct buffer *sql, sqlite3 *db, struct bytes name
 }
 
 static bool is_query(struct bytes text) {
-    struct bytes verb = bytes_take_word(&text);
-    return text.size && (bytes_equal_ignoring_case(verb, BYTES("SELECT")) ||
-                         bytes_equal_ignoring_case(verb, BYTES("WITH")));
+    text = bytes_trim(text);
+    size_t size = 0;
+    while (size < text.size && char_is_letter(text.data[size]))
+        size++;
+    struct bytes verb = bytes_first(text, size);
+    return size < text.size && (char_is_space(text.data[size]) || text.data[size] == '*') &&
+           (bytes_equal_ignoring_case(verb, BYTES("SELECT")) || bytes_equal_ignoring_case(verb, BYTES("WITH")));
 }
 
 static struct table *read_named_table(struct table_call *call, struct bytes name,

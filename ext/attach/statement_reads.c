@@ -44,25 +44,26 @@ bool name_is_users(sqlite3 *db, const struct attachments *attachments, const str
 }
 
 void source_each_table_argument(const struct source *source, const char *name,
-                                void (*visit)(void *context, const struct token *literal),
+                                void (*visit)(void *context, struct tokens argument),
                                 void *context) {
     const struct table_function *function =
         source->arguments.at ? library_find_table_function(name) : NULL;
     struct tokens rest = source->arguments;
     for (size_t i = 0; function && i < FUNCTION_MAX_PARAMETERS; i++) {
         struct tokens argument = tokens_take_item(&rest);
-        if (argument.end - argument.at == 1 && argument.at->kind == TOKEN_STRING &&
-            parameter_names_table(&function->parameters[i]))
-            visit(context, argument.at);
+        if (parameter_names_table(&function->parameters[i]))
+            visit(context, argument);
         tokens_accept(&rest, ",");
     }
 }
 
 /* It holds a name or a query, and either can follow a FROM in parentheses. */
-static void add_table_argument(void *context, const struct token *literal) {
+static void add_table_argument(void *context, struct tokens argument) {
+    if (!tokens_are_literal(argument))
+        return;
     struct buffer text = {0};
     buffer_append_text(&text, "FROM (");
-    token_unquote(literal, &text);
+    token_unquote(argument.at, &text);
     add_text(context, buffer_bytes(&text));
     buffer_free(&text);
 }

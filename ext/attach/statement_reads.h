@@ -39,9 +39,13 @@ bool statement_reads_calls(const struct statement_reads *reads, const char *func
 bool name_is_users(sqlite3 *db, const struct attachments *attachments, const struct names *names,
                    const char *name);
 
-/* Visits the string literals that the source, if it calls a table function, gives for tables. */
+/* Visits the arguments that the source, if it calls a table function, gives for tables. */
 void source_each_table_argument(const struct source *source, const char *name,
-                                void (*visit)(void *context, const struct token *literal),
+                                void (*visit)(void *context, struct tokens argument),
                                 void *context);
+
+static inline bool tokens_are_literal(struct tokens tokens) {
+    return tokens.end - tokens.at == 1 && tokens.at->kind == TOKEN_STRING;
+}
 
 #endif

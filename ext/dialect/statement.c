@@ -67,9 +67,12 @@ static bool parse_name(struct parser *parser, const char *what, const char **nam
     if (!token_is_name(token))
         return expected(parser, what);
     struct buffer text = {0};
-    token_unquote(tokens_next(&parser->rest), &text);
-    *name = keep(parser->arena, &text);
-    return true;
+    tokens_next(&parser->rest);
+    if (token->kind != TOKEN_WORD)
+        token_unquote(token, &text);
+    *name = token->kind == TOKEN_WORD ? arena_copy(parser->arena, token->text).data
+                                      : keep(parser->arena, &text);
+    return *name || error_set_memory(parser->error);
 }
 
 static bool parse_type(struct parser *parser, const char **type) {

@@ -176,8 +176,9 @@ static bool register_binding(struct binding *binding, const struct host_function
                              enum origin origin, struct error *error) {
     struct session *session = session_of(binding);
     const char *name = binding->name;
-    int status = is_listed(&host->unrivalled, name) ? SQLITE_OK : create(binding, name);
-    if (is_listed(&host->all, name))
+    bool is_taken = is_listed(&host->all, name);
+    int status = is_taken && is_listed(&host->unrivalled, name) ? SQLITE_OK : create(binding, name);
+    if (is_taken)
         names_add_alias(session->names, name, origin == ORIGIN_SCRIPT);
     else if (!names_has_alias(session->names, bytes_of(name), false))
         return host_check(session->host.db, status, error);

@@ -18,9 +18,10 @@ static bool is_of_trace(const struct qualifier *qualifier, const char *name) {
 }
 
 /* It holds a table's name or a query. */
-static void qualify_argument(void *context, const struct token *literal) {
+static void qualify_argument(void *context, struct tokens argument) {
+    const struct token *literal = argument.at;
     struct qualifier inner = *(struct qualifier *)context;
-    if (inner.in_string || literal->rewritten)
+    if (inner.in_string || !tokens_are_literal(argument) || literal->rewritten)
         return;
     inner.in_string = true;
     struct buffer text = {0};

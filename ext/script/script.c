@@ -68,7 +68,8 @@ static bool expand(struct step *step) {
     if (!expansion_make(step->session->names, written, true, &step->body, step->error))
         return step_blame(step, &step->body.fault);
     step_qualify(step, tokens_of(&step->body.tokens));
-    step_index_overlaps(step);
+    step_fit_end_column(step);
+    step_quote_subqueries(step);
     return true;
 }
 

@@ -36,8 +36,12 @@ int64_t step_slot(const struct step *step);
  * been given one. What the script defines then goes on meaning that trace. */
 void step_qualify(struct step *step, struct tokens sql);
 
-/* Adds to each `x.ts + x.dur > y` in the body the bound on x.ts_end that follows from it. */
-void step_index_overlaps(struct step *step);
+/* Rewrites each subquery in the body that stands for a table's name as text, which is how a table
+ * function takes one. */
+void step_quote_subqueries(struct step *step);
+
+/* See end_column.c. */
+void step_fit_end_column(struct step *step);
 
 /* Each runs one kind of statement. */
 bool step_create(struct step *step);

@@ -32,10 +32,27 @@ static void merge_run(struct table_call *call, struct span_run run, int64_t epsi
         intervals_add(call, merged.ts, merged.end);
 }
 
+/* Makes what never ended last to the end of the trace, if one is attached. */
+static bool end_with_trace(struct table_call *call, struct timeline *timeline) {
+    const struct trace *trace = NULL;
+    VEC_FOR_EACH (&timeline->spans, span) {
+        if (span->end != saturating_sub(span->ts, 1))
+            continue;
+        struct error absence = {0};
+        if (!trace && !(trace = call->host->trace(call->host, NULL, &absence)))
+            return !bytes_starts_with(bytes_of(absence.message), SEVERAL_TRACES) ||
+                   error_set(call->error, "%s, so a dur of -1 has no end: select ts_end - ts AS dur",
+                             absence.message);
+        span->end = max_int(span->ts, trace->end_ts);
+    }
+    return true;
+}
+
 static void merge(struct table_call *call, const struct interval_layout *layout,
-                  sqlite3_value *epsilon) {
+                  sqlite3_value *epsilon, bool ends_with_trace) {
     struct intervals input;
-    if (intervals_read(call, 0, layout, &input)) {
+    if (intervals_read(call, 0, layout, &input) &&
+ (!ends_with_trace || end_with_trace(call, &input.timeline))) {
         VEC_FOR_EACH (&input.timeline.lanes, lane) {
             row_id first = call->result->row_count;
             merge_run(call, timeline_run(&input.timeline, lane),
@@ -49,7 +66,7 @@ static void merge(struct table_call *call, const struct interval_layout *layout,
 
 static void merge_named(struct table_call *call) {
     merge(call, &(struct interval_layout){"ts, dur", FIRST_KEY, 1, call->arguments[1]},
-          call->arguments[2]);
+          call->arguments[2], true);
 }
 
 #define MERGE_COLUMNS(COLUMN) \
@@ -60,9 +77,9 @@ DEFINE_TABLE_FUNCTION(
     interval_merge,
     .table = TABLE_DEF(interval_merge, MERGE_COLUMNS,
                        "The intervals of a table, with those that overlap or touch made one. "
-                       "Those with a negative dur are left out."),
+                       "One that never ended lasts to the end of the trace."),
     .module = "intervals.overlap",
-    .parameters = {{"source", "STRING", "The name of a table or view with ts and dur."},
+    .parameters = {{"source", "STRING", "The name of a table or view with ts and dur, or a query."},
                    {"partition_by", "STRING",
                     "A column whose values are merged apart from each other, or NULL.",
                     .optional = true},
@@ -71,7 +88,7 @@ DEFINE_TABLE_FUNCTION(
     .run = merge_named);
 
 static void merge_rows(struct table_call *call) {
-    merge(call, &keyed_layout, call->arguments[1]);
+    merge(call, &keyed_layout, call->arguments[1], false);
 }
 
 DEFINE_TABLE_FUNCTION(_merge_intervals,

@@ -136,3 +136,37 @@ def test_window():
     create = "CREATE VIRTUAL TABLE w USING __intrinsic_window(10, 10, 4); SELECT * FROM w"
     assert script(None, create) == steps
     assert "three integers" in error("SELECT * FROM window(1, 2);")
+
+
+OPEN = document(
+    complete("done", 0, 10),
+    {"ph": "B", "name": "open", "ts": 20, "pid": 1, "tid": 1},
+    complete("late", 25, 5),
+)
+
+
+@pytest.mark.parametrize(
+    "text, answer",
+    [
+        ("WITH w(ts_end) AS (VALUES (7)) SELECT max(ts_end) FROM slice, w", 7),
+        ("WITH w(ts_end) AS (VALUES (7)) SELECT (SELECT max(ts_end + id) FROM slice) FROM w", 9),
+        ("SELECT slice.ts + dur AS ts_end FROM trace.slice WHERE ts_end = 19999", 19999),
+        (
+            """WITH w(ts_end) AS (VALUES (20000))
+               SELECT (SELECT count(*) FROM slice WHERE ts_end > w.ts_end) FROM w""",
+            2,
+        ),
+        ("SELECT ts_end FROM slice WHERE dur = -1", 30000),
+    ],
+)
+def test_a_scripts_own_ts_end_keeps_its_meaning(text, answer):
+    assert script(OPEN, text) == [(answer,)]
+    assert script(OPEN, f"CREATE VIEW v AS {text}; SELECT * FROM v") == [(answer,)]
+
+
+def test_interval_merge_takes_a_subquery_and_ends_with_the_trace():
+    merged = [(0, 10000, None), (20000, 10000, None)]
+    assert query(OPEN, "SELECT * FROM interval_merge('slice')") == merged
+    subquery = "(SELECT ts, dur FROM slice WHERE name != 'late')"
+    assert script(OPEN, f"SELECT * FROM interval_merge({subquery})") == merged
+    assert script(OPEN, "SELECT * FROM interval_merge((SELECT 'slice'))") == merged

@@ -1,4 +1,8 @@
-/* Lets the interval index serve the overlap join as people write it. SQLite offers a table only the
+/* Fits scripts that were written without the hidden column ts_end to the tables that have it.
+ *
+ * A ts_end of the script's own keeps its meaning.
+ *
+ * The interval index serves the overlap join as people write it. SQLite offers a table only the
  * bounds on its bare columns, so
  *
  *     b.ts + b.dur > a.ts     becomes     b.ts + b.dur > a.ts AND b.ts_end >= a.ts
@@ -62,7 +66,7 @@ static bool is_end(struct tokens sum, const struct token **table) {
            (!has_parentheses || tokens_accept(&sum, ")")) && tokens_peek(&sum)->kind == TOKEN_END;
 }
 
-static bool has_end_column(const struct finder *finder, const struct source *source) {
+static bool has_end_column(const struct finder *finder, const struct source *source, bool of_integers) {
     if (!source->name || source->is_cte || source->arguments.at)
         return false;
     struct session *session = finder->step->session;
@@ -84,7 +88,7 @@ static bool has_end_column(const struct finder *finder, const struct source *sou
     struct error ignored = {0};
     bool has_end = is_ours && !is_real_view &&
                    relation_find(session, text, !source->schema, &relation, &ignored) &&
-                   relation.has_end && relation_has_whole_times(&relation);
+                   relation.has_end && (!of_integers || relation_has_whole_times(&relation));
     relation_free(&relation);
     buffer_free(&name);
     buffer_free(&schema);
@@ -97,7 +101,7 @@ static bool alias_has_end(const struct finder *finder, const struct token *alias
     VEC_FOR_EACH (&finder->sources, source) {
         if (!source->alias || source->follows_in || !token_same_name(source->alias, alias))
             continue;
-        if (!has_end_column(finder, source))
+        if (!has_end_column(finder, source, true))
             return false;
         found = true;
     }
@@ -157,19 +161,81 @@ static void try_comparison(const struct finder *finder, struct tokens rest) {
                   right.end - 1);
 }
 
-void step_index_overlaps(struct step *step) {
-    struct finder finder = {step, tokens_of(&step->body.tokens)};
+static void index_overlaps(const struct finder *finder) {
     size_t open_betweens = 0;
     bool starts_condition = false;
-    sources_find(finder.all, &finder.sources);
-    for (struct tokens rest = finder.all; tokens_peek(&rest)->kind != TOKEN_END;) {
+    for (struct tokens rest = finder->all; tokens_peek(&rest)->kind != TOKEN_END;) {
         const struct token *token = tokens_next(&rest);
         bool ends_between = open_betweens && token_is(token, "AND");
         open_betweens += (size_t)token_is(token, "BETWEEN") - ends_between;
         starts_condition = (token_is_any(token, "ON WHERE AND") && !ends_between) ||
                            (starts_condition && token_is(token, "("));
         if (starts_condition)
-            try_comparison(&finder, rest);
+            try_comparison(finder, rest);
     }
+}
+
+static bool uses_end(struct tokens rest, bool is_qualified) {
+    while (tokens_peek(&rest)->kind != TOKEN_END) {
+        const struct token *before = tokens_next(&rest);
+        if (token_is(tokens_peek(&rest), END_COLUMN) && !token_is(before, "AS") &&
+            token_is(before, ".") == is_qualified)
+            return true;
+    }
+    return false;
+}
+
+static bool prepares(const struct finder *finder) {
+    struct tokens query = finder->all;
+    while (query.at != query.end && !token_is_any(query.at, "SELECT WITH"))
+        query.at++;
+    struct error objection = {0};
+    struct step trial = *finder->step;
+    trial.error = &objection;
+    sqlite3_finalize(step_prepare(&trial, "", query));
+    return !objection.code;
+}
+
+/* A subquery has no hidden columns. */
+static bool wrap_tables(const struct finder *finder) {
+    struct arena *arena = &finder->step->body.arena;
+    struct buffer closer = {0};
+    VEC_FOR_EACH (&finder->sources, source) {
+        if (source->follows_in || !has_end_column(finder, source, false))
+            continue;
+        closer.size = 0;
+        buffer_printf(&closer, ") %.*s",
+                      BYTES_FORMAT(source->alias == source->name ? source->name->text : NO_BYTES));
+        token_rewrite(source->schema ? source->schema : source->name, "(SELECT * FROM ", NULL, "", arena);
+        token_rewrite(source->name, "", NULL, buffer_text(&closer), arena);
+    }
+    bool has_wrapped = closer.size;
+    buffer_free(&closer);
+    return has_wrapped;
+}
+
+/* Hides the column from a query that makes sense without it, where it would make a ts_end of the
+ * query's own ambiguous, or take its place. Whoever qualifies ts_end in one place and not in another
+ * means two columns, if there are two. Returns whether it hid it. */
+static bool hide_if_unneeded(const struct finder *finder) {
+    token_list *tokens = &finder->step->body.tokens;
+    VEC(const char *) before = {0};
+    if (!uses_end(finder->all, false) || (uses_end(finder->all, true) && prepares(finder)) ||
+        !VEC_RESERVE(&before, tokens->count))
+        return false;
+    VEC_FOR_EACH (tokens, token)
+        VEC_PUSH(&before, token->rewritten);
+    bool is_hidden = wrap_tables(finder) && prepares(finder);
+    for (size_t i = 0; !is_hidden && i < before.count; i++)
+        tokens->items[i].rewritten = before.items[i];
+    VEC_FREE(&before);
+    return is_hidden;
+}
+
+void step_fit_end_column(struct step *step) {
+    struct finder finder = {step, tokens_of(&step->body.tokens)};
+    sources_find(finder.all, &finder.sources);
+    if (!hide_if_unneeded(&finder))
+        index_overlaps(&finder);
     VEC_FREE(&finder.sources);
 }
