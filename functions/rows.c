@@ -72,7 +72,8 @@ static bool is_query(struct bytes text) {
         size++;
     struct bytes verb = bytes_first(text, size);
     return size < text.size && (char_is_space(text.data[size]) || text.data[size] == '*') &&
-           (bytes_equal_ignoring_case(verb, BYTES("SELECT")) || bytes_equal_ignoring_case(verb, BYTES("WITH")));
+           (bytes_equal_ignoring_case(verb, BYTES("SELECT")) ||
+            bytes_equal_ignoring_case(verb, BYTES("WITH")));
 }
 
 static struct table *read_named_table(struct table_call *call, struct bytes name,

@@ -130,7 +130,8 @@ bool names_has_module(const struct names *names, const char *name, struct error 
             least = distance;
             nearest = module;
         }
-        if (bytes_equal_ignoring_case(last_part(wanted), last_part(bytes_of(module))))
+        if (bytes_equal_ignoring_case(last_part(wanted), last_part(bytes_of(module))) &&
+            (!namesake || strncmp(module, name, strcspn(name, ".") + 1) == 0))
             namesake = module;
     }
     if (nearest || namesake)

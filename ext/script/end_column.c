@@ -66,7 +66,8 @@ static bool is_end(struct tokens sum, const struct token **table) {
            (!has_parentheses || tokens_accept(&sum, ")")) && tokens_peek(&sum)->kind == TOKEN_END;
 }
 
-static bool has_end_column(const struct finder *finder, const struct source *source, bool of_integers) {
+static bool has_end_column(const struct finder *finder, const struct source *source,
+                           bool of_integers) {
     if (!source->name || source->is_cte || source->arguments.at)
         return false;
     struct session *session = finder->step->session;
@@ -206,7 +207,8 @@ static bool wrap_tables(const struct finder *finder) {
         closer.size = 0;
         buffer_printf(&closer, ") %.*s",
                       BYTES_FORMAT(source->alias == source->name ? source->name->text : NO_BYTES));
-        token_rewrite(source->schema ? source->schema : source->name, "(SELECT * FROM ", NULL, "", arena);
+        token_rewrite(source->schema ? source->schema : source->name, "(SELECT * FROM ", NULL, "",
+                      arena);
         token_rewrite(source->name, "", NULL, buffer_text(&closer), arena);
     }
     bool has_wrapped = closer.size;
@@ -215,8 +217,8 @@ static bool wrap_tables(const struct finder *finder) {
 }
 
 /* Hides the column from a query that makes sense without it, where it would make a ts_end of the
- * query's own ambiguous, or take its place. Whoever qualifies ts_end in one place and not in another
- * means two columns, if there are two. Returns whether it hid it. */
+ * query's own ambiguous, or take its place. Whoever qualifies ts_end in one place and not in
+ * another means two columns, if there are two. Returns whether it hid it. */
 static bool hide_if_unneeded(const struct finder *finder) {
     token_list *tokens = &finder->step->body.tokens;
     VEC(const char *) before = {0};

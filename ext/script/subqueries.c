@@ -16,7 +16,8 @@ static bool has_several_columns(struct tokens query) {
         if (!depth && token_is_any(token, "SELECT FROM"))
             in_columns = token_is(token, "SELECT");
         if (!depth && in_columns &&
-            (token_is(token, ",") || (token_is(token, "*") && token_is(tokens_peek(&query), "FROM"))))
+            (token_is(token, ",") ||
+             (token_is(token, "*") && token_is(tokens_peek(&query), "FROM"))))
             return true;
     }
     return false;

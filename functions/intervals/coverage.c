@@ -41,7 +41,8 @@ static bool end_with_trace(struct table_call *call, struct timeline *timeline) {
         struct error absence = {0};
         if (!trace && !(trace = call->host->trace(call->host, NULL, &absence)))
             return !bytes_starts_with(bytes_of(absence.message), SEVERAL_TRACES) ||
-                   error_set(call->error, "%s, so a dur of -1 has no end: select ts_end - ts AS dur",
+                   error_set(call->error,
+                             "%s, so a dur of -1 has no end: select ts_end - ts AS dur",
                              absence.message);
         span->end = max_int(span->ts, trace->end_ts);
     }
@@ -52,7 +53,7 @@ static void merge(struct table_call *call, const struct interval_layout *layout,
                   sqlite3_value *epsilon, bool ends_with_trace) {
     struct intervals input;
     if (intervals_read(call, 0, layout, &input) &&
- (!ends_with_trace || end_with_trace(call, &input.timeline))) {
+        (!ends_with_trace || end_with_trace(call, &input.timeline))) {
         VEC_FOR_EACH (&input.timeline.lanes, lane) {
             row_id first = call->result->row_count;
             merge_run(call, timeline_run(&input.timeline, lane),
