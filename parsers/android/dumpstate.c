@@ -73,7 +73,8 @@ static bool read_service_line(struct report *report, struct bytes line) {
         return false;
     }
     if (bytes_starts_with(line, "DUMP OF SERVICE ")) {
-        struct bytes name = bytes_after(line, bytes_find_last_char(line, ' ') + 1);
+        struct bytes name = bytes_trim(line);
+        name = bytes_after(name, bytes_find_last_char(name, ' ') + 1);
         report->service = trace_intern(trace, bytes_first(name, bytes_find_last_char(name, ':')));
     } else if (bytes_is(trace_text(trace, report->service), "alarm")) {
         read_time_zone(report, line);

@@ -337,7 +337,8 @@ static void read_lines(struct text_reader *reader, struct input *input) {
         }
         if (!input_read_line(input, &text))
             return;
-        read_line(reader, text);
+        if (text.size)
+            read_line(reader, text);
     }
 }
 

@@ -57,6 +57,11 @@ def test_logs_of_a_bug_report_get_its_year_and_zone(saved):
     ]
 
 
+def test_spaces_at_the_ends_of_lines_do_not_hide_the_zone():
+    select = "SELECT ts FROM android_logs"
+    assert query(BUG_REPORT.replace("\n", " \n"), select) == query(BUG_REPORT, select)
+
+
 def test_sections():
     assert query(
         BUG_REPORT,
