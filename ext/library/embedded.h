@@ -15,6 +15,9 @@ struct embedded_object {
     const char *module;
     enum object_kind kind;
     const char *text; /* its comment and its statement */
+    /* What follows CREATE VIEW in SQLite's own SQL; empty if library_view_is_table. NULL for what
+     * is no view, or takes all of another table's columns. */
+    const char *view;
 };
 
 extern const struct embedded_module embedded_modules[];
