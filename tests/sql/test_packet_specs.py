@@ -205,3 +205,17 @@ def test_a_perf_sample_weighs_its_period():
     assert perf_weights(message(period_1=70, counter_4=cycles), 70, 700) == [70, 70]
     varying = message(frequency_2=1000, counter_4=cycles)
     assert perf_weights(varying, 100, 130, 180, None, 900, 910)[1:] == [30, 50, 50, 10]
+
+
+@pytest.mark.parametrize("iid", [1, 255, 257, 65535, 65537])
+@pytest.mark.parametrize("size", [1, 65400, 65600])
+def test_events_read_the_same_whatever_the_size_of_their_ids_and_bytes(iid, size):
+    def entries(text):
+        ids = {1: "other"} | {iid: text}
+        return [message(iid_1=key, name_2=name) for key, name in ids.items()]
+
+    names = cleared(interned_12=message(categories_1=entries("cat"), names_2=entries("work")))
+    fields = dict(category_3=iid, name_10=iid, annotations_4=annotations(text="x" * size))
+    data = trace(names, track(1), *(event(ts, INSTANT, 1, **fields) for ts in (1, 2)))
+    sql = "SELECT category, name, length(extract_arg(arg_set_id, 'debug.text')) FROM slice"
+    assert query(data, sql) == [("cat", "work", size)] * 2

@@ -14,6 +14,13 @@
 /* A writer's incremental state, from one clearing to the next. It lasts as long as the load. */
 struct sequence_state;
 
+/* A few facts about a payload, in a form of its handler's own. */
+struct packet_gist {
+    uint64_t words[2];
+};
+
+typedef bool (*packet_skimmer)(struct bytes payload, struct packet_gist *gist);
+
 struct packet {
     struct importer *importer;
     struct trace *trace;
@@ -26,6 +33,7 @@ struct packet {
     /* The rest is set only for `read`. */
     struct bytes whole;  /* the TracePacket */
     struct bytes digest; /* what the handler's `digest` wrote, aligned; empty if memory ran out */
+    const struct packet_gist *gist; /* what its `skim` wrote, or NULL */
     bool has_ts;
     int64_t trusted_pid; /* 0 if absent */
     const struct packet_handler *handler;
@@ -38,6 +46,9 @@ struct packet_handler {
      * It runs on any thread, ahead of `read`, and appends to `to`. One handler of a field may have
      * it. */
     void (*digest)(struct bytes payload, struct buffer *to);
+    /* Optional, and like `digest`, for a kind whose packets are small and many. It is offered most
+     * payloads below 64 KB, and is false if it has no gist of one. `read` has to do without too. */
+    packet_skimmer skim;
     /* Optional. Runs in file order, while the file is read. It decides what `parse` gets, by
      * calling packet_enqueue any number of times. Without it, each packet is queued as it is. */
     void (*read)(const struct packet *packet);

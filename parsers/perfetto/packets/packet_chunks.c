@@ -30,7 +30,9 @@ enum compression packet_compression(uint32_t field, struct bytes bytes) {
  */
 static size_t whole_size(struct bytes bytes) {
     struct bytes rest = bytes;
-    for (struct wire_field field; bytes.size - rest.size < CHUNK_SIZE && wire_next(&rest, &field);)
+    for (struct wire_field field;
+         bytes.size - rest.size < CHUNK_SIZE &&
+         (wire_take_bytes(&rest, TRACE_PACKET, &field.bytes) || wire_next(&rest, &field));)
         continue;
     return bytes.size - rest.size;
 }
@@ -126,9 +128,10 @@ static void digest_chunk(void *context, size_t slot) {
     struct packet_chunks *chunks = context;
     struct packet_chunk chunk = chunks->ring[slot]; /* a copy, away from other threads' chunks */
     chunk.digests.count = chunk.digested.size = 0;
-    WIRE_FOR_EACH (field, chunk.fields)
-        if (field.bytes.size >= SMALLEST_DIGESTED && field.number == TRACE_PACKET)
-            digest_packet(chunks, &chunk, field.bytes);
+    packet_outlines_make(chunk.fields, &chunk.outlines);
+    VEC_FOR_EACH (&chunk.outlines.list, outline)
+        if (outline->size >= SMALLEST_DIGESTED && !outline->has_gist)
+            digest_packet(chunks, &chunk, packet_outline_bytes(outline, chunk.fields));
     chunks->ring[slot] = chunk;
 }
 
@@ -159,6 +162,7 @@ const struct stat_def *packet_chunks_close(struct packet_chunks *chunks) {
     if (chunks->error.code && !chunks->outer_error->code)
         *chunks->outer_error = chunks->error;
     for (size_t slot = 0; slot < chunks->pipeline.depth; slot++) {
+        VEC_FREE(&chunks->ring[slot].outlines.list);
         VEC_FREE(&chunks->ring[slot].digests);
         buffer_free(&chunks->ring[slot].digested);
         buffer_free(&chunks->ring[slot].storage);

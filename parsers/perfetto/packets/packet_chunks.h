@@ -1,12 +1,13 @@
-/* Cuts a stream into chunks of whole packets. The pool reads them ahead, and does for each large
- * packet whatever needs no state: it decompresses those that hold others, and runs the `digest` of
- * the rest. */
+/* Cuts a stream into chunks of whole packets. The pool reads them ahead, and does whatever needs no
+ * state: it outlines every packet, decompresses those that hold others, and runs the `digest` of
+ * the large ones. */
 #ifndef PARSERS_PERFETTO_PACKETS_PACKET_CHUNKS_H
 #define PARSERS_PERFETTO_PACKETS_PACKET_CHUNKS_H
 
 #include "base/pipeline.h"
 #include "parsers/input/input.h"
 #include "parsers/load/stats.h"
+#include "parsers/perfetto/packets/packet_outline.h"
 
 /* What was made of a field of a packet. */
 struct packet_digest {
@@ -15,7 +16,8 @@ struct packet_digest {
 };
 
 struct packet_chunk {
-    struct bytes fields;               /* of a Trace message. They are well formed. */
+    struct bytes fields; /* of a Trace message. They are well formed. */
+    struct packet_outlines outlines;
     VEC(struct packet_digest) digests; /* in the order of the packets */
     struct buffer digested;
     struct buffer storage;

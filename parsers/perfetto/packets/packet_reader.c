@@ -46,6 +46,7 @@ struct envelope {
     struct bytes whole;
     struct bytes interned, defaults;
     struct wire_field data; /* the last field that is not part of the envelope */
+    const struct packet_gist *gist;
     uint32_t data_count;
     uint32_t sequence_id, machine_id, clock_id, flags, loss_reasons;
     int64_t timestamp, trusted_pid;
@@ -202,42 +203,6 @@ static bool open_envelope(struct bytes whole, struct envelope *envelope) {
     return !whole.size;
 }
 
-/* The same for the packets that most traces are made of: one field that has a handler, and nothing
- * that changes the sequence's state. False for any other. */
-static ALWAYS_INLINE bool open_usual_envelope(const struct packet_reader *reader,
-                                              struct bytes whole, struct envelope *envelope) {
-    const char *at = whole.data;
-    const char *end = bytes_end(whole);
-    while (at && at < end) {
-        uint64_t tag = (uint8_t)*at;
-        uint64_t value = 0;
-        at = LIKELY(tag < 0x80) ? at + 1 : varint_read(at, end, &tag);
-        if (UNLIKELY(!at || !(at = varint_read(at, end, &value))))
-            return false;
-        if (tag == WIRE_TAG(PACKET_TIMESTAMP, WIRE_VARINT)) {
-            envelope->timestamp = max_int((int64_t)value, -INT64_MAX);
-            envelope->has_timestamp = true;
-        } else if (tag == WIRE_TAG(PACKET_TRUSTED_PACKET_SEQUENCE_ID, WIRE_VARINT)) {
-            envelope->sequence_id = (uint32_t)value;
-        } else if (tag == WIRE_TAG(PACKET_SEQUENCE_FLAGS, WIRE_VARINT)) {
-            envelope->flags |= (uint32_t)value;
-        } else if ((tag & 7) == WIRE_BYTES) {
-            if (envelope->data_count++ || value > (size_t)(end - at) || tag > UINT32_MAX ||
-                !first_route(reader, (uint32_t)(tag >> 3)))
-                return false;
-            envelope->data = (struct wire_field){(uint32_t)(tag >> 3), WIRE_BYTES, 0, {at, value}};
-            at += value;
-        } else if (tag == WIRE_TAG(PACKET_TRUSTED_PID, WIRE_VARINT)) {
-            envelope->trusted_pid = (int32_t)(uint32_t)value;
-        } else if (tag == WIRE_TAG(PACKET_TIMESTAMP_CLOCK_ID, WIRE_VARINT)) {
-            envelope->clock_id = (uint32_t)value;
-        } else if (tag != WIRE_TAG(PACKET_TRUSTED_UID, WIRE_VARINT)) {
-            return false;
-        }
-    }
-    return envelope->data_count && !(envelope->flags & SEQUENCE_STATE_CLEARED);
-}
-
 static void count_unhandled(struct machine *machine, uint32_t field) {
     enum {
         NUMBERED_KINDS = 2000 /* one past the numbers set aside for extensions */
@@ -306,6 +271,7 @@ static ALWAYS_INLINE void dispatch(struct packet_reader *reader, const struct en
                             .sequence_id = envelope->sequence_id,
                             .ts = ts,
                             .whole = envelope->whole,
+                            .gist = envelope->gist,
                             .has_ts = envelope->has_timestamp,
                             .trusted_pid = envelope->trusted_pid};
     if (LIKELY(envelope->data_count == 1))
@@ -514,14 +480,27 @@ static __attribute__((noinline)) void read_any_packet(struct packet_reader *read
     }
 }
 
-static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole) {
-    struct envelope envelope = {.whole = whole};
+static ALWAYS_INLINE void read_packet(struct packet_reader *reader, struct bytes whole,
+                                      const struct packet_outline *outline) {
     struct sequences *group = reader->recent;
     if (UNLIKELY(reader->recent_id || !reader->host_is_known ||
-                 !open_usual_envelope(reader, whole, &envelope))) {
+                 !first_route(reader, outline->field))) {
         read_any_packet(reader, whole);
         return;
     }
+    struct envelope envelope = {.whole = whole,
+                                .data = {outline->field,
+                                         WIRE_BYTES,
+                                         0,
+                                         {whole.data + outline->data_start, outline->data_size}},
+                                .gist = outline->has_gist ? &outline->gist : NULL,
+                                .data_count = 1,
+                                .sequence_id = outline->sequence_id,
+                                .clock_id = outline->clock_id,
+                                .flags = outline->needs_state ? SEQUENCE_NEEDS_STATE : 0,
+                                .timestamp = outline->timestamp,
+                                .trusted_pid = outline->trusted_pid,
+                                .has_timestamp = outline->has_timestamp};
     struct sequence *sequence = group->recent;
     if (!sequence || sequence->id != envelope.sequence_id)
         sequence = sequence_find(group, envelope.sequence_id);
@@ -538,14 +517,11 @@ static const struct stat_def *read_packets(struct packet_reader *reader, struct 
     size_t outer_digest = reader->next_digest;
     while (importer_running(importer) && (reader->chunk = packet_chunks_take(chunks))) {
         reader->next_digest = 0;
-        struct bytes rest = reader->chunk->fields;
-        while (importer_running(importer)) {
-            struct wire_field field = {TRACE_PACKET};
-            if (UNLIKELY(!wire_take_bytes(&rest, TRACE_PACKET, &field.bytes)) &&
-                !wire_next(&rest, &field))
+        const struct packet_chunk *chunk = reader->chunk;
+        VEC_FOR_EACH (&chunk->outlines.list, outline) {
+            if (!importer_running(importer))
                 break;
-            if (LIKELY(field.number == TRACE_PACKET))
-                read_packet(reader, field.bytes);
+            read_packet(reader, packet_outline_bytes(outline, chunk->fields), outline);
         }
     }
     reader->chunk = outer_chunk;

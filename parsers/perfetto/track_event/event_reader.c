@@ -1,6 +1,7 @@
 /* Track events in file order: settles what depends on the earlier packets of their sequence. */
 #include "parsers/perfetto/packets/writer_state.h"
 #include "parsers/perfetto/track_event/event_queue.h"
+#include "parsers/perfetto/track_event/plain_event.h"
 #include "parsers/trackers/stacks/v8_profile.h"
 #include "protos/perfetto/packet.pb.h"
 
@@ -264,7 +265,11 @@ static ALWAYS_INLINE bool find_names(struct event *event) {
     return (event->slice.name && event->slice.category) || event_find_names(event);
 }
 
-static void read_event(const struct packet *packet) {
+static ALWAYS_INLINE bool has_usual_envelope(const struct packet *packet) {
+    return packet->sequence_id && packet->has_ts && packet->ts >= 0;
+}
+
+static __attribute__((noinline)) void read_any_event(const struct packet *packet) {
     struct event event; /* not zeroed, as in deliver */
     event.context = packet->state->event_context;
     if (UNLIKELY(!event.context))
@@ -286,9 +291,42 @@ static void read_event(const struct packet *packet) {
                              EVENT_BIT(TRACK_EVENT_EXTRA_COUNTER_VALUES) |
                              EVENT_BIT(TRACK_EVENT_EXTRA_DOUBLE_COUNTER_VALUES);
     bool is_settled = !(event.fields.present & unusual) && type <= EVENT_TYPE_INSTANT &&
-                      packet->sequence_id && packet->has_ts && packet->ts >= 0;
+                      has_usual_envelope(packet);
     if (is_settled || settle(packet, &event))
         event_enqueue(&event, find_names(&event));
 }
 
-DEFINE_PACKET_HANDLER(track_event, .field = PACKET_TRACK_EVENT, .read = read_event);
+/* False if its sequence lacks one of its names. */
+static ALWAYS_INLINE bool read_plain_event(const struct packet *packet) {
+    struct plain_event plain;
+    memcpy(&plain, packet->gist, sizeof plain);
+    struct sequence_state *state = packet->state;
+    struct event event;
+    event.slice.name = event.slice.category = NULL_STRING;
+    if (plain.name_iid &&
+        !(event.slice.name = sequence_frequent_string(state, INTERNED_EVENT_NAMES, plain.name_iid)))
+        return false;
+    if (plain.category_iid && !(event.slice.category = sequence_frequent_string(
+                                    state, INTERNED_EVENT_CATEGORIES, plain.category_iid)))
+        return false;
+    event.context = state->event_context;
+    event.ts = packet->ts;
+    event.type = plain.type;
+    event.uuid = plain.uuid;
+    event.names_track = plain.names_track;
+    event.thread_ts = event.instructions = NULL_INT;
+    event.extra_count = 0;
+    event.unsettled = (struct bytes){packet->payload.data + plain.unsettled_start,
+                                     (size_t)(plain.unsettled_end - plain.unsettled_start)};
+    event_enqueue(&event, true);
+    return true;
+}
+
+static void read_event(const struct packet *packet) {
+    if (!packet->gist || !packet->state->event_context || !has_usual_envelope(packet) ||
+        !read_plain_event(packet))
+        read_any_event(packet);
+}
+
+DEFINE_PACKET_HANDLER(track_event, .field = PACKET_TRACK_EVENT, .skim = plain_event_skim,
+                      .read = read_event);
