@@ -69,13 +69,8 @@ static void append_csv_text(struct result *result, struct bytes text) {
         append_harmless(&result->scratch, text, true);
         text = buffer_bytes(&result->scratch);
     }
-    if (result->printer->format == FORMAT_STRICT_CSV) {
-        buffer_append_quoted(result->to, text, '"');
-        return;
-    }
-    buffer_append_char(result->to, '"');
-    buffer_append(result->to, bytes_take_until(&text, '\0'));
-    buffer_append_char(result->to, '"');
+    bool is_strict = result->printer->format == FORMAT_STRICT_CSV;
+    buffer_append_quoted(result->to, is_strict ? text : bytes_take_until(&text, '\0'), '"');
 }
 
 static void append_csv_cell(struct result *result, int column) {

@@ -45,7 +45,7 @@ def test_ways_to_give_the_sql(tmp_path):
 
 def test_csv_is_trace_processors():
     assert output("query", WORK, VALUES) == (
-        '"n","n","none","text","bytes"\n1,0.100000,"[NULL]","a,"b"\n","<raw bytes>"\n'
+        '"n","n","none","text","bytes"\n1,0.100000,"[NULL]","a,""b""\n","<raw bytes>"\n'
     )
 
 
