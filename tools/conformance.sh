@@ -7,7 +7,7 @@ set -eu
 run=$1/conformance/run
 shift
 report=$(sh tools/shared.sh "$run" "$@" --failing --min 0 reports real- beyond- suite-android \
-    suite-cpu suite-events suite-gpu suite-heap suite-sched suite-spans suite-sql suite-system)
+    suite-cpu suite-events suite-gpu suite-heap suite-later suite-sched suite-spans suite-sql suite-system)
 echo "$report" | grep -v '^FAIL \|^conformance:'
 status=0
 excused=0

@@ -4,15 +4,15 @@
 set -eu
 
 packages="gcc libc6-dev make sqlite3 libsqlite3-dev protobuf-c-compiler libprotobuf-c-dev
-    libzstd-dev zlib1g-dev libpcre2-dev libxxhash-dev libdw-dev libelf-dev libiberty-dev libedit-dev libarchive-dev
-    binutils python3"
+    libzstd-dev zlib1g-dev libpcre2-dev libxxhash-dev libdw-dev libelf-dev libiberty-dev
+    libedit-dev libarchive-dev binutils python3"
 if [ "$1" != demo ]; then
     packages="$packages libcmocka-dev python3-pytest protobuf-compiler zstd libarchive13 libdw1"
 fi
 if [ "$1" = ci ]; then
     packages="$packages clang clang-format clang-tidy libclang-rt-dev flake8 mypy git
         python3-venv python3-pip python3-setuptools python3-wheel python3-pandas python3-protobuf
-        g++ linux-perf default-jdk-headless node-typescript chromium time"
+        g++ lld linux-perf strace ninja-build default-jdk-headless node-typescript chromium time"
 fi
 
 if ! command -v dpkg-query >/dev/null; then
