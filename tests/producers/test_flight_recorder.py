@@ -78,8 +78,10 @@ def test_fields(recording, events):
                 FROM slice WHERE name = 'jdk.GarbageCollection' ORDER BY ts DESC LIMIT 1"""
     collections = [values for kind, values in events if kind == "jdk.GarbageCollection"]
     last = max(collections, key=lambda values: values["gcId"])
-    spans = [pytest.approx(float(last[key][2:-1]) * 1e9, abs=2) for key in ("sumOfPauses", "duration")]
+    seconds = [float(last[key][2:-1]) for key in ("sumOfPauses", "duration")]
+    spans = [pytest.approx(each * 1e9, abs=2) for each in seconds]
     assert query(recording, select) == [("System.gc()", *spans)]
-    select = """SELECT thread_name, extract_arg(arg_set_id, 'item'), extract_arg(arg_set_id, 'change')
+    select = """SELECT thread_name, extract_arg(arg_set_id, 'item'),
+                       extract_arg(arg_set_id, 'change')
                 FROM thread_slice WHERE name = 'Flight$Order'"""
     assert query(recording, select) == [("main", "café", -3)]

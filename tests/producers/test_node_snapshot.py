@@ -37,8 +37,9 @@ def test_totals_are_the_files(snapshot):
 
 
 def test_the_leak_is_the_top_suspect_despite_weak_references(snapshot):
-    select = "SELECT path, retained_size FROM heap_leak_suspects WHERE rank = 1"
-    [(path, size)] = query(snapshot, select)
+    select = "SELECT class_name, path, retained_size FROM heap_leak_suspects WHERE rank = 1"
+    [(name, path, size)] = query(snapshot, select)
+    assert name == "Session"
     assert "Registry [1] -> Map [1] -> (array) [1] -> Session [3000]" in path
     assert 3000 * 1600 < size < 3000 * 1800
 

@@ -114,7 +114,8 @@ class Chunk:
         def field(text):
             kind, name, *units = text.replace("@", " ").split()
             attributes = {"name": name, "class": self.ids[kind.lstrip("*[]")]}
-            attributes.update({"*": {"constantPool": "true"}, "[": {"dimension": 1}}.get(kind[0], {}))
+            marks = {"*": {"constantPool": "true"}, "[": {"dimension": 1}}
+            attributes.update(marks.get(kind[0], {}))
             span = self.ids["jdk.jfr.Timespan"]
             notes = [element("annotation", {"class": span, "value": unit}) for unit in units]
             return element("field", attributes, notes)

@@ -10,7 +10,8 @@ from traces.sample_formats import FILES
 TOTALS = """SELECT (SELECT total(self_size) FROM heap_graph_object WHERE reachable),
                    (SELECT count(*) FROM heap_graph), (SELECT count(*) FROM stack_sample),
                    (SELECT total(value) FROM aggregate_sample), (SELECT total(dur) FROM slice),
-                   (SELECT total(self_dur) FROM pstats_function), (SELECT count(*) FROM pstats_call),
+                   (SELECT total(self_dur) FROM pstats_function),
+                   (SELECT count(*) FROM pstats_call),
                    (SELECT count(*) FROM trace_warnings WHERE name GLOB 'trace_*')"""
 ONE_OF_EACH = (20216, 1, 5, 66e6, 9.75e6, 2e9, 3, 0)
 

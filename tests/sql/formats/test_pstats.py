@@ -43,7 +43,8 @@ def test_agrees_with_pstats(module, tmp_path):
     def ns(*seconds):
         return [pytest.approx(each * 1e9, abs=0.51) for each in seconds]
 
-    select = f"SELECT {key('f')}, primitive_calls, calls, self_dur, total_dur FROM pstats_function f"
+    select = f"""SELECT {key('f')}, primitive_calls, calls, self_dur, total_dur
+                 FROM pstats_function f"""
     assert {row[:3]: row[3:] for row in query(path, select)} == {
         function: (*totals[:2], *ns(*totals[2:4])) for function, totals in stats.items()
     }

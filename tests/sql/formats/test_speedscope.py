@@ -44,7 +44,8 @@ def test_other_units():
         ("heap", "b", 16, 16),
         ("profile 1", "b", 1.5, 1.5),
     ]
-    assert query(trace, "SELECT sample_type_unit FROM aggregate_profile") == [("bytes",), ("count",)]
+    units = query(trace, "SELECT sample_type_unit FROM aggregate_profile")
+    assert units == [("bytes",), ("count",)]
     assert query(trace, SLICES) == []
 
 
