@@ -31,7 +31,9 @@ FLAGS_tsan := $(SANITIZED) -fsanitize=thread
 FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(GENERATED)
+LANGUAGE = -std=c11 $(FEATURES) -I. -I$(GENERATED)
+# What is particular to Linux or glibc stays in files named for it: see base/os.h.
+FEATURES = $(if $(filter %_linux.c tests/%,$<),-D_GNU_SOURCE,-D_XOPEN_SOURCE=700)
 ALL_CFLAGS = $(LANGUAGE) -fPIC -fvisibility=hidden -fno-plt -pthread $(FLAGS_$(VARIANT)) $(WARNINGS) $(CFLAGS)
 LIBRARIES := -lprotobuf-c -lzstd -lz -lpcre2-8 -lm
 NEEDED_HEADERS := sqlite3ext.h protobuf-c/protobuf-c.h zstd.h zlib.h pcre2.h xxhash.h \

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -26,6 +27,11 @@ typedef uint32_t row_id;
 
 /* SQL's NULL wherever an integer may be absent. */
 #define NULL_INT INT64_MIN
+
+/* memcpy, but it returns the end of the copy. */
+static inline void *copy_past(void *to, const void *from, size_t size) {
+    return (char *)memcpy(to, from, size) + size;
+}
 
 static inline int64_t min_int(int64_t a, int64_t b) {
     return a < b ? a : b;

@@ -1,9 +1,6 @@
 #include "base/bytes.h"
 
-#include <locale.h>
-#include <pthread.h>
-#include <stdlib.h>
-
+#include "base/os.h"
 #include "base/mem.h"
 
 int bytes_compare(struct bytes a, struct bytes b) {
@@ -26,7 +23,7 @@ static size_t offset_in(struct bytes text, const char *found) {
 }
 
 size_t bytes_find(struct bytes text, const char *needle) {
-    return text.data ? offset_in(text, memmem(text.data, text.size, needle, strlen(needle)))
+    return text.data ? offset_in(text, os_find_bytes(text.data, text.size, needle, strlen(needle)))
                      : NOT_FOUND;
 }
 
@@ -35,7 +32,7 @@ size_t bytes_find_char(struct bytes text, char c) {
 }
 
 size_t bytes_find_last_char(struct bytes text, char c) {
-    return text.size ? offset_in(text, memrchr(text.data, c, text.size)) : NOT_FOUND;
+    return text.size ? offset_in(text, os_find_last_byte(text.data, text.size, c)) : NOT_FOUND;
 }
 
 static struct bytes skip_spaces(struct bytes text) {
@@ -98,23 +95,14 @@ bool bytes_to_hex(struct bytes text, uint64_t *number) {
     return text.size > 0;
 }
 
-/* The host may have chosen a locale with a decimal comma. */
-static locale_t c_locale;
-
-static void create_c_locale(void) {
-    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
 bool bytes_to_real(struct bytes text, double *number) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     char digits[512]; /* the largest double has 309 digits before the point */
-    pthread_once(&once, create_c_locale);
-    if (!text.size || text.size >= sizeof digits || !c_locale)
+    if (!text.size || text.size >= sizeof digits)
         return false;
     memcpy(digits, text.data, text.size);
     digits[text.size] = '\0';
     char *end;
-    double parsed = strtod_l(digits, &end, c_locale);
+    double parsed = os_parse_real(digits, &end);
     if (end != digits + text.size)
         return false;
     *number = parsed;

@@ -1,6 +1,7 @@
 #include "base/folder.h"
 
-#include "base/buffer.h"
+#include <stdlib.h>
+
 #include "base/os.h"
 
 struct walk {
@@ -50,4 +51,13 @@ void file_list_free(struct file_list *list) {
     VEC_FOR_EACH (&list->paths, path)
         mem_free(*path);
     VEC_FREE(&list->paths);
+}
+
+const char *path_expand(struct bytes path, struct buffer *expanded) {
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): only a host that changes HOME meanwhile could mind. */
+    const char *home = bytes_is(path, "~") || bytes_starts_with(path, "~/") ? getenv("HOME") : NULL;
+    expanded->size = 0;
+    buffer_append_text(expanded, home);
+    buffer_append(expanded, bytes_after(path, home != NULL));
+    return buffer_text(expanded);
 }

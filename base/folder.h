@@ -1,7 +1,8 @@
-/* The files under a folder. */
+/* Paths: the files under a folder, and the home folder. */
 #ifndef BASE_FOLDER_H
 #define BASE_FOLDER_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -16,5 +17,8 @@ struct file_list {
 MUST_CHECK bool folder_list_files(const char *folder, struct file_list *list,
                                   const struct interrupt *interrupt, struct error *error);
 void file_list_free(struct file_list *list);
+
+/* The path with the user's home folder in place of a leading ~. It lasts as long as `expanded`. */
+const char *path_expand(struct bytes path, struct buffer *expanded);
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/os.h"
 #include "base/spill.h"
@@ -151,11 +150,9 @@ static size_t mapped_length(size_t size) {
 }
 
 static struct header *finish_mapping(void *mapping, size_t size, size_t huge_from) {
-    if (mapping == MAP_FAILED)
-        return NULL;
     /* Huge pages round each block up, which a tight limit cannot afford. */
-    if (size >= huge_from && mem_limit() >= HUGE_PAGES_FROM_LIMIT)
-        madvise(mapping, mapped_length(size), MADV_HUGEPAGE);
+    if (mapping && size >= huge_from && mem_limit() >= HUGE_PAGES_FROM_LIMIT)
+        os_prefer_huge_pages(mapping, mapped_length(size));
     return mapping;
 }
 
@@ -163,8 +160,7 @@ static struct header *create_in_memory(size_t size) {
     if (!charge(size))
         return NULL;
     struct header *header =
-        is_mapped(size) ? finish_mapping(mmap(NULL, mapped_length(size), PROT_READ | PROT_WRITE,
-                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        is_mapped(size) ? finish_mapping(os_map_pages(mapped_length(size)),
                                          size, HUGE_PAGE_SIZE)
                         : malloc(sizeof *header + size);
     if (header)
@@ -179,8 +175,7 @@ static struct header *resize_in_memory(struct header *header, size_t size) {
     size_t old = header->size;
     if (size > old && !charge(size - old))
         return NULL;
-    header = is_mapped(size) ? finish_mapping(mremap(header, mapped_length(old),
-                                                     mapped_length(size), MREMAP_MAYMOVE),
+    header = is_mapped(size) ? finish_mapping(os_remap_pages(header, mapped_length(old), mapped_length(size)),
                                               size, GROWING_HUGE_FROM)
                              : realloc(header, sizeof *header + size);
     if (!header) {
@@ -337,7 +332,7 @@ void mem_free(void *block) {
     }
     refund(size);
     if (is_mapped(size))
-        munmap(header, mapped_length(size));
+        os_unmap_pages(header, mapped_length(size));
     else
         free(header);
 }

@@ -1,5 +1,5 @@
-/* All that the extension needs of the system beyond C11 and POSIX threads. Each system has one file
- * that implements it, such as os_linux.c. Everything here is thread-safe. */
+/* What the extension needs of the system beyond C11 and POSIX.1-2008. Only files named *_linux.c
+ * are compiled with more than those in sight. Everything here is thread-safe. */
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
@@ -21,6 +21,18 @@ size_t os_memory_size(void);
 
 /* A number that no trace can have been written to suit. It is the same throughout the process. */
 uint64_t os_random_seed(void);
+
+/* Memory */
+
+/* Zeroed pages of the process's own, or NULL. Each size is a whole number of pages. */
+void *os_map_pages(size_t size);
+/* Keeps the bytes without copying them, and may move them. NULL leaves them as they were. */
+void *os_remap_pages(void *pages, size_t old_size, size_t size);
+void os_unmap_pages(void *pages, size_t size);
+void os_prefer_huge_pages(void *pages, size_t size);
+
+/* The lowest address of the calling thread's stack, or 0 if `here` does not lie in that. */
+uintptr_t os_stack_floor(uintptr_t here);
 
 /* Time, in nanoseconds. It has nothing to do with the clocks of a trace. */
 
@@ -63,6 +75,17 @@ MUST_CHECK bool os_list_folder(const char *path,
                                              enum os_entry_kind kind),
                                void *context, struct error *error);
 
+/* Calls `visit` for each path that a shell's pattern matches, with {a,b} and ~, in no useful order.
+ * A folder's path ends in a slash. False if memory ran out. */
+MUST_CHECK bool os_match_paths(const char *pattern, void (*visit)(void *context, const char *path),
+                               void *context);
+
+/* A descriptor for writing a file that has no name until it is given one, or -1 where the system or
+ * the folder has no such files. */
+int os_create_unnamed(const char *folder, unsigned mode);
+/* False sets errno. */
+MUST_CHECK bool os_give_name(int descriptor, const char *path);
+
 /* A file open for reading. */
 struct os_file {
     intptr_t handle;
@@ -86,6 +109,19 @@ void *os_open_library(const char *name);
 MUST_CHECK bool os_find_function(void *library, const char *name, void *to);
 
 /* The C library */
+
+/* Sets the error to what an errno means. Returns false. */
+bool os_fail(struct error *error, int number);
+
+/* memmem and memrchr. */
+const void *os_find_bytes(const void *data, size_t size, const void *wanted, size_t wanted_size);
+const void *os_find_last_byte(const void *data, size_t size, char wanted);
+
+/* strtod, whatever locale the host has chosen. */
+double os_parse_real(const char *text, char **end);
+
+/* Seconds since 1970 at the start of a day in UTC. Months and days count from 1, and carry over. */
+int64_t os_start_of_day(int year, int month, int day);
 
 /* qsort, with a context for the comparison. `items` may be NULL if `count` is 0. */
 void os_sort(void *items, size_t count, size_t size,

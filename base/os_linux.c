@@ -6,13 +6,16 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
+#include <locale.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,7 +24,8 @@
 #include "base/units.h"
 
 enum {
-    THREAD_STACK_SIZE = 8 << 20 /* a batch's workers run SQL; musl would give 128 KiB */
+    THREAD_STACK_SIZE = 8 << 20, /* a batch's workers run SQL; musl would give 128 KiB */
+    TM_FIRST_YEAR = 1900
 };
 
 size_t os_core_count(void) {
@@ -76,6 +80,38 @@ uint64_t os_random_seed(void) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the address comes. */
     memcpy(halves, (const void *)getauxval(AT_RANDOM), sizeof halves);
     return halves[0] * (halves[1] | 1) + halves[1];
+}
+
+static void *pages_or_null(void *pages) {
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *os_map_pages(size_t size) {
+    return pages_or_null(
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+void *os_remap_pages(void *pages, size_t old_size, size_t size) {
+    return pages_or_null(mremap(pages, old_size, size, MREMAP_MAYMOVE));
+}
+
+void os_unmap_pages(void *pages, size_t size) {
+    munmap(pages, size);
+}
+
+void os_prefer_huge_pages(void *pages, size_t size) {
+    madvise(pages, size, MADV_HUGEPAGE);
+}
+
+uintptr_t os_stack_floor(uintptr_t here) {
+    pthread_attr_t attributes;
+    void *floor = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &floor, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return here - (uintptr_t)floor < size ? (uintptr_t)floor : 0;
 }
 
 static int64_t ns_of(struct timespec time) {
@@ -138,11 +174,6 @@ struct os_file_version os_file_version(const char *path) {
                                     ns_of(file.st_ctim)};
 }
 
-static bool fail_with_errno(struct error *error) {
-    char text[ERROR_MESSAGE_SIZE / 4];
-    return error_set(error, "%s", strerror_r(errno, text, sizeof text));
-}
-
 bool os_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -161,12 +192,33 @@ bool os_list_folder(const char *path,
                     void *context, struct error *error) {
     DIR *folder = opendir(path);
     if (!folder)
-        return fail_with_errno(error);
+        return os_fail(error, errno);
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             visit(context, entry->d_name, kind_of(folder, entry->d_name));
     closedir(folder);
     return true;
+}
+
+bool os_match_paths(const char *pattern, void (*visit)(void *context, const char *path),
+                    void *context) {
+    glob_t found = {0};
+    int result = glob(pattern, GLOB_NOSORT | GLOB_MARK | GLOB_BRACE | GLOB_TILDE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        visit(context, found.gl_pathv[i]);
+    globfree(&found);
+    return result != GLOB_NOSPACE;
+}
+
+int os_create_unnamed(const char *folder, unsigned mode) {
+    return access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                                              : -1;
+}
+
+bool os_give_name(int descriptor, const char *path) {
+    char own_path[sizeof "/proc/self/fd/-2147483648"];
+    (void)snprintf(own_path, sizeof own_path, "/proc/self/fd/%d", descriptor);
+    return linkat(AT_FDCWD, own_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
 bool os_open(struct os_file *file, const char *path, struct error *error) {
@@ -176,7 +228,7 @@ bool os_open(struct os_file *file, const char *path, struct error *error) {
         file->may_stall = !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
         return true;
     }
-    fail_with_errno(error);
+    os_fail(error, errno);
     os_close(file);
     return false;
 }
@@ -196,7 +248,7 @@ static bool wait_until_readable(int descriptor, const struct interrupt *interrup
         if (ready > 0)
             return true;
         if (ready < 0 && errno != EINTR)
-            return fail_with_errno(error);
+            return os_fail(error, errno);
     }
     return false;
 }
@@ -208,7 +260,7 @@ size_t os_read(struct os_file *file, void *to, size_t size, const struct interru
         if (count >= 0)
             return (size_t)count;
         if (errno != EINTR && !(errno == EAGAIN && file->may_stall))
-            return fail_with_errno(error);
+            return os_fail(error, errno);
     }
     return 0;
 }
@@ -221,6 +273,37 @@ bool os_find_function(void *library, const char *name, void *to) {
     void *function = dlsym(library, name);
     memcpy(to, (const void *)&function, sizeof function);
     return function;
+}
+
+bool os_fail(struct error *error, int number) {
+    char text[ERROR_MESSAGE_SIZE / 4];
+    return error_set(error, "%s", strerror_r(number, text, sizeof text));
+}
+
+const void *os_find_bytes(const void *data, size_t size, const void *wanted, size_t wanted_size) {
+    return memmem(data, size, wanted, wanted_size);
+}
+
+const void *os_find_last_byte(const void *data, size_t size, char wanted) {
+    return memrchr(data, wanted, size);
+}
+
+static locale_t c_locale;
+
+/* glibc and musl allocate nothing for this one, so it cannot fail. */
+static void create_c_locale(void) {
+    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+double os_parse_real(const char *text, char **end) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_c_locale);
+    return strtod_l(text, end, c_locale);
+}
+
+int64_t os_start_of_day(int year, int month, int day) {
+    return timegm(
+        &(struct tm){.tm_year = year - TM_FIRST_YEAR, .tm_mon = month - 1, .tm_mday = day});
 }
 
 void os_sort(void *items, size_t count, size_t size,

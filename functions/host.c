@@ -1,17 +1,6 @@
 #include "functions/host.h"
 
-#include <stdlib.h>
-
 SQLITE_EXTENSION_INIT1
-
-const char *path_expand(struct bytes path, struct buffer *expanded) {
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): only a host that changes HOME meanwhile could mind. */
-    const char *home = bytes_is(path, "~") || bytes_starts_with(path, "~/") ? getenv("HOME") : NULL;
-    expanded->size = 0;
-    buffer_append_text(expanded, home);
-    buffer_append(expanded, bytes_after(path, home != NULL));
-    return buffer_text(expanded);
-}
 
 /* SQLite gives NULL for an empty blob, and for text that it had no memory to convert. */
 static struct value bytes_value(enum value_type type, const void *data, int size) {

@@ -36,9 +36,6 @@ struct host {
     bool (*is_users_text)(struct host *host, struct bytes text);
 };
 
-/* The path with the user's home folder in place of a leading ~. It lasts as long as `expanded`. */
-const char *path_expand(struct bytes path, struct buffer *expanded);
-
 /* Text and blobs are borrowed from `value`. */
 struct value host_read_value(sqlite3_value *value);
 struct value host_read_column(sqlite3_stmt *statement, int column);

@@ -1,5 +1,6 @@
 #include "parsers/load.h"
 
+#include "base/folder.h"
 #include "base/os.h"
 #include "parsers/input/json_cursor.h"
 #include "parsers/load/clock_tracker.h"
@@ -30,10 +31,11 @@ static bool is_list(const char *path) {
 static void read_list(struct importer *importer, const char *list) {
     VEC(struct bytes) paths = {0};
     struct buffer scratch = {0};
+    struct buffer expanded = {0};
     struct json json = json_open(bytes_of(list));
     JSON_FOR_EACH_ITEM (&json) {
         struct bytes path = json_string(&json, &scratch);
-        if (path.data && (path = arena_copy(&importer->arena, path)).data)
+        if (path.data && (path = arena_copy(&importer->arena, bytes_of(path_expand(path, &expanded)))).data)
             VEC_PUSH(&paths, path);
         else
             json_fail(&json, JSON_BAD_SYNTAX);
@@ -43,6 +45,7 @@ static void read_list(struct importer *importer, const char *list) {
     else
         source_read_paths(importer, paths.items, paths.count);
     buffer_free(&scratch);
+    buffer_free(&expanded);
     VEC_FREE(&paths);
 }
 

@@ -43,7 +43,7 @@ void args_add(struct args *args, struct arg_key key, enum arg_type type, uint64_
     if (has_flat)
         at = varint_write(at, key.flat);
     if (type == ARG_REAL)
-        at = mempcpy(at, &payload, sizeof payload);
+        at = copy_past(at, &payload, sizeof payload);
     else
         at = varint_write(at, type == ARG_INT ? zigzag_encode((int64_t)payload) : payload);
     args->packed.size = (size_t)(at - args->packed.data);
@@ -52,7 +52,7 @@ void args_add(struct args *args, struct arg_key key, enum arg_type type, uint64_
 static ALWAYS_INLINE char *write_deferred(char *at, uint32_t decoder, struct bytes raw) {
     *at++ = DEFERRED;
     at = varint_write(varint_write(at, decoder), raw.size);
-    return raw.size ? mempcpy(at, raw.data, raw.size) : at;
+    return raw.size ? copy_past(at, raw.data, raw.size) : at;
 }
 
 void args_add_deferred(struct args *args, uint32_t decoder, struct bytes raw) {

@@ -1,11 +1,10 @@
 #include "ext/batch/paths.h"
 
-#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folder.h"
 #include "base/os.h"
-#include "functions/host.h"
 
 #define ANY_DEPTH "**"
 
@@ -40,13 +39,24 @@ static bool is_link(const char *folder) {
     return found;
 }
 
-/* A folder's path ends in a slash. */
-static void match(struct bytes pattern, glob_t *found) {
+struct matches {
+    struct search *search;
+    path_list paths; /* a folder's ends in a slash */
+};
+
+static void add_match(void *context, const char *path) {
+    struct matches *found = context;
+    buffer_append_text(&found->search->text, path);
+    push(found->search, &found->paths);
+}
+
+static path_list match(struct search *search, struct bytes pattern) {
+    struct matches found = {search};
     char *text = bytes_copy(pattern);
-    if (text &&
-        glob(text, GLOB_NOSORT | GLOB_MARK | GLOB_BRACE | GLOB_TILDE, NULL, found) == GLOB_NOSPACE)
+    if (text && !os_match_paths(text, add_match, &found))
         mem_note_failure();
     mem_free(text);
+    return found.paths;
 }
 
 /* Queues `rest` for the folder and for every folder under it. */
@@ -58,19 +68,16 @@ static void add_each_depth(struct search *search, const char *top, struct bytes 
     while (folders.count && interrupt_poll(interrupt, error)) {
         const char *folder = folders.items[--folders.count];
         size_t queued = search->patterns.count;
-        glob_t found = {0};
+        path_list found = {0};
         if (*folder && access(folder, R_OK | X_OK) != 0)
             VEC_PUSH(search->paths, folder);
         add_pattern(search, folder, "*", NO_BYTES);
         if (search->patterns.count > queued)
-            match(bytes_of(search->patterns.items[--search->patterns.count]), &found);
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            if (bytes_ends_with(bytes_of(found.gl_pathv[i]), "/") && !is_link(found.gl_pathv[i])) {
-                buffer_append_text(&search->text, found.gl_pathv[i]);
-                push(search, &folders);
-            }
-        }
-        globfree(&found);
+            found = match(search, bytes_of(search->patterns.items[--search->patterns.count]));
+        for (size_t i = 0; i < found.count; i++)
+            if (bytes_ends_with(bytes_of(found.items[i]), "/") && !is_link(found.items[i]))
+                VEC_PUSH(&folders, found.items[i]);
+        VEC_FREE(&found);
         add_pattern(search, folder, "", rest);
     }
     VEC_FREE(&folders);
@@ -88,21 +95,19 @@ static void take_pattern(struct search *search, struct bytes pattern,
     /* Without a slash after it, as in **.json, the second star belongs to the files' names. */
     struct bytes rest = bytes_after(pattern, at == NOT_FOUND ? 0 : at + 1);
     bytes_take_prefix(&rest, "*/");
-    glob_t found = {0};
+    path_list found = {0};
     if (at) /* glibc doubles the slash that ends a pattern of one star. */
-        match(bytes_first(pattern, at > 1 ? at - 1 : at), &found);
+        found = match(search, bytes_first(pattern, at > 1 ? at - 1 : at));
     else
         add_each_depth(search, "", rest, interrupt, error);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        bool is_folder = bytes_ends_with(bytes_of(found.gl_pathv[i]), "/");
-        if (is_folder && at != NOT_FOUND) {
-            add_each_depth(search, found.gl_pathv[i], rest, interrupt, error);
-        } else if (!is_folder && at == NOT_FOUND) {
-            buffer_append_text(&search->text, found.gl_pathv[i]);
-            push(search, search->paths);
-        }
+    for (size_t i = 0; i < found.count; i++) {
+        bool is_folder = bytes_ends_with(bytes_of(found.items[i]), "/");
+        if (is_folder && at != NOT_FOUND)
+            add_each_depth(search, found.items[i], rest, interrupt, error);
+        else if (!is_folder && at == NOT_FOUND)
+            VEC_PUSH(search->paths, found.items[i]);
     }
-    globfree(&found);
+    VEC_FREE(&found);
 }
 
 static int compare_paths(const void *a, const void *b, void *context) {

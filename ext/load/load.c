@@ -1,5 +1,6 @@
 #include "ext/load/load.h"
 
+#include "base/folder.h"
 #include "ext/load/progress.h"
 
 struct shared_trace *load_shared(struct session *session, struct load_request request,

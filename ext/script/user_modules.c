@@ -6,9 +6,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/folder.h"
+#include "base/os.h"
 #include "ext/routines/routine.h"
 #include "ext/script/objects.h"
 #include "ext/script/script.h"
@@ -97,18 +100,22 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
 static void read_folder(struct reader *reader, int depth) {
     struct dirent **entries = NULL;
-    char cause[ERROR_MESSAGE_SIZE / 4];
     size_t path_size = reader->path.size;
     size_t name_size = reader->name.size;
-    int count = scandir(buffer_text(&reader->path), &entries, is_visible, versionsort);
-    if (count < 0)
-        error_set(reader->error, "%s: %s", buffer_text(&reader->path),
-                  strerror_r(errno, cause, sizeof cause));
-    else if (depth > MAX_FOLDER_DEPTH)
-        error_set(reader->error, "%s: folders nest more than %d deep", buffer_text(&reader->path),
-                  MAX_FOLDER_DEPTH);
+    int count = scandir(buffer_text(&reader->path), &entries, is_visible, by_name);
+    if (count < 0 || depth > MAX_FOLDER_DEPTH) {
+        if (count < 0)
+            os_fail(reader->error, errno);
+        else
+            error_set(reader->error, "folders nest more than %d deep", MAX_FOLDER_DEPTH);
+        error_prefix(reader->error, "%s: ", buffer_text(&reader->path));
+    }
     for (int i = 0; i < count; free(entries[i++])) {
         if (reader->error->code)
             continue;
@@ -166,15 +173,16 @@ bool user_modules_read(struct session *session, const struct module_folder *fold
 
 static bool add_folder(struct session *session, const char *path, const char *package,
                        struct error *error) {
-    char cause[ERROR_MESSAGE_SIZE / 4];
     char absolute[PATH_MAX];
     struct buffer expanded = {0};
     bool exists = path && realpath(path_expand(bytes_of(path), &expanded), absolute);
     int reason = path ? errno : ENOENT;
     buffer_free(&expanded);
-    if (!exists)
-        return error_set(error, "%s: %s", path ? path : "NULL",
-                         strerror_r(reason, cause, sizeof cause));
+    if (!exists) {
+        os_fail(error, reason);
+        error_prefix(error, "%s: ", path ? path : "NULL");
+        return false;
+    }
     struct module_folder added = {absolute, package ? package : strrchr(absolute, '/') + 1};
     VEC(struct module_folder) folders = {0};
     if (!VEC_RESERVE(&folders, names_modules(session->names)->folders.count + 1))

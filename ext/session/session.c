@@ -30,18 +30,6 @@ static struct whole_session *whole(const struct session *session) {
     return (struct whole_session *)session;
 }
 
-/* 0 if the caller is not on its thread's own stack. */
-static uintptr_t find_stack_floor(uintptr_t here) {
-    pthread_attr_t attributes;
-    void *floor = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &floor, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    return here - (uintptr_t)floor < size ? (uintptr_t)floor : 0;
-}
-
 bool session_enter(struct session *session, const char *name, struct error *error) {
     struct whole_session *owner = whole(session->owner);
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
@@ -49,7 +37,7 @@ bool session_enter(struct session *session, const char *name, struct error *erro
         owner->stack_top = here;
         owner->stack_floor = 0;
     } else if (!owner->stack_floor && owner->stack_top - here > STACK_TAKEN_FREELY) {
-        owner->stack_floor = max_size(find_stack_floor(here), 1);
+        owner->stack_floor = max_size(os_stack_floor(here), 1);
     }
     if (owner->depth == SESSION_MAX_DEPTH)
         return error_set(error, "calls nest more than %d deep; does %s refer to itself?",

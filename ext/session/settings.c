@@ -3,6 +3,7 @@
  *     SELECT perfetto_setting('progress', FALSE);
  *     SELECT perfetto_setting('symbol_path', 'out/bin:out/lib');
  */
+#include "base/folder.h"
 #include "base/os.h"
 #include "ext/session/session.h"
 #include "store/schema/symbols.h"

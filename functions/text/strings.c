@@ -1,4 +1,5 @@
 /* Small functions of text: str_split, reverse, unhex and hash. */
+#include "base/os.h"
 #include "functions/function.h"
 
 static void split(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -18,7 +19,7 @@ static void split(sqlite3_context *context, int count, sqlite3_value **arguments
         return;
     for (struct bytes rest = text.bytes;; index.integer--) {
         const char *found =
-            memmem(rest.data, rest.size, separator.bytes.data, separator.bytes.size);
+            os_find_bytes(rest.data, rest.size, separator.bytes.data, separator.bytes.size);
         struct bytes part = found ? bytes_first(rest, (size_t)(found - rest.data)) : rest;
         if (!index.integer)
             host_return_value(context, value_text(part));

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/os.h"
 #include "base/units.h"
 
 enum {
@@ -77,9 +78,8 @@ int64_t local_time_take_seconds(struct bytes *text) {
 }
 
 int64_t local_time_ns(struct local_time time) {
-    struct tm parts = {
-        .tm_year = time.year - TM_FIRST_YEAR, .tm_mon = time.month - 1, .tm_mday = time.day};
-    return saturating_add(saturating_mul(timegm(&parts), NS_PER_SECOND), time.ns);
+    int64_t seconds = os_start_of_day(time.year, time.month, time.day);
+    return saturating_add(saturating_mul(seconds, NS_PER_SECOND), time.ns);
 }
 
 struct local_time local_time_at(int64_t ns) {

@@ -286,11 +286,11 @@ struct bytes json_unescape(struct bytes raw, struct buffer *scratch) {
     if (!to)
         return BYTES("");
     for (; plain != NOT_FOUND; plain = bytes_find_char(raw, '\\')) {
-        to = mempcpy(to, raw.data, plain);
+        to = copy_past(to, raw.data, plain);
         raw = bytes_after(raw, plain);
         to = write_escape(to, &raw);
     }
-    to = mempcpy(to, raw.data, raw.size);
+    to = copy_past(to, raw.data, raw.size);
     scratch->size = (size_t)(to - scratch->data);
     return buffer_bytes(scratch);
 }

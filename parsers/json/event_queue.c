@@ -103,7 +103,7 @@ static ALWAYS_INLINE void enqueue(struct json_queue *queue, const struct json_ev
     char *room =
         sorter_reserve(queue->stream, queue->sink, event->ts, rank, size + event->args.size);
     if (room)
-        room = mempcpy(room, head, size);
+        room = copy_past(room, head, size);
     if (room && event->args.size)
         memcpy(room, event->args.data, event->args.size);
 }

@@ -217,11 +217,11 @@ char *sorter_reserve_slowly(struct sorter_stream *stream, sorter_sink sink, int6
     struct sorter_head head = {(uint32_t)((uint64_t)ts - (uint64_t)tail->last_ts),
                                (uint8_t)min_size(size, SORTER_LONG_SIZE), rank != 0,
                                sink & SORTER_NO_SINK};
-    char *at = mempcpy(tail->next, &head, sizeof head);
+    char *at = copy_past(tail->next, &head, sizeof head);
     if (rank)
-        at = mempcpy(at, &rank, sizeof rank);
+        at = copy_past(at, &rank, sizeof rank);
     if (size >= SORTER_LONG_SIZE)
-        at = mempcpy(at, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
+        at = copy_past(at, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
     tail->left -= (size_t)(at - tail->next) + size;
     tail->next = at + size;
     tail->last_ts = ts;
@@ -372,7 +372,7 @@ static ALWAYS_INLINE void take_top(struct sorter_stream *stream, struct buffer *
     char *room = buffer_room(batch, sizeof event + event.size + SHORT_PAYLOAD);
     if (LIKELY(room)) {
         batch->size += sizeof event + event.size;
-        room = mempcpy(room, &event, sizeof event);
+        room = copy_past(room, &event, sizeof event);
         if (event.size <= SHORT_PAYLOAD)
             memcpy(room, at, SHORT_PAYLOAD);
         else

@@ -67,7 +67,7 @@ MUST_CHECK static ALWAYS_INLINE char *sorter_reserve(struct sorter_stream *strea
     tail->last_ts = ts;
     tail->last_rank = 0;
     *tail->latest_ts = max_int(*tail->latest_ts, ts);
-    return mempcpy(at, &head, sizeof head);
+    return copy_past(at, &head, sizeof head);
 }
 
 static ALWAYS_INLINE void sorter_push(struct sorter_stream *stream, sorter_sink sink, int64_t ts,

@@ -81,8 +81,8 @@ static void queue_record(struct reader *reader, struct perf_record record) {
     char *room = sorter_reserve(reader->stream, reader->sink, ts, 0, size);
     if (!room)
         return;
-    room = mempcpy(room, &record.type, sizeof record.type);
-    room = mempcpy(room, &record.misc, sizeof record.misc);
+    room = copy_past(room, &record.type, sizeof record.type);
+    room = copy_past(room, &record.misc, sizeof record.misc);
     memcpy(room, record.body.data, record.body.size);
 }
 

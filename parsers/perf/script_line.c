@@ -1,20 +1,19 @@
 #include "parsers/perf/script_line.h"
 
-#include <time.h>
-
+#include "base/os.h"
 #include "base/units.h"
 
 #define EVENT_MODIFIERS "ukhIGHpPSDWebRX"
 #define SAMPLE_FLAGS "KUHGgMESp"
 
 enum {
+    SIXTY = 60,
     MAX_TASK_SIZE = 160, /* of the columns before the time */
     MAX_NAME_SIZE = 15,  /* the kernel's limit, which other tools that print this form exceed */
     /* With the space before it. Only these tell a lone period from a tid, and a frame from both. */
     PERIOD_WIDTH = 10,
     ADDRESS_WIDTH = 17,
     MAX_ADDRESS_DIGITS = 16,
-    FIRST_YEAR = 1900,
 };
 
 static bool is_made_of(struct bytes word, const char *characters) {
@@ -76,18 +75,18 @@ static bool take_part(struct bytes *text, char separator, int *part) {
 static bool take_time_of_day(struct bytes *text, int64_t *ts) {
     struct bytes rest = *text;
     struct bytes clock = take_last_word(&rest);
-    struct tm parts = {0};
+    struct { int year, month, day, hour, minute; } parts;
     if (bytes_find_char(clock, ':') == NOT_FOUND)
         return false;
     struct bytes date = take_last_word(&rest);
     int64_t ns;
-    if (!take_part(&date, '-', &parts.tm_year) || !take_part(&date, '-', &parts.tm_mon) ||
-        !take_part(&date, '-', &parts.tm_mday) || !take_part(&clock, ':', &parts.tm_hour) ||
-        !take_part(&clock, ':', &parts.tm_min) || !clock.size || !parse_seconds(clock, &ns))
+    if (!take_part(&date, '-', &parts.year) || !take_part(&date, '-', &parts.month) ||
+        !take_part(&date, '-', &parts.day) || !take_part(&clock, ':', &parts.hour) ||
+        !take_part(&clock, ':', &parts.minute) || !clock.size || !parse_seconds(clock, &ns))
         return false;
-    parts.tm_year -= FIRST_YEAR;
-    parts.tm_mon--;
-    *ts = saturating_add(saturating_mul(timegm(&parts), NS_PER_SECOND), ns);
+    int64_t seconds = os_start_of_day(parts.year, parts.month, parts.day) +
+                      ((int64_t)parts.hour * SIXTY + parts.minute) * SIXTY;
+    *ts = saturating_add(saturating_mul(seconds, NS_PER_SECOND), ns);
     *text = rest;
     return true;
 }

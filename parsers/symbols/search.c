@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/os.h"
 #include "parsers/symbols/system.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -114,12 +115,12 @@ struct walk {
     struct symbol_search *search;
     void (*identify)(const char *path, struct buffer *build_id);
     VEC(const char *) folders;
+    const char *folder; /* the one being listed */
     struct buffer build_id;
     size_t entries;
 };
 
-static void index_entry(void *context, const char *path, bool is_folder) {
-    struct walk *walk = context;
+static void index_path(struct walk *walk, const char *path, bool is_folder) {
     struct symbol_search *search = walk->search;
     if (++walk->entries > MAX_INDEXED_ENTRIES)
         return;
@@ -138,17 +139,28 @@ static void index_entry(void *context, const char *path, bool is_folder) {
     }
 }
 
+static void index_entry(void *context, const char *name, enum os_entry_kind kind) {
+    struct walk *walk = context;
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/%s", walk->folder, name);
+    index_path(walk, buffer_text(&path), kind == OS_FOLDER);
+    buffer_free(&path);
+}
+
 static void build_index(struct walk *walk) {
     struct symbol_search *search = walk->search;
     for (struct bytes rest = bytes_of(search->folders), entry; (entry = take_folder(&rest)).size;) {
         const char *path = arena_copy(&search->arena, entry).data;
         if (path && VEC_PUSH(&walk->folders, path))
-            index_entry(walk, path, false); /* the user may have named a file */
+            index_path(walk, path, false); /* the user may have named a file */
     }
     for (size_t i = 0; i < walk->folders.count && walk->entries < MAX_INDEXED_ENTRIES &&
                        interrupt_poll(search->interrupt, search->error);
-         i++)
-        system_list_folder(walk->folders.items[i], index_entry, walk);
+         i++) {
+        walk->folder = walk->folders.items[i];
+        if (!os_list_folder(walk->folder, index_entry, walk, &(struct error){0}))
+            continue; /* a folder that may not be read holds nothing for us */
+    }
     VEC_FREE(&walk->folders);
     buffer_free(&walk->build_id);
 }

@@ -18,12 +18,6 @@ MUST_CHECK bool system_open_regular(const char *path, struct regular_file *file)
 /* Appends the rest of the file, and closes it. */
 void system_read_and_close(int descriptor, struct buffer *out);
 
-/* Calls `visit` with the path of each regular file in a folder, and the `is_folder` of each folder.
- * Links to folders are left out. */
-void system_list_folder(const char *path,
-                        void (*visit)(void *context, const char *path, bool is_folder),
-                        void *context);
-
 /* Whether uname gives these. */
 bool system_is_host(struct bytes host_name, struct bytes release);
 

@@ -233,7 +233,7 @@ struct bytes json_args_join(struct json_args *packer, uint32_t id, struct bytes 
     struct shape *shape = shape_at(state->data, id);
     if (UNLIKELY(shape->uses < USES_WORTH_FLATTENING) && ++shape->uses == USES_WORTH_FLATTENING)
         flatten(packer->trace, state, id);
-    char *end = mempcpy(varint_write(record, id), numbers.data, numbers.size);
+    char *end = copy_past(varint_write(record, id), numbers.data, numbers.size);
     return (struct bytes){record, (size_t)(end - record)};
 }
 
@@ -246,7 +246,7 @@ static ALWAYS_INLINE bool is_number_char(char c) {
  * SHORT_RUN bytes to spare, and those up to `limit` may be read. */
 static ALWAYS_INLINE char *copy_run(char *to, const char *from, size_t size, const char *limit) {
     if (size > SHORT_RUN || limit - from < SHORT_RUN)
-        return mempcpy(to, from, size);
+        return copy_past(to, from, size);
     memcpy(to, from, SHORT_RUN);
     return to + size;
 }
@@ -273,7 +273,7 @@ struct bytes json_args_split(struct bytes object, const struct json_marks *digit
         *numbers_end++ = ' ';
         copied = at;
     }
-    shape_end = mempcpy(shape_end, copied, (size_t)(object.data + object.size - copied));
+    shape_end = copy_past(shape_end, copied, (size_t)(object.data + object.size - copied));
     numbers->size = (size_t)(numbers_end - numbers->data);
     return (struct bytes){shape->data, (size_t)(shape_end - shape->data)};
 }

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/os.h"
 #include "base/varint.h"
 #include "store/snapshot/parts.h"
 #include "store/snapshot/snapshot.h"
@@ -224,7 +225,7 @@ struct trace *snapshot_open_file(int descriptor, struct error *error) {
     if (fstat(descriptor, &status) == 0)
         return open_snapshot((struct block_file){descriptor, .size = (uint64_t)status.st_size},
                              error);
-    error_set(error, "%s", strerror(errno));
+    os_fail(error, errno);
     close(descriptor);
     return NULL;
 }

@@ -15,6 +15,11 @@
 #include "base/os.h"
 #include "store/snapshot/snapshot.h"
 
+enum {
+    OWNER_ONLY = S_IRUSR | S_IWUSR,
+    ANYONE = OWNER_ONLY | S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH /* less the umask */
+};
+
 int snapshot_file_open(const char *path) {
     char start[sizeof SNAPSHOT_MAGIC - 1];
     if (!os_file_version(path).size)
@@ -35,17 +40,13 @@ struct draft {
 };
 
 static bool check_call(bool succeeded, struct error *error) {
-    return succeeded || error_set(error, "%s", strerror(errno));
+    return succeeded || os_fail(error, errno);
 }
 
 static int create_unnamed(struct bytes folder, mode_t mode) {
-    int descriptor = -1;
-#ifdef O_TMPFILE
     char *path = bytes_copy(folder.size ? folder : BYTES("."));
-    if (path && access("/proc/self/fd", X_OK) == 0)
-        descriptor = open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    int descriptor = path ? os_create_unnamed(path, mode) : -1;
     mem_free(path);
-#endif
     return descriptor;
 }
 
@@ -70,7 +71,7 @@ static bool write_draft(void *context, struct bytes bytes, struct error *error) 
     struct rlimit limit;
     /* Writing past this limit would raise a signal that ends the host. */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && draft->size + bytes.size > limit.rlim_cur)
-        return error_set(error, "%s", strerror(EFBIG));
+        return os_fail(error, EFBIG);
     draft->size += bytes.size;
     while (bytes.size) {
         ssize_t count = write(draft->descriptor, bytes.data, bytes.size);
@@ -95,13 +96,8 @@ static bool may_replace(const char *path, struct error *error) {
 static bool publish(struct draft *draft, const char *target, struct error *error) {
     if (!check_call(fsync(draft->descriptor) == 0, error) || !may_replace(target, error))
         return false;
-    if (!draft->has_path) {
-        char own_path[32];
-        (void)snprintf(own_path, sizeof own_path, "/proc/self/fd/%d", draft->descriptor);
-        draft->has_path = check_call(
-            !linkat(AT_FDCWD, own_path, AT_FDCWD, buffer_text(&draft->path), AT_SYMLINK_FOLLOW),
-            error);
-    }
+    if (!draft->has_path)
+        draft->has_path = check_call(os_give_name(draft->descriptor, buffer_text(&draft->path)), error);
     return draft->has_path && check_call(rename(buffer_text(&draft->path), target) == 0, error);
 }
 
@@ -112,12 +108,12 @@ uint64_t snapshot_file_save(struct trace *trace, const char *path, enum snapshot
     const char *target = resolved ? resolved : path;
     struct stat old;
     bool keeps_mode = resolved && stat(resolved, &old) == 0;
-    mode_t mode = keeps_mode || readers == SNAPSHOT_OWNER_ONLY ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+    mode_t mode = keeps_mode || readers == SNAPSHOT_OWNER_ONLY ? OWNER_ONLY : ANYONE;
     struct draft draft = {.descriptor = -1};
     bool saved = may_replace(target, error) && create_draft(&draft, target, mode, error) &&
                  snapshot_write(trace, (struct byte_sink){write_draft, &draft}, interrupt, error);
     if (saved && keeps_mode)
-        fchmod(draft.descriptor, old.st_mode & ACCESSPERMS);
+        fchmod(draft.descriptor, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
     saved = saved && publish(&draft, target, error);
     if (!saved && draft.has_path)
         unlink(buffer_text(&draft.path));

@@ -112,6 +112,12 @@ def test_a_folder_and_a_list(tmp_path):
     assert "in 'absent'" in error(f"SELECT perfetto_load({quote(json.dumps([*paths, 'absent']))});")
 
 
+def test_a_path_in_a_list_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a").write_bytes(recording("a", 10))
+    assert rows(SLICES, "SELECT perfetto_load(json_array('~/a'));") == [("a", 10)]
+
+
 def test_what_is_no_trace_is_listed_and_skipped(tmp_path):
     outside = tmp_path / "outside"
     broken = '{"traceEvents": 5, "x": '

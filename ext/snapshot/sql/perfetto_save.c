@@ -3,6 +3,7 @@
  *     SELECT perfetto_save('big.snapshot');
  *     SELECT perfetto_save('after.snapshot', 'after');
  */
+#include "base/folder.h"
 #include "ext/session/session.h"
 #include "functions/function.h"
 #include "store/snapshot/snapshot_file.h"

@@ -19,8 +19,8 @@ DEFINE_STAT(track_event_extra_counter_invalid_track, STAT_ERROR,
 
 static ALWAYS_INLINE char *put_reading(char *at, const struct counter_reading *reading,
                                        bool with_total) {
-    at = mempcpy(varint_write(at, reading->uuid), &reading->value, sizeof reading->value);
-    return with_total ? mempcpy(at, &reading->total, sizeof reading->total) : at;
+    at = copy_past(varint_write(at, reading->uuid), &reading->value, sizeof reading->value);
+    return with_total ? copy_past(at, &reading->total, sizeof reading->total) : at;
 }
 
 size_t event_write_readings(const struct event *event, char readings[MAX_READINGS_SIZE]) {

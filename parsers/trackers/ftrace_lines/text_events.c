@@ -327,7 +327,7 @@ void text_events_queue(struct text_events *events, const struct ftrace_line *pri
     char *room =
         sorter_reserve(events->stream, events->sink, line->ts, 0, sizeof head + message.size);
     if (room)
-        memcpy(mempcpy(room, &head, sizeof head), message.data, message.size);
+        memcpy(copy_past(room, &head, sizeof head), message.data, message.size);
 }
 
 static void add_plain_line(struct text_events *events, const struct ftrace_event *event,

@@ -1,6 +1,5 @@
 #include "parsers/symbols/system.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -56,26 +55,6 @@ void system_read_and_close(int descriptor, struct buffer *out) {
             break;
     }
     close(descriptor);
-}
-
-void system_list_folder(const char *path,
-                        void (*visit)(void *context, const char *path, bool is_folder),
-                        void *context) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    struct buffer member = {0};
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat status;
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        member.size = 0;
-        buffer_printf(&member, "%s/%s", path, entry->d_name);
-        visit(context, buffer_text(&member), S_ISDIR(status.st_mode));
-    }
-    buffer_free(&member);
-    closedir(folder);
 }
 
 bool system_is_host(struct bytes host_name, struct bytes release) {
