@@ -365,11 +365,13 @@ static void read_thread_files(struct reader *reader, const char *header_path) {
     struct importer *importer = reader->recording->importer;
     struct buffer path = {0};
     unsigned count = 0;
-    for (; header_path && count < MAX_THREAD_FILES && !importer->error->code; count++) {
+    for (; header_path && !importer->error->code; count++) {
         path.size = 0;
         buffer_printf(&path, "%s.%u", header_path, count);
         if (!read_thread_file(reader, buffer_text(&path)))
             break;
+        if (count == MAX_THREAD_FILES)
+            error_set(importer->error, "it has more than %d files of threads", MAX_THREAD_FILES);
     }
     if (!count)
         stats_count(importer->host, &stat_perf_thread_files_missing);

@@ -8,7 +8,7 @@ from shell import ROOT, run
 from traces.samples import write_samples
 
 PAGES = [
-    path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```sql" in path.read_text()
+    path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```sql\n" in path.read_text()
 ]
 EXAMPLE = re.compile(r"^```sql\n(.*?)^```\n(?:```\n(.*?)^```\n)?", re.M | re.S)
 
