@@ -71,10 +71,11 @@ endif
 perfetto_ext.so: build/release/perfetto_ext.so
 	install -m 755 $< $@
 
+# Inlining across files makes GCC warn of paths on which a text would be SIZE_MAX bytes long.
 $(EXTENSION): $(OBJECTS) ext/exports.map
 	@echo "LINK $@"
 	@$(CC) $(ALL_CFLAGS) -shared -Wl,--version-script=ext/exports.map,-z,nodelete,--as-needed \
-		$(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
+		-Wno-stringop-overflow $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
 
 $(BUILD)/%.o: %.c | $(GENERATED_FIRST)
 	@echo "CC $<"

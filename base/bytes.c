@@ -1,7 +1,7 @@
 #include "base/bytes.h"
 
-#include "base/os.h"
 #include "base/mem.h"
+#include "base/os.h"
 
 int bytes_compare(struct bytes a, struct bytes b) {
     size_t shared = min_size(a.size, b.size);

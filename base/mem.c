@@ -160,8 +160,7 @@ static struct header *create_in_memory(size_t size) {
     if (!charge(size))
         return NULL;
     struct header *header =
-        is_mapped(size) ? finish_mapping(os_map_pages(mapped_length(size)),
-                                         size, HUGE_PAGE_SIZE)
+        is_mapped(size) ? finish_mapping(os_map_pages(mapped_length(size)), size, HUGE_PAGE_SIZE)
                         : malloc(sizeof *header + size);
     if (header)
         *header = (struct header){.size = size};
@@ -175,9 +174,10 @@ static struct header *resize_in_memory(struct header *header, size_t size) {
     size_t old = header->size;
     if (size > old && !charge(size - old))
         return NULL;
-    header = is_mapped(size) ? finish_mapping(os_remap_pages(header, mapped_length(old), mapped_length(size)),
-                                              size, GROWING_HUGE_FROM)
-                             : realloc(header, sizeof *header + size);
+    header = is_mapped(size)
+                 ? finish_mapping(os_remap_pages(header, mapped_length(old), mapped_length(size)),
+                                  size, GROWING_HUGE_FROM)
+                 : realloc(header, sizeof *header + size);
     if (!header) {
         refund(size > old ? size - old : 0);
         return NULL;

@@ -35,7 +35,8 @@ static void read_list(struct importer *importer, const char *list) {
     struct json json = json_open(bytes_of(list));
     JSON_FOR_EACH_ITEM (&json) {
         struct bytes path = json_string(&json, &scratch);
-        if (path.data && (path = arena_copy(&importer->arena, bytes_of(path_expand(path, &expanded)))).data)
+        if (path.data &&
+            (path = arena_copy(&importer->arena, bytes_of(path_expand(path, &expanded)))).data)
             VEC_PUSH(&paths, path);
         else
             json_fail(&json, JSON_BAD_SYNTAX);

@@ -75,7 +75,9 @@ static bool take_part(struct bytes *text, char separator, int *part) {
 static bool take_time_of_day(struct bytes *text, int64_t *ts) {
     struct bytes rest = *text;
     struct bytes clock = take_last_word(&rest);
-    struct { int year, month, day, hour, minute; } parts;
+    struct {
+        int year, month, day, hour, minute;
+    } parts;
     if (bytes_find_char(clock, ':') == NOT_FOUND)
         return false;
     struct bytes date = take_last_word(&rest);

@@ -97,7 +97,8 @@ static bool publish(struct draft *draft, const char *target, struct error *error
     if (!check_call(fsync(draft->descriptor) == 0, error) || !may_replace(target, error))
         return false;
     if (!draft->has_path)
-        draft->has_path = check_call(os_give_name(draft->descriptor, buffer_text(&draft->path)), error);
+        draft->has_path =
+            check_call(os_give_name(draft->descriptor, buffer_text(&draft->path)), error);
     return draft->has_path && check_call(rename(buffer_text(&draft->path), target) == 0, error);
 }
 

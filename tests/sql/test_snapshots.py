@@ -97,7 +97,8 @@ def test_a_named_trace_and_each_way_to_open_one(path):
     for opening in [
         f"SELECT perfetto_load(readfile({quote(path)}), 't');",
         f"ATTACH 'file:{path}?vfs=perfetto' AS t;",
-        f"CREATE VIRTUAL TABLE b USING perfetto_batch({quote(path)}, 'SELECT name FROM slice');",
+        "CREATE VIRTUAL TABLE temp.b "
+        f"USING perfetto_batch({quote(path)}, 'SELECT name FROM slice');",
     ]:
         table = "b" if "batch" in opening else "t.slice"
         assert rows(f"SELECT name FROM {table}", opening) == [("kept",)]
