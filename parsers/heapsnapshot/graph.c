@@ -180,7 +180,9 @@ static void add_roots_under(struct graph *graph, row_id heading) {
     char kind[LONGEST_KIND + 1] = {0};
     for (size_t i = 0, size = 0; i < min_size(name.size, LONGEST_KIND); i++) {
         char c = name.data[i];
-        if (char_is_letter(c) || c == ' ' || c == '-')
+        if (c == '+')
+            kind[size++] = 'P'; /* C++ is CPP */
+        else if (char_is_letter(c) || c == ' ' || c == '-')
             kind[size++] = (char)(char_is_letter(c) ? c & ~' ' : '_');
     }
     HEAP_FOR_EACH_REFERENCE (graph->heap, heading, reference)

@@ -182,6 +182,11 @@ static bool skip_member(struct reader *reader) {
     return has_items;
 }
 
+/* Every sound snapshot has such members, and they bear on no size or path. */
+static bool describes_source(struct bytes key) {
+    return bytes_is(key, "locations") || bytes_starts_with(key, "scope");
+}
+
 static void read_member(struct reader *reader, struct bytes key) {
     if (bytes_is(key, "nodes")) {
         if (expect(reader, '['))
@@ -195,7 +200,7 @@ static void read_member(struct reader *reader, struct bytes key) {
             if (!reader->fault)
                 VEC_PUSH(&reader->snapshot.strings, text);
         }
-    } else if (skip_member(reader) && !bytes_is(key, "locations")) { /* every snapshot has those */
+    } else if (skip_member(reader) && !describes_source(key)) {
         stats_count_kind(reader->snapshot.importer->host, &stat_heapsnapshot_part_not_read, key);
     }
 }

@@ -66,6 +66,14 @@ def test_detached_dom_nodes():
     assert names == [("<body>",), ("Detached <div>",), ("Detached Text",), ("Style",), ("Data",)]
 
 
+def test_what_chrome_adds():
+    nodes = [NODES[0], NODES[1], node("synthetic", "C++ Persistent roots", 0, ("element", 1, 4))]
+    trace = heap_snapshot(nodes + NODES[3:], locations=[0, 1, 2, 3], scopes=[1], scope_uses=[2])
+    select = "SELECT root_type FROM heap_graph_object WHERE id = 4"
+    assert query(trace, select) == [("CPP_PERSISTENT_ROOTS",)]
+    assert query(trace, WARNINGS) == []
+
+
 def test_a_string_longer_than_the_window():
     nodes = [node("synthetic", "", 0, ("element", 1, 1)), node("string", "ab\n" * 100_000, 8)]
     select = "SELECT length(value_string) FROM heap_graph_object_data"
