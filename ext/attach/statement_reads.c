@@ -22,16 +22,26 @@ static void add_text(struct walk *walk, struct bytes text) {
     VEC_PUSH(&walk->texts, arena_copy(&walk->arena, text));
 }
 
+/* What cannot be looked up for an interrupt or for want of memory fails the operation, since a
+ * guess could name the wrong trace. */
+static bool find_entry(sqlite3 *db, const char *schema, const char *name, struct buffer *sql,
+                       struct error *error) {
+    error->code = ERROR_NONE;
+    bool found = connection_find_entry(db, schema, name, sql, error);
+    if (error->code && error->code != ERROR_INVALID)
+        mem_note_cause(error->code == ERROR_INTERRUPTED ? "interrupted" : NULL);
+    return found;
+}
+
 /* SQLite looks in temp, then in main, then in the attached databases in their order. */
 static bool find_users_entry(sqlite3 *db, const struct attachments *attachments, const char *name,
                              struct buffer *sql) {
     const char *schema;
     for (int i = 0; (schema = sqlite3_db_name(db, i < 2 ? 1 - i : i)); i++) {
         struct error ignored;
-        ignored.code = ERROR_NONE;
         if (attachments_slot_named(attachments, schema) != NO_SLOT)
             break;
-        if (connection_find_entry(db, schema, name, sql, &ignored))
+        if (find_entry(db, schema, name, sql, &ignored))
             return true;
     }
     return false;
@@ -99,7 +109,6 @@ static void take_unqualified(struct walk *walk, const struct source *source, con
 static bool take_qualified(struct walk *walk, const struct source *source, const char *schema,
                            const char *name, struct buffer *sql) {
     struct error error;
-    error.code = ERROR_NONE;
     int64_t slot = attachments_slot_named(walk->attachments, schema);
     if (slot != NO_SLOT) {
         join_slot(&walk->reads->slot, needs_trace(name) ? slot : NO_SLOT);
@@ -111,7 +120,7 @@ static bool take_qualified(struct walk *walk, const struct source *source, const
     bool is_main = sqlite3_stricmp(schema, "main") == 0;
     if (own && (is_main || sqlite3_stricmp(schema, "temp") == 0))
         take_unqualified(walk, source, name, sql);
-    else if (connection_find_entry(walk->db, schema, name, sql, &error) || error.code)
+    else if (find_entry(walk->db, schema, name, sql, &error) || error.code)
         return true;
     else if (is_main)
         take_eponymous(walk, source, name);

@@ -103,7 +103,7 @@ static void work_on(struct worker *worker, size_t position) {
     struct outcome *outcome = &work->files[position].outcome;
     struct error error = {0};
     query_file(worker, work->job->paths[position], outcome, &error);
-    if (!outcome->rows || !forget_file(worker->session))
+    if (!outcome->rows || !worker->session || !forget_file(worker->session))
         disconnect(worker);
     if (!outcome->rows) {
         mem_free(outcome->failure);

@@ -57,7 +57,9 @@ static bool call_definition(struct binding *binding, sqlite3_context *context, i
         binding->definition =
             names_find(session->names, FAMILY_FUNCTION, bytes_of(binding->name), true, &error);
     if (binding->definition) {
+        unsigned failures = mem_failures();
         routine_call(session, binding->definition, context, count, arguments, &error);
+        error_check_memory(&error, failures);
     } else if (binding->base.function && !error.code) {
         binding->is_sql = false;
         return false;

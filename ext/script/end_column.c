@@ -48,8 +48,9 @@ static struct tokens take_operand(struct tokens *rest) {
 static bool take_column(struct tokens *rest, const char *name, const struct token **table) {
     struct tokens ahead = *rest;
     const struct token *first = tokens_next(&ahead);
-    *table = tokens_accept(&ahead, ".") ? first : NULL;
-    if (!token_is(*table ? tokens_next(&ahead) : first, name))
+    bool is_qualified = tokens_accept(&ahead, ".");
+    *table = is_qualified ? first : NULL;
+    if (!token_is(is_qualified ? tokens_next(&ahead) : first, name))
         return false;
     *rest = ahead;
     return true;

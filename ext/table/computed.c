@@ -216,7 +216,7 @@ static bool plan_join(const struct computation *computation, struct trace *trace
     size_t count = plan->outline->columns.count;
     for (size_t i = 0; i < count && VEC_EXTEND(&computed->origins, count); i++)
         VEC_PUSH(&plan->sources, find_origin(plan, i, &computed->origins.items[i]));
-    return error_check_memory(error, failures);
+    return error_check_memory(error, failures) && plan->tables.items && plan->sources.items;
 }
 
 static void compute_join(const struct computation *computation, struct trace *trace,

@@ -125,8 +125,9 @@ static struct table *read_kept(struct session *session, struct trace *trace, con
                                struct error *error) {
     struct relation relation;
     struct relation_rows rows = {0};
-    if (relation_find(session, name, false, &relation, error) && relation.is_kept &&
-        !relation.parameter_count && !relation_read(&relation, session, trace, NULL, &rows, error))
+    if (relation_find(session, name, false, &relation, error) && relation.methods &&
+        relation.is_kept && !relation.parameter_count &&
+        !relation_read(&relation, session, trace, NULL, &rows, error))
         rows.table = NULL;
     relation_free(&relation);
     return rows.table;

@@ -71,7 +71,7 @@ bool view_outline_read(const struct definition *view, struct view_outline *outli
         else if (!add_star(outline, column.table))
             return false;
     } while (tokens_accept(&items, ","));
-    return outline->columns.count == view->statement.columns.count;
+    return kept && outline->columns.count == view->statement.columns.count;
 }
 
 void view_outline_free(struct view_outline *outline) {
