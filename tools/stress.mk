@@ -29,7 +29,7 @@ fuzz: samples build/corpus
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(HOSTED)
 	@$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) -lsqlite3 \
-		$(if $(filter snapshot,$*),-Xlinker --wrap=ZSTD_decompress)
+		$(if $(filter snapshot,$*),-Xlinker --wrap=ZSTD_decompress -Xlinker --wrap=column_adopt)
 
 # What a target finds stays in build/fuzz/found/<target>, and a failing input beside that folder.
 FUZZ_INPUT_script := -max_len=8192 ../../../sql_stdlib
