@@ -140,9 +140,16 @@ bool block_writer_end(struct block_writer *writer, struct bytes directory) {
 
 /* Reading */
 
+static const char damage[] = "the snapshot is damaged, or was changed while it was open";
+
 bool block_note_damage(void) {
-    mem_note_cause("the snapshot is damaged, or was changed while it was open");
+    mem_note_cause(damage);
     return false;
+}
+
+void block_give_up_if_damaged(struct block *block) {
+    if (mem_failure_cause() == damage)
+        block->offset = UINT64_MAX;
 }
 
 static bool read_at(const struct block_file *file, uint64_t offset, size_t size, char *to) {

@@ -93,6 +93,10 @@ static inline uint64_t block_list_items(const block_list *blocks) {
     return blocks->count ? VEC_LAST(blocks)->first_item + VEC_LAST(blocks)->item_count : 0;
 }
 
+/* After reading `block`, or what it lists, has failed: if the cause was damage, makes every later
+ * read of it fail at once. A loop that asks for a table on each turn would read it each time. */
+void block_give_up_if_damaged(struct block *block);
+
 /* Counts the failure of finding what the format does not allow. Returns false. */
 bool block_note_damage(void);
 

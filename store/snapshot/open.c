@@ -34,6 +34,8 @@ static bool fetch_strings(struct backing *backing) {
     if (atomic_load(&pool->backing) &&
         read_strings(&snapshot->file, snapshot->string_list, pool->backed_count, &fetched))
         string_pool_adopt(pool, &fetched);
+    else if (atomic_load(&pool->backing))
+        block_give_up_if_damaged(&snapshot->string_list);
     mem_end_trace();
     pthread_mutex_unlock(&snapshot->lock);
     string_pool_free(&fetched);
@@ -51,18 +53,21 @@ static bool holds_only_strings(const struct column *column) {
 static bool fetch_column(struct backing *backing, struct table *table, size_t position) {
     struct snapshot *snapshot = (struct snapshot *)backing;
     struct column *column = &table->columns[position];
-    struct column_lists lists = {0};
+    struct column_lists none = {0};
+    struct column_lists *lists = &none;
     VEC_FOR_EACH (&snapshot->columns, stored)
         if (stored->column == column)
-            lists = stored->lists;
+            lists = &stored->lists;
     bool has_strings = column->storage == STORAGE_TEXT || column->storage == STORAGE_MIXED;
     struct column fetched = {.storage = column->storage, .pool = column->pool};
     bool sound = (!has_strings || string_pool_fetch(column->pool)) &&
-                 read_column(&snapshot->file, lists, table->row_count, &fetched) &&
+                 read_column(&snapshot->file, *lists, table->row_count, &fetched) &&
                  (table->def->columns[position].type != COLUMN_TEXT ||
                   holds_only_strings(&fetched) || block_note_damage());
     if (sound)
         column_adopt(column, &fetched);
+    else
+        block_give_up_if_damaged(&lists->cells);
     column_free(&fetched);
     return sound;
 }
@@ -97,13 +102,13 @@ static const struct arg_store *fetch_args(struct backing *backing, row_id *set) 
         !(string_pool_fetch(strings) && list_arg_blocks(snapshot)))
         return NULL;
     size_t number = block_holding(&snapshot->arg_blocks, *set);
-    const struct block *block = &snapshot->arg_blocks.items[number];
+    struct block *block = &snapshot->arg_blocks.items[number];
     struct arg_block *_Atomic *fetched = &snapshot->fetched_args[number];
     if (UNLIKELY(!*fetched)) {
         pthread_mutex_lock(&snapshot->lock);
         mem_begin_trace();
-        if (!*fetched)
-            *fetched = read_arg_block(&snapshot->file, *block, strings);
+        if (!*fetched && !(*fetched = read_arg_block(&snapshot->file, *block, strings)))
+            block_give_up_if_damaged(block);
         mem_end_trace();
         pthread_mutex_unlock(&snapshot->lock);
     }
