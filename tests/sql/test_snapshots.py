@@ -140,6 +140,29 @@ def test_every_cell_of_a_kept_snapshot_can_be_read(kept):
     ]
 
 
+STACK = "SELECT callsite_text(max(id)) FROM stack_profile_callsite"
+RETAINED = "SELECT max(dominated_size_bytes) FROM heap_graph_dominator_tree"
+
+
+@pytest.mark.parametrize(
+    "kind, select, answer",
+    [
+        ("heap_profile", STACK, "Main.run > Parser.parse"),
+        ("firefox", STACK, "main"),
+        ("folded", STACK, "main > draw"),
+        ("hprof", RETAINED, 12356),
+        ("heap_graph", RETAINED, 12356),
+        ("hprof", "SELECT count(owner_id) FROM heap_graph_reference", 24),
+        ("cpuprofile", "SELECT count(*) > 0 FROM cpu_profile_top_functions", 1),
+        ("android_launch", "SELECT count(*) > 0 FROM android_startups", 1),
+        ("json", "SELECT count(stack_id) FROM slice", 36),
+    ],
+)
+def test_what_is_computed_from_a_version_1_snapshot(kind, select, answer):
+    """It must not come to need a column that those lack."""
+    assert query(ROOT / "tests" / "snapshots" / "v1" / f"{kind}.snapshot", select) == [(answer,)]
+
+
 # Saving
 
 
