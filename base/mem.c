@@ -46,7 +46,8 @@ struct header {
 static _Atomic size_t used, spilled;
 static _Atomic size_t of_traces; /* in blocks of SPILLED_FROM or more, wherever they are */
 static atomic_uint traces_being_built;
-static _Atomic size_t limit; /* 0 until it is first needed */
+static const char *_Atomic file_problem; /* why the latest file could not be made; NULL if it was */
+static _Atomic size_t limit;             /* 0 until it is first needed */
 static atomic_bool limit_was_reached;
 
 /* Not _Thread_local: in a loaded library that is allocated on each thread's first use, and glibc
@@ -104,6 +105,7 @@ size_t mem_limit(void) {
 void mem_set_limit(size_t bytes) {
     atomic_store(&limit, bytes);
     atomic_store(&limit_was_reached, false);
+    file_problem = NULL;
 }
 
 bool mem_limit_was_reached(void) {
@@ -208,8 +210,10 @@ static bool should_spill(size_t size, size_t growth, enum access access) {
     return mem_used() + growth > mem_limit() / 4 * quarters && may_spill(size, growth);
 }
 
-static struct header *create_in_file(size_t size, const char **cause) {
-    struct spill *spill = spill_create(sizeof(struct header) + size, cause);
+static struct header *create_in_file(size_t size) {
+    const char *cause;
+    struct spill *spill = spill_create(sizeof(struct header) + size, &cause);
+    file_problem = cause;
     if (!spill)
         return NULL;
     struct header *header = spill_address(spill);
@@ -246,10 +250,14 @@ static void count_out(struct header *header) {
 }
 
 static void *create(size_t size, enum access access) {
-    const char *cause = NULL;
-    struct header *header = should_spill(size, size, access) ? create_in_file(size, &cause) : NULL;
+    bool wants_file = should_spill(size, size, access);
+    struct header *header = wants_file ? create_in_file(size) : NULL;
     if (LIKELY(!header) && !(header = create_in_memory(size))) {
-        mem_note_cause(cause);
+        /* Blocks that found no file have filled memory, so they are to blame for a small one too.
+         */
+        mem_note_cause(wants_file || (traces_being_built && mem_used() + size > mem_limit())
+                           ? file_problem
+                           : NULL);
         return NULL;
     }
     count_in(header);

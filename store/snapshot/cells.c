@@ -233,7 +233,8 @@ struct column_reader {
 
 static bool open_list(struct column_reader *reader, struct cell_reader *of, struct block list,
                       row_id row_count) {
-    return !list.size || (block_read_list(reader->file, list, row_count, &of->blocks) && cells_init(&of->cells, row_count));
+    return !list.size || (block_read_list(reader->file, list, row_count, &of->blocks) &&
+                          cells_init(&of->cells, row_count));
 }
 
 static bool read_block(struct column_reader *reader, const struct cell_reader *of, size_t number) {
