@@ -107,7 +107,9 @@ static const struct arg_store *fetch_args(struct backing *backing, row_id *set) 
     if (UNLIKELY(!*fetched)) {
         pthread_mutex_lock(&snapshot->lock);
         mem_begin_trace();
-        if (!*fetched && !(*fetched = read_arg_block(&snapshot->file, *block, strings)))
+        if (!*fetched)
+            *fetched = read_arg_block(&snapshot->file, *block, strings);
+        if (!*fetched)
             block_give_up_if_damaged(block);
         mem_end_trace();
         pthread_mutex_unlock(&snapshot->lock);
