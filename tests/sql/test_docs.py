@@ -2,6 +2,7 @@
 an SQL block is what it prints."""
 
 import re
+import subprocess
 
 import pytest
 from shell import ROOT, run
@@ -33,3 +34,12 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_c_examples_compile():
+    page = (ROOT / "docs/architecture.md").read_text()
+    examples = re.findall(r"^```c\n(.*?)^```", page, re.M | re.S)
+    assert examples
+    for example in examples:
+        command = "cc -std=c11 -D_XOPEN_SOURCE=700 -Wall -Werror -I. -fsyntax-only -xc -".split()
+        subprocess.run(command, input=example, text=True, cwd=ROOT, check=True)

@@ -142,24 +142,33 @@ def speedometer_3():
     return chrome.write()
 
 
+SPEEDOMETER_2 = speedometer_2, [(1, 8, 2500), (2, 10, 2000)], ("Elm-TodoMVC", "sync", 3)
+SPEEDOMETER_3 = speedometer_3, [(0, 8, 125), (1, 20, 50)], ("TodoMVC-Vue", "sync", 3)
+OF_ANY_VERSION = """chrome_speedometer_measure chrome_speedometer_iteration
+    chrome_speedometer_score chrome_speedometer_renderer_main_utid"""
+OF_VERSION_2 = """chrome_speedometer_2_1_measure chrome_speedometer_2_1_iteration
+    chrome_speedometer_2_1_score chrome_speedometer_2_1_renderer_main_utid"""
+OF_VERSION_3 = """chrome_speedometer_3_measure chrome_speedometer_3_iteration
+    chrome_speedometer_3_score chrome_speedometer_3_renderer_main_utid"""
+
+
 @pytest.mark.parametrize(
-    "write, version, iterations, first",
+    "write, iterations, first, names",
     [
-        (speedometer_2, "2_1", [(1, 8, 2500), (2, 10, 2000)], ("Elm-TodoMVC", "sync", 3)),
-        (speedometer_3, "3", [(0, 8, 125), (1, 20, 50)], ("TodoMVC-Vue", "sync", 3)),
+        (*SPEEDOMETER_2, OF_ANY_VERSION),
+        (*SPEEDOMETER_2, OF_VERSION_2),
+        (*SPEEDOMETER_3, OF_ANY_VERSION),
+        (*SPEEDOMETER_3, OF_VERSION_3),
     ],
 )
-def test_speedometer(write, version, iterations, first):
-    for name in "chrome_speedometer", f"chrome_speedometer_{version}":
-        measures = f"SELECT suite_name, measure_type, dur / 1e6 FROM {name}_measure ORDER BY ts"
-        assert query(write(), measures)[0] == first
-        scores = f"SELECT iteration, round(geomean, 6), round(score, 6) FROM {name}_iteration"
-        assert query(write(), scores) == iterations
-        assert query(
-            write(),
-            f"""SELECT round({name}_score(), 6), tid FROM thread
-                WHERE utid = {name}_renderer_main_utid()""",
-        ) == [((iterations[0][2] + iterations[1][2]) / 2, RENDERER_MAIN)]
+def test_speedometer(write, iterations, first, names):
+    measure, iteration, score, main_utid = names.split()
+    measures = f"SELECT suite_name, measure_type, dur / 1e6 FROM {measure} ORDER BY ts"
+    assert query(write(), measures)[0] == first
+    scores = f"SELECT iteration, round(geomean, 6), round(score, 6) FROM {iteration}"
+    assert query(write(), scores) == iterations
+    total = f"SELECT round({score}(), 6), tid FROM thread WHERE utid = {main_utid}()"
+    assert query(write(), total) == [((iterations[0][2] + iterations[1][2]) / 2, RENDERER_MAIN)]
 
 
 def jetstream():
