@@ -74,7 +74,15 @@ def test_compression_changes_no_row(form):
     assert query(form(), EVERYTHING) == query(trace(*bundles()), EVERYTHING)
 
 
-def test_a_blob_a_pipe_and_one_core_give_the_same_rows(tmp_path):
+def test_a_blob_gives_the_same_rows():
+    """Which events share an arg set depends on the strings' numbers, and a blob has no name."""
+    values = EVERYTHING.replace("arg_set_id", "ifnull(extract_arg(arg_set_id, 'next_pid'), 0)")
+    data = trace(*bundles())
+    blob = f"SELECT perfetto_load(readfile('{save(data)}'));"
+    assert rows(values, blob) == query(data, values)
+
+
+def test_a_pipe_and_one_core_give_the_same_rows(tmp_path):
     path = str(save(trace(*bundles())))
     lines = python(
         f"""
@@ -85,7 +93,6 @@ def test_a_blob_a_pipe_and_one_core_give_the_same_rows(tmp_path):
             print(db.execute({EVERYTHING!r}).fetchall())
             db.close()
         data, pipe = open({path!r}, "rb").read(), {str(tmp_path / "pipe")!r}
-        show(data)
         os.mkfifo(pipe)
         threading.Thread(target=lambda: open(pipe, "wb", buffering=0).write(data)).start()
         show(pipe)
@@ -93,7 +100,7 @@ def test_a_blob_a_pipe_and_one_core_give_the_same_rows(tmp_path):
         show({path!r})
         """
     )
-    assert lines == [str(rows(EVERYTHING, load(trace(*bundles()))))] * 3
+    assert lines == [str(rows(EVERYTHING, load(trace(*bundles()))))] * 2
 
 
 def test_a_cut_in_a_late_chunk_keeps_the_whole_packets():
