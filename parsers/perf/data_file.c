@@ -59,6 +59,7 @@ static void destroy_recording(void *state) {
     map_free(&recording->binaries);
     map_free(&recording->inherited_names);
     map_free(&recording->counters);
+    spe_free(&recording->spe);
     VEC_FREE(&recording->events);
     VEC_FREE(&recording->stack);
 }
@@ -77,6 +78,7 @@ static void deliver(void *recording, int64_t ts, struct bytes payload) {
 
 static void queue_record(struct reader *reader, struct perf_record record) {
     int64_t ts = perf_prepare_record(reader->recording, &record);
+    reader->recording->latest_ts = max_int(reader->recording->latest_ts, ts);
     size_t size = sizeof record.type + sizeof record.misc + record.body.size;
     char *room = sorter_reserve(reader->stream, reader->sink, ts, 0, size);
     if (!room)
@@ -122,8 +124,6 @@ static const char *name_of_unread(uint32_t type) {
     } kinds[] = {
         {6, ""},
         {8, "counts of threads"},
-        {11, ""},
-        {12, ""},
         {16, "namespaces"},
         {18, ""},
         {19, "control groups"},
@@ -132,14 +132,12 @@ static const char *name_of_unread(uint32_t type) {
         {65, ""},
         {68, ""},
         {69, ""},
-        {70, ""},
         {PERF_AUXTRACE, "hardware traces"},
         {72, "hardware trace errors"},
         {74, ""},
         {75, ""},
         {76, "counts from perf stat"},
         {77, ""},
-        {79, ""},
         {82, ""},
         {84, ""},
     };
@@ -170,6 +168,17 @@ static void read_record(struct reader *reader, struct perf_record record) {
     case PERF_SWITCH_CPU_WIDE:
         recording->has_switches = true;
         queue_record(reader, record);
+        break;
+    case PERF_AUX:
+    case PERF_ITRACE_START:
+        if (recording->spe.is_present)
+            queue_record(reader, record);
+        break;
+    case PERF_AUXTRACE_INFO:
+        spe_read_info(recording, body);
+        break;
+    case PERF_TIME_CONV:
+        spe_read_clock(&recording->spe, body);
         break;
     case PERF_DEFERRED_CHAIN:
         read_deferred_chain(recording, record);
@@ -219,6 +228,13 @@ static bool consume_record(struct reader *reader, struct input *input, struct pe
         input_consume(input, size);
         perf_read_tracing_data(reader->recording, bytes_first(input_fill(input, extra), extra));
         return input_skip(input, extra);
+    }
+    if (record.type == PERF_AUXTRACE && reader->recording->spe.is_present) {
+        struct spe_buffer buffer = spe_buffer_of(body);
+        input_consume(input, size);
+        spe_queue_buffer(reader->recording, reader->stream, &buffer,
+                         bytes_first(input_fill(input, buffer.size), buffer.size));
+        return input_skip(input, buffer.size);
     }
     read_record(reader, record);
     return input_skip(input,

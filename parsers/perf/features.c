@@ -14,6 +14,7 @@ enum feature {
     FEATURE_PERF_VERSION = 5,
     FEATURE_ARCHITECTURE = 6,
     FEATURE_PROCESSOR = 8,
+    FEATURE_CPU_ID = 9,
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_THREAD_FILES = 24,
@@ -184,6 +185,9 @@ void perf_read_feature(struct perf_recording *recording, uint64_t feature, struc
         break;
     case FEATURE_PROCESSOR:
         read_fact(host, "system_processor", data);
+        break;
+    case FEATURE_CPU_ID:
+        spe_read_cpu_id(&recording->spe, unpadded_text(take_string(&data)));
         break;
     case FEATURE_COMMAND:
         read_command(recording, data);

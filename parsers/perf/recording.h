@@ -6,6 +6,7 @@
 
 #include "parsers/perf/address_map.h"
 #include "parsers/perf/layout.h"
+#include "parsers/perf/spe.h"
 #include "parsers/symbols/origin.h"
 #include "parsers/trackers/stacks/sample_events.h"
 
@@ -37,6 +38,8 @@ struct perf_recording {
     bool has_thread_files;          /* perf record --threads */
     struct map tracepoints;         /* from an event's config to its struct tracepoint */
     struct key_map deferred_chains; /* from a tid and a cookie to a struct bytes */
+    int64_t latest_ts;              /* of the records that have been queued */
+    struct spe spe;
 
     bool from_simpleperf;
     bool times_sleeps;   /* --trace-offcpu */

@@ -281,6 +281,10 @@ static bool has_switch_tracepoint(const struct perf_recording *recording) {
 /* Where a whole CPU's switches are there twice, the tracepoint says more. */
 static bool read_switch(struct perf_recording *recording, int64_t ts, struct perf_record record) {
     struct perf_stamp stamp = stamp_of(recording, record);
+    if (!(record.misc & SWITCH_IS_OUT))
+        spe_note_thread(&recording->spe, stamp.cpu, stamp);
+    else if (record.type == PERF_SWITCH_CPU_WIDE) /* it begins with the next thread */
+        spe_note_thread(&recording->spe, stamp.cpu, perf_take_stamp(&record.body, HAS_TID));
     if (recording->times_sleeps && !(record.misc & SWITCH_IS_OUT))
         end_sleep(recording, ts, stamp.tid);
     if (!recording->follows_tasks && !recording->times_sleeps && has_switch_tracepoint(recording))
@@ -293,6 +297,12 @@ static bool read_switch(struct perf_recording *recording, int64_t ts, struct per
                         &(struct perf_switch){kind, record.type == PERF_SWITCH_CPU_WIDE, stamp.pid,
                                               stamp.tid, stamp.cpu});
     return ts;
+}
+
+static bool read_trace_start(struct perf_recording *recording, struct perf_record record) {
+    int64_t cpu = stamp_of(recording, record).cpu;
+    spe_note_thread(&recording->spe, cpu, perf_take_stamp(&record.body, HAS_TID));
+    return record.body.data;
 }
 
 static bool read_loss(struct perf_recording *recording, struct perf_record record) {
@@ -326,6 +336,11 @@ static bool read_record(struct perf_recording *recording, int64_t ts, struct per
         return read_loss(recording, record);
     case PERF_THROTTLE:
         stats_count(recording->importer->host, &stat_perf_sampling_throttled);
+        return true;
+    case PERF_ITRACE_START:
+        return read_trace_start(recording, record);
+    case PERF_AUX:
+        spe_count_losses(recording->importer->host, record.body);
         return true;
     case PERF_KSYMBOL:
         return perf_read_kernel_symbol(recording, record.body);
