@@ -6,7 +6,7 @@
 
 #include "parsers/perf/address_map.h"
 #include "parsers/perf/layout.h"
-#include "parsers/perf/spe.h"
+#include "parsers/perf/spe_state.h"
 #include "parsers/symbols/origin.h"
 #include "parsers/trackers/stacks/sample_events.h"
 
@@ -113,6 +113,20 @@ void perf_free_mappings(struct perf_recording *recording);
 struct sample;
 void perf_find_stack(struct perf_recording *recording, const struct perf_event *event,
                      const struct perf_sample *raw, struct sample *sample);
+
+/* spe.c. These take the bodies of PERF_AUXTRACE_INFO, PERF_TIME_CONV, PERF_AUXTRACE and PERF_AUX.
+ */
+void spe_read_info(struct perf_recording *recording, struct bytes body);
+void spe_read_clock(struct spe *spe, struct bytes body);
+struct spe_buffer spe_buffer_of(struct bytes body);
+void spe_count_losses(struct machine *host, struct bytes body);
+/* On arm64 the text is the register MIDR_EL1, in hex. */
+void spe_read_cpu_id(struct spe *spe, struct bytes text);
+void spe_queue_buffer(struct perf_recording *recording, struct sorter_stream *stream,
+                      const struct spe_buffer *buffer, struct bytes data);
+/* In time order: a task begins to run. Only root's recordings have the tid in each record. */
+void spe_note_thread(struct spe *spe, int64_t cpu, struct perf_stamp task);
+void spe_free(struct spe *spe);
 
 /* tracepoints.c */
 void perf_read_tracing_data(struct perf_recording *recording, struct bytes data);

@@ -1,10 +1,10 @@
-#include "parsers/perf/spe.h"
-
+/* Arm SPE in perf.data. Its records come in buffers, each after a PERF_AUXTRACE record. They are
+ * queued by their own times, so that they meet the threads and mappings of that moment. */
+#include "store/schema/spe.h"
 #include "parsers/perf/recording.h"
 #include "parsers/perf/spe_packets.h"
 #include "parsers/trackers/process_tracker.h"
 #include "parsers/trackers/stacks/stack_tracker.h"
-#include "store/schema/spe.h"
 
 DEFINE_STAT(spe_no_timestamp, STAT_INFO,
             "Arm SPE records with no time of their own. They have about that at which perf read "
