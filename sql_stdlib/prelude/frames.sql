@@ -48,26 +48,10 @@ CREATE PERFETTO TABLE actual_frame_timeline_slice(
   ts TIMESTAMP,
   -- How long it took.
   dur DURATION,
-  -- Its track.
-  track_id LONG,
-  -- Always NULL.
-  category STRING,
-  -- Its vsync id, as text.
-  name STRING,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
-  -- The vsync id of SurfaceFlinger's frame.
-  display_frame_token LONG,
-  -- The vsync id of the app's frame; NULL for SurfaceFlinger's own.
-  surface_frame_token LONG,
-  -- The process that drew it.
-  upid LONG,
-  -- The layer that it was drawn on.
-  layer_name STRING,
+  LIKE expected_frame_timeline_slice(
+    track_id, category, name, depth, parent_id, arg_set_id, display_frame_token,
+    surface_frame_token, upid, layer_name
+  ),
   -- Whether it was shown early, on time, late or never.
   present_type STRING,
   -- 1 if its work ended by the deadline.
@@ -130,12 +114,7 @@ CREATE PERFETTO TABLE frame_slice(
   category STRING,
   -- The event, or the number of the frame.
   name STRING,
-  -- How many slices enclose it.
-  depth LONG,
-  -- The slice that directly encloses it.
-  parent_id LONG,
-  -- Its args.
-  arg_set_id ARGSETID,
+  LIKE expected_frame_timeline_slice(depth, parent_id, arg_set_id),
   -- The buffer's layer.
   layer_name STRING,
   -- The frame that it held.

@@ -6,12 +6,7 @@ CREATE PERFETTO TABLE gpu_track(
   id LONG,
   -- Its name, such as that of a queue.
   name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
+  LIKE thread_track(type, parent_id, source_arg_set_id),
   -- The args that tell it from others of its type, such as ugpu.
   dimension_arg_set_id ARGSETID,
   -- The machine that recorded it.
@@ -38,16 +33,7 @@ CREATE PERFETTO TABLE gpu_counter_track(
   name STRING,
   -- The kind of data on it: gpu_counter, gpu_frequency, gpu_memory or process_gpu_memory.
   type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
-  -- The unit of its values, if the trace gives one.
-  unit STRING,
-  -- What it measures, if the trace says.
-  description STRING,
+  LIKE counter_track(parent_id, source_arg_set_id, machine_id, unit, description),
   -- The GPU, unique across machines.
   ugpu LONG,
   -- The GPU's number on its machine.

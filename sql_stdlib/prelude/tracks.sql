@@ -23,18 +23,7 @@ WHERE _events = 'slice' AND _utid IS NOT NULL;
 
 -- Slice tracks that belong to a process.
 CREATE PERFETTO TABLE process_track(
-  -- The track.
-  id LONG,
-  -- Its name, if it has one.
-  name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
+  LIKE thread_track(id, name, type, parent_id, source_arg_set_id, machine_id),
   -- The process.
   upid LONG
 ) AS
@@ -44,18 +33,7 @@ WHERE _events = 'slice' AND _upid IS NOT NULL;
 
 -- Slice tracks that belong to a CPU.
 CREATE PERFETTO TABLE cpu_track(
-  -- The track.
-  id LONG,
-  -- Its name, if it has one.
-  name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
+  LIKE thread_track(id, name, type, parent_id, source_arg_set_id, machine_id),
   -- The CPU's number.
   cpu LONG
 ) AS
@@ -92,18 +70,7 @@ WHERE _events = 'counter';
 
 -- Counter tracks that belong to a thread.
 CREATE PERFETTO TABLE thread_counter_track(
-  -- The track.
-  id LONG,
-  -- Its name, if it has one.
-  name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
+  LIKE thread_track(id, name, type, parent_id, source_arg_set_id, machine_id),
   -- The unit of its values, if the trace gives one.
   unit STRING,
   -- What it measures, if the trace says.
@@ -119,18 +86,7 @@ WHERE _events = 'counter' AND _utid IS NOT NULL;
 
 -- Counter tracks that belong to a process.
 CREATE PERFETTO TABLE process_counter_track(
-  -- The track.
-  id LONG,
-  -- Its name, if it has one.
-  name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
+  LIKE thread_track(id, name, type, parent_id, source_arg_set_id, machine_id),
   -- The unit of its values, if the trace gives one.
   unit STRING,
   -- What it measures, if the trace says.
@@ -146,18 +102,7 @@ WHERE _events = 'counter' AND _upid IS NOT NULL;
 
 -- Counter tracks that belong to a CPU.
 CREATE PERFETTO TABLE cpu_counter_track(
-  -- The track.
-  id LONG,
-  -- Its name, if it has one.
-  name STRING,
-  -- The kind of data on it.
-  type STRING,
-  -- The track that it is grouped under.
-  parent_id LONG,
-  -- Args about where it came from.
-  source_arg_set_id ARGSETID,
-  -- The machine that recorded it.
-  machine_id LONG,
+  LIKE thread_track(id, name, type, parent_id, source_arg_set_id, machine_id),
   -- The unit of its values, if the trace gives one.
   unit STRING,
   -- What it measures, if the trace says.
