@@ -1,5 +1,6 @@
 #include "cli/prompt.h"
 
+#include <errno.h>
 #include <histedit.h>
 #include <poll.h>
 #include <signal.h>
@@ -32,14 +33,11 @@ struct prompt {
     History *history;
     struct buffer history_path; /* empty if it is not kept */
     struct buffer typed;        /* the lines so far of a statement */
-    bool has_ended;
+    bool has_ended, was_dropped;
 };
-
-static volatile sig_atomic_t was_interrupted;
 
 static void interrupt(int signal) {
     (void)signal;
-    was_interrupted = 1;
     database_interrupt();
 }
 
@@ -78,6 +76,12 @@ static unsigned char complete(EditLine *editor, int key) {
     buffer_free(&addition);
     buffer_free(&choices);
     return outcome;
+}
+
+static unsigned char drop_line(EditLine *editor, int key) {
+    (void)key;
+    prompt_of(editor)->was_dropped = true;
+    return CC_EOF;
 }
 
 static bool run_file(struct prompt *prompt, const char *path, struct error *error) {
@@ -189,18 +193,24 @@ static void read_lines(struct prompt *prompt, EditLine *editor) {
     el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
+    /* While a line is edited Ctrl-C is a key: a signal just before the wait for one would be lost. */
+    el_set(editor, EL_SETTY, "-d", "-intr", NULL);
+    el_set(editor, EL_ADDFN, "drop-line", "Drop what was typed", drop_line);
+    el_set(editor, EL_BIND, "^C", "drop-line", NULL);
     el_source(editor, NULL);
     while (!prompt->has_ended) {
-        was_interrupted = 0;
+        prompt->was_dropped = false;
+        el_set(editor, EL_PREP_TERM, 1);
         int size;
         const char *line = el_gets(editor, &size);
+        bool was_signalled = size < 0 && errno == EINTR;
         if (line) {
             take_line(prompt, line);
             continue;
         }
         output_message(&prompt->printer->output, "%s", "");
         prompt->typed.size = 0;
-        prompt->has_ended = !was_interrupted;
+        prompt->has_ended = !prompt->was_dropped && !was_signalled;
     }
 }
 

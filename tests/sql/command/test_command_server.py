@@ -172,7 +172,5 @@ def test_ctrl_c_stops_a_query_or_drops_a_line(terminal, tmp_path):
     wait_until((tmp_path / "begun").exists)
     terminal.type("\x03", "interrupted", "> ")
     terminal.type("SELECT 'half\n", "... ")
-    # A signal that comes just before the prompt waits for a key is seen with the next one.
-    wait_until(lambda: terminal.type("\x03") or select.select([terminal.keys], [], [], 0.2)[0])
-    terminal.type("", "> ")
+    terminal.type("\x03", "> ")
     terminal.type("SELECT 6 * 7;\n", "42")
