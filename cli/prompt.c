@@ -193,7 +193,8 @@ static void read_lines(struct prompt *prompt, EditLine *editor) {
     el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    /* While a line is edited Ctrl-C is a key: a signal just before the wait for one would be lost. */
+    /* While a line is edited Ctrl-C is a key: a signal just before the wait for one would be lost.
+     */
     el_set(editor, EL_SETTY, "-d", "-intr", NULL);
     el_set(editor, EL_ADDFN, "drop-line", "Drop what was typed", drop_line);
     el_set(editor, EL_BIND, "^C", "drop-line", NULL);
