@@ -79,8 +79,10 @@ static ALWAYS_INLINE struct bytes string_pool_text_at(const struct string_pool *
 static inline struct bytes string_pool_get(const struct string_pool *pool, string_id id) {
     if (!id)
         return NO_BYTES;
-    while (id <= pool->inherited)
+    while (id <= pool->inherited) {
+        INVARIANT(pool->parent);
         pool = pool->parent;
+    }
     size_t index = id - pool->inherited - 1;
     return LIKELY(index < pool->strings.count)
                ? string_pool_text_at(pool, pool->strings.items[index])

@@ -101,9 +101,8 @@ static bool open_side(struct side *side, sqlite3_context *context, sqlite3_value
                       struct pace *pace) {
     const char *name = host_read_text(argument).data;
     if (!name)
-        return error_set(pace->error,
-                         "it takes the names of two traces, as perfetto_load was given them");
-    struct trace *trace = function_trace(context, name);
+        error_set(pace->error, "it takes the names of two traces, as perfetto_load was given them");
+    struct trace *trace = name ? function_trace(context, name) : NULL;
     if (!trace)
         return false;
     side->trace = trace_retain(trace);

@@ -79,10 +79,11 @@ static void run(struct table_call *call) {
     struct orderer orderer = {.rows = rows,
                               .positions = mem_alloc(rows->row_count, sizeof(row_id))};
     graph_input_init(&orderer.nodes, call);
-    bool ok = orderer.positions && number_nodes(&orderer);
-    if (rows->row_count &&
-        FIRST_CARRIED + rows->def->column_count > call->result->def->column_count)
-        ok = error_set(call->error, "a tree carries at most twelve columns");
+    bool fits = !rows->row_count ||
+                FIRST_CARRIED + rows->def->column_count <= call->result->def->column_count;
+    if (!fits)
+        error_set(call->error, "a tree carries at most twelve columns");
+    bool ok = fits && orderer.positions && number_nodes(&orderer);
     for (row_id row = 0; ok && row < rows->row_count; row++)
         ok = write_branch(&orderer, row);
     graph_input_free(&orderer.nodes);

@@ -3,6 +3,7 @@
 static row_id node_for(struct flame_tree *tree, struct map *keys, const struct heap *heap,
                        row_id parent, row_id object) {
     string_id name = heap_class_name_of(heap, object);
+    INVARIANT(parent == NO_ROW || tree->nodes.items);
     if (parent != NO_ROW && tree->nodes.items[parent].name == name)
         return parent;
     uint32_t key = flame_key_of_pair(keys, name, column_string(&heap->objects->heap_type, object));

@@ -16,6 +16,7 @@ static const struct interval_layout keyed_layout = {"ts, dur", FIRST_KEY, INTERV
 
 static void merge_run(struct table_call *call, struct span_run run, int64_t epsilon) {
     struct span merged = {.row = NO_ROW};
+    INVARIANT(run.items || !run.count);
     for (size_t i = 0; i < run.count; i++) {
         const struct span *span = &run.items[i];
         if (span->end < span->ts)

@@ -151,6 +151,7 @@ static void split_stack(const struct weigher *weigher, struct weighted_stack sta
         if (!match->group && VEC_PUSH(&split->list, (struct stack_group){name}))
             match->group = (row_id)split->list.count;
         double in_samples = match->weight ? tally->weight * match->samples / match->weight : 0;
+        INVARIANT(!match->group || split->list.items);
         if (match->group)
             VEC_PUSH(&split->list.items[match->group - 1].stacks,
                      (struct weighted_stack){stack.callsite, in_samples * stack.weight / samples});
@@ -191,8 +192,9 @@ bool stack_groups_take_own_weights(struct stack_groups *groups, struct trace *tr
                           &(struct trace_lazy_result){&key, build, destroy, pace, pace->interrupt},
                           pace->error),
         groups->list.items, mem_zalloc(measures->list.count, sizeof(struct match))};
-    bool ok = weigher.tallies && (weigher.matches || error_set_memory(pace->error)) &&
-              weigh(&weigher, groups, pace->error);
+    if (!weigher.matches)
+        error_set_memory(pace->error);
+    bool ok = weigher.tallies && weigher.matches && weigh(&weigher, groups, pace->error);
     mem_free(weigher.matches);
     return ok;
 }

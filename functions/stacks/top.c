@@ -179,6 +179,7 @@ static void write_tree(struct profile *profile) {
         row_id row =
             write_function(profile, (struct function_weight){node->origin, 0, *flame_self(tree, at),
                                                              *flame_total(tree, at)});
+        INVARIANT(node->depth <= path.count);
         path.count = node->depth;
         column_set_row(&result->id, row, row);
         column_set_row(&result->parent_id, row, path.count ? *VEC_LAST(&path) : NO_ROW);

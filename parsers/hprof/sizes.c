@@ -138,7 +138,9 @@ static uint64_t class_object_size(const struct layout *layout, const struct hpro
 
 static uint64_t array_size(const struct layout *layout, const struct hprof_object *object) {
     size_t type = object->shape == HPROF_OBJECT_ARRAY ? HPROF_OBJECT : object->element_type;
-    uint64_t length = object->size / hprof_value_size(layout->hprof, type);
+    size_t stored_width = hprof_value_size(layout->hprof, type);
+    INVARIANT(stored_width); /* the reader refuses an array of any other type */
+    uint64_t length = object->size / stored_width;
     uint64_t width = value_size(layout, type);
     return round_up(round_up(layout->array_header, width) + length * width, layout->alignment);
 }

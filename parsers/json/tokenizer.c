@@ -46,7 +46,7 @@ static bool grow(struct json_text_cache *cache) {
     if (!slots)
         return false;
     *cache = (struct json_text_cache){slots, count, old.added};
-    for (size_t i = 0; i < old.slot_count; i++)
+    for (size_t i = 0; old.slots && i < old.slot_count; i++)
         if (old.slots[i].text)
             put_first(cache, old.slots[i]);
     mem_free(old.slots);

@@ -64,6 +64,7 @@ static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at,
                           size_t count) {
     uint64_t least = take_word(packed, at);
     size_t width = take_word(packed, at);
+    INVARIANT(width <= WORD_BITS);
     uint64_t words[BLOCK_ROWS + 2];
     size_t word_count = (count * width + WORD_BITS - 1) / WORD_BITS;
     row_id first = *at;

@@ -56,6 +56,7 @@ struct edit {
 };
 
 static struct snapshot {
+    const char *path;
     struct buffer bytes;
     struct key_map blocks;    /* numbers them from 1 by their compressed bytes */
     VEC(const char *) probes; /* those that give rows while it is sound */
@@ -117,10 +118,9 @@ static int add_probe(void *context, int count, char **values, char **names) {
 }
 
 /* Saving it again reads every block, which numbers them. */
-static void add_snapshot(sqlite3 *db, const char *path) {
-    current = &snapshots[snapshot_count++];
+static void prepare_current(sqlite3 *db) {
     deadline_ns = INT64_MAX;
-    FILE *file = fopen(path, "rb");
+    FILE *file = fopen(current->path, "rb");
     for (int c; file && (c = getc(file)) != EOF;)
         buffer_append_char(&current->bytes, (char)c);
     if (!file || fclose(file) ||
@@ -138,16 +138,15 @@ static void add_snapshot(sqlite3 *db, const char *path) {
 static sqlite3 *start(void) {
     sqlite3 *db = test_connect();
     const char *pattern = getenv("FUZZ_SNAPSHOTS");
-    glob_t found;
+    static glob_t found;
     if (!pattern || glob(pattern, 0, NULL, &found) ||
         sqlite3_exec(db, list_probes, add_probe, NULL, NULL) ||
         !test_run(db, "CREATE TEMP TABLE picked AS SELECT 1 AS n", NO_BYTES, NULL))
         abort();
     /* A cycle among parents makes recursive SQL run until it is interrupted. */
     sqlite3_progress_handler(db, 2, is_late, NULL);
-    for (size_t i = 0; i < min_size(found.gl_pathc, MOST_SNAPSHOTS); i++)
-        add_snapshot(db, found.gl_pathv[i]);
-    globfree(&found);
+    for (; snapshot_count < min_size(found.gl_pathc, MOST_SNAPSHOTS); snapshot_count++)
+        snapshots[snapshot_count].path = found.gl_pathv[snapshot_count];
     mem_set_limit(MEMORY_LIMIT);
     return db;
 }
@@ -162,6 +161,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(&choice, data, sizeof choice);
     current = &snapshots[choice.snapshot % snapshot_count];
     edits = cell_edits = NO_BYTES;
+    if (!current->bytes.size)
+        prepare_current(db);
     adopted_columns = 0;
     *(choice.edits_cells ? &cell_edits : &edits) =
         bytes_after((struct bytes){(const char *)data, size}, sizeof choice);

@@ -59,6 +59,15 @@ static const struct scenario {
      "SELECT * FROM heap_leak_suspects; SELECT * FROM heap_duplicates;"
      "SELECT * FROM heap_lifecycle_leaks; SELECT * FROM android_heap_graph_class_aggregation"},
     {LOAD("train.pt.trace.json.gz"), "SELECT * FROM gpu_occupancy; SELECT * FROM gpu_idle_gaps"},
+    {LOAD("waits.pftrace"),
+     "SELECT p.* FROM thread_slice s, critical_path(s.utid, s.ts, s.dur) p;"
+     "SELECT timeline_svg(ts, dur, thread_name, name), hex(trace_export(trace_start(), "
+     "trace_dur())) FROM thread_slice;"
+     "SELECT a.id, b.id FROM slice a JOIN sched b ON a.ts < b.ts_end AND a.ts_end > b.ts"},
+    {LOAD("cpu.pftrace") "SELECT perfetto_load('cpu_after.pftrace', 'after')",
+     "SELECT * FROM trace_diff('trace', 'after')"},
+    {LOAD("launch.pftrace") "SELECT perfetto_save('swept.snapshot')",
+     LOAD("swept.snapshot") "SELECT * FROM thread_slice; SELECT * FROM args"},
     {"", "SELECT count(*) FROM perfetto_catalog WHERE name = 'slice'"},
 };
 
@@ -92,6 +101,9 @@ static long disarm(long point) {
     return point - atomic_exchange(&countdown, -1);
 }
 
+/* A block that cannot grow is moved, so that has to fail too. */
+static _Thread_local bool growth_failed;
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names. */
 void *__real_malloc(size_t size);
 void *__real_realloc(void *block, size_t size);
@@ -99,11 +111,14 @@ void *__wrap_malloc(size_t size);
 void *__wrap_realloc(void *block, size_t size);
 
 void *__wrap_malloc(size_t size) {
-    return strikes(false) ? NULL : __real_malloc(size);
+    bool is_move = growth_failed;
+    growth_failed = false;
+    return is_move || strikes(false) ? NULL : __real_malloc(size);
 }
 
 void *__wrap_realloc(void *block, size_t size) {
-    return strikes(false) ? NULL : __real_realloc(block, size);
+    growth_failed = strikes(false);
+    return growth_failed ? NULL : __real_realloc(block, size);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -8,6 +8,9 @@
 #include "parsers/trackers/system_tracks.h"
 #include "parsers/trackers/track_lanes.h"
 
+DEFINE_STAT(trace_marker_free_text, STAT_INFO,
+            "Text written to trace_marker that is no atrace mark. It is in ftrace_event.");
+
 #define NAMED_IN_PROCESS .dimensions = {{"upid"}, {"name", true}}, .name = "{name}"
 
 static const struct track_kind async_kind = {.type = "atrace_async_slice", NAMED_IN_PROCESS};
@@ -29,6 +32,7 @@ enum {
  * phase, or one of these for the marks that Android gives a further meaning. */
 enum {
     FORM_UNREADABLE,
+    FORM_FREE_TEXT,
     FORM_IGNORED,
     FORM_KILL_SLICE,
     FORM_KILL_COUNTER,
@@ -200,6 +204,9 @@ static void record_rare_mark(struct atrace *atrace, const struct ftrace_event *e
     case FORM_UNREADABLE:
         stats_count(event->machine, &stat_systrace_parse_failure);
         break;
+    case FORM_FREE_TEXT:
+        stats_count(event->machine, &stat_trace_marker_free_text);
+        break;
     case FORM_IGNORED:
         break;
     default:
@@ -252,9 +259,10 @@ static void read_print(struct atrace *atrace, const struct ftrace_event *event) 
     struct atrace_mark mark;
     if (atrace_parse_mark(text, &atrace->scratch, &mark))
         remember_mark(event, &mark);
+    else if (bytes_starts_with(text, "trace_event_clock_sync:"))
+        event->memo->form = FORM_IGNORED;
     else
-        event->memo->form =
-            bytes_starts_with(text, "trace_event_clock_sync:") ? FORM_IGNORED : FORM_UNREADABLE;
+        event->memo->form = bytes_find_char(text, '|') == 1 ? FORM_UNREADABLE : FORM_FREE_TEXT;
 }
 
 static void parse_print(const struct ftrace_event *event) {

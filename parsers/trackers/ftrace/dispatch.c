@@ -11,8 +11,7 @@ DEFINE_STAT(ftrace_cpu_has_data_loss, STAT_DATA_LOSS,
             .from_trace = true, .indexed = true);
 DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
             "Lines of ftrace text, or atrace marks, that were not in any known form.",
-            .advice = "If they are text that a program wrote to trace_marker, nothing is missing. "
-                      "Otherwise record again with ftrace's default options.");
+            .advice = "Record again with ftrace's default options.");
 
 static void pack_rows(void *trace, const void *rows, size_t size) {
     ftrace_pack_rows(trace, rows, size / sizeof(struct ftrace_row));

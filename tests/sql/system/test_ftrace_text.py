@@ -44,6 +44,13 @@ def test_names_may_hold_anything():
     ]
 
 
+def test_free_text_in_the_marker_is_no_failure():
+    line = "  a-12 [000] .... 3.000000: tracing_mark_write: {}\n"
+    counts = "SELECT name FROM stats WHERE value = 1"
+    assert query(TEXT + line.format("TEST STARTS"), counts) == [("trace_marker_free_text",)]
+    assert query(TEXT + line.format("C|12|n"), counts) == [("systrace_parse_failure",)]
+
+
 def test_what_is_not_read_is_counted():
     lines = "CPU:1 [LOST 9 EVENTS]\nnoise\n  a-12 [000] .... 3.000000: vendor_thing: speed=3\n"
     assert query(TEXT + lines, "SELECT name FROM stats WHERE value = 1 ORDER BY 1") == [
