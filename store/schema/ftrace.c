@@ -65,7 +65,7 @@ static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at,
     uint64_t least = take_word(packed, at);
     size_t width = take_word(packed, at);
     INVARIANT(width <= WORD_BITS);
-    uint64_t words[BLOCK_ROWS + 2];
+    uint64_t words[BLOCK_ROWS + 2] = {0};
     size_t word_count = (count * width + WORD_BITS - 1) / WORD_BITS;
     row_id first = *at;
     *at += (row_id)word_count;
