@@ -68,7 +68,7 @@ def loaded(recording):
     for callsite, parent, name in query(
         recording,
         """SELECT c.id, parent_id, name FROM stack_profile_callsite c
-           JOIN stack_profile_frame f ON f.id = frame_id""",
+           JOIN stack_profile_frame f ON f.id = frame_id ORDER BY c.id""",
     ):
         stacks[callsite] = [name.split("@")[0] or "[unknown]", *stacks[parent]]
     samples = query(
