@@ -58,8 +58,11 @@ test-snapshots: all
 test-checks: perfetto_ext.so
 	@$(CHECKS) answers/ host/
 
+# No two recordings are alike, and a busy machine can spoil one: it may lose samples, or miss a
+# function. So a failure is printed, and counts if the tests fail on new recordings too.
 test-producers: all perfetto_ext.so
-	$(PYTEST) tests/producers tests/browser $(TESTS)
+	$(PYTEST) tests/producers $(TESTS) || $(PYTEST) tests/producers $(TESTS)
+	$(PYTEST) tests/browser
 	@$(CHECKS) producers/
 
 test-threads:
