@@ -153,7 +153,7 @@ bool perf_read_mapping(struct perf_recording *recording, struct perf_record reco
     if (has_no_file(path))
         origin.kind = record.misc & MISC_IS_DATA ? CODE_NOT_LOOKED_UP : CODE_JIT;
     unsigned mode = record.misc & PERF_MISC_CPU_MODE;
-    if (mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL)
+    if (cpu_mode_is_kernel(mode))
         map_kernel(recording, &mapping, path, mode == CPU_MODE_GUEST_KERNEL);
     else
         map_user(recording, task, &mapping, origin);
