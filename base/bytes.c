@@ -32,7 +32,10 @@ size_t bytes_find_char(struct bytes text, char c) {
 }
 
 size_t bytes_find_last_char(struct bytes text, char c) {
-    return text.size ? offset_in(text, os_find_last_byte(text.data, text.size, c)) : NOT_FOUND;
+    for (size_t at = text.size; at--;)
+        if (text.data[at] == c)
+            return at;
+    return NOT_FOUND;
 }
 
 static struct bytes skip_spaces(struct bytes text) {

@@ -34,6 +34,10 @@ static bool set_coded(struct error *error, enum error_code code, const char *mes
     return false;
 }
 
+bool error_set_errno(struct error *error, int number) {
+    return error_set(error, "%s", strerror(number));
+}
+
 bool error_set_memory(struct error *error) {
     if (mem_failure_cause())
         return set_coded(error, ERROR_MEMORY, mem_failure_cause());

@@ -22,6 +22,8 @@ struct error {
 
 /* These return false, so that a failing function can end with `return error_set(...)`. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* To what an errno means. */
+bool error_set_errno(struct error *error, int number);
 bool error_set_memory(struct error *error);
 bool error_set_interrupted(struct error *error);
 

@@ -1,8 +1,23 @@
 #include "base/pool.h"
 
 #include "base/os.h"
+#include "base/units.h"
+
+enum {
+    STACK_SIZE = 8 << 20 /* a batch's workers run SQL; musl would give 128 KiB */
+};
 
 static atomic_size_t threads_of_all_pools;
+
+static bool start_thread(pthread_t *thread, void *(*run)(void *context), void *context) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    bool started = os_start_thread(thread, &attributes, run, context);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
 
 void pool_init(struct pool *pool, size_t threads) {
     bool shares_cores = threads == POOL_SHARED_CORES;
@@ -84,7 +99,7 @@ static void add_thread(struct pool *pool) {
     size_t others = threads_of_all_pools++;
     if ((!pool->shares_cores || others < pool->most_threads) &&
         VEC_RESERVE(&pool->threads, pool->threads.count + 1) &&
-        os_start_thread(&pool->threads.items[pool->threads.count], keep_working, pool)) {
+        start_thread(&pool->threads.items[pool->threads.count], keep_working, pool)) {
         pool->threads.count++;
         pool->idle_threads++;
     } else {
@@ -167,14 +182,20 @@ void pool_for_each(struct pool *pool, size_t count, job_function run, void *cont
 void run_on_large_stack(job_function run, void *context) {
     struct job job = {run, context, .has_failure = true};
     pthread_t thread;
-    if (os_start_thread(&thread, run_job, &job))
+    if (start_thread(&thread, run_job, &job))
         pthread_join(thread, NULL);
     take_over_failure(&job);
 }
 
+void wait_briefly(pthread_cond_t *changed, pthread_mutex_t *lock) {
+    int64_t end = os_wall_ns() + INTERRUPT_POLL_NS;
+    pthread_cond_timedwait(changed, lock,
+                           &(struct timespec){end / NS_PER_SECOND, (long)(end % NS_PER_SECOND)});
+}
+
 bool wait_interruptibly(pthread_cond_t *changed, pthread_mutex_t *lock,
                         const struct interrupt *interrupt, struct error *error) {
-    os_wait_at_most(changed, lock, INTERRUPT_POLL_NS);
+    wait_briefly(changed, lock);
     pthread_mutex_unlock(lock);
     bool wanted = !interrupt || interrupt_poll(interrupt, error);
     pthread_mutex_lock(lock);

@@ -75,6 +75,9 @@ void pool_for_each(struct pool *pool, size_t count, job_function run, void *cont
  * failed allocation, as does any in `run`. */
 void run_on_large_stack(job_function run, void *context);
 
+/* pthread_cond_wait, but it gives up after INTERRUPT_POLL_NS. */
+void wait_briefly(pthread_cond_t *changed, pthread_mutex_t *lock);
+
 /* One pthread_cond_wait that an interrupt can end. SQLite tells no one of an interrupt, so the wait
  * is cut short now and then to ask, with `lock` released. False sets ERROR_INTERRUPTED. */
 MUST_CHECK bool wait_interruptibly(pthread_cond_t *changed, pthread_mutex_t *lock,

@@ -110,3 +110,69 @@ bool sort_rows_by_keys(row_id *rows, uint64_t *keys, size_t count) {
     mem_free(starts);
     return allocated;
 }
+
+struct merger {
+    size_t size;
+    item_comparison compare;
+    void *context;
+    char *scratch; /* for half of the items */
+};
+
+static inline void copy_item(char *to, const char *from, size_t size) {
+    if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else
+        memcpy(to, from, size);
+}
+
+static void merge_sort(const struct merger *merger, char *items, size_t count) {
+    if (count < 2)
+        return;
+    size_t size = merger->size;
+    size_t left_size = count / 2 * size;
+    char *right = items + left_size;
+    const char *end = items + count * size;
+    merge_sort(merger, items, count / 2);
+    merge_sort(merger, right, count - count / 2);
+    if (merger->compare(right - size, right, merger->context) <= 0)
+        return;
+    char *left = memcpy(merger->scratch, items, left_size);
+    for (; items < right && right < end; items += size) {
+        char **least = merger->compare(left, right, merger->context) <= 0 ? &left : &right;
+        copy_item(items, *least, size);
+        *least += size;
+    }
+    memcpy(items, left, (size_t)(right - items));
+}
+
+static void shell_sort(const struct merger *merger, char *items, size_t count) {
+    size_t size = merger->size;
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (size_t i = gap; i < count; i++) {
+            for (size_t at = i; at >= gap; at -= gap) {
+                char *left = items + (at - gap) * size;
+                char *right = items + at * size;
+                if (merger->compare(left, right, merger->context) <= 0)
+                    break;
+                for (size_t byte = 0; byte < size; byte++) {
+                    char kept = left[byte];
+                    left[byte] = right[byte];
+                    right[byte] = kept;
+                }
+            }
+        }
+    }
+}
+
+void sort_items(void *items, size_t count, size_t size, item_comparison compare, void *context) {
+    max_align_t on_stack[32];
+    bool is_small = count / 2 * size <= sizeof on_stack;
+    struct merger merger = {size, compare, context,
+                            is_small ? (char *)on_stack : mem_alloc(count / 2, size)};
+    (merger.scratch ? merge_sort : shell_sort)(&merger, items, count);
+    if (!is_small)
+        mem_free(merger.scratch);
+}

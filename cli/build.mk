@@ -1,8 +1,7 @@
 # perfetto-sql is a host like any other: it links SQLite, and finds the extension beside itself or
 # in ../lib.
 
-COMMAND := $(BUILD)/perfetto-sql
-COMMAND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard cli/*.c base/*.c)))
+COMMAND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call of_system,$(sort $(wildcard cli/*.c base/*.c))))
 
 ifeq ($(VARIANT),release)
 all: perfetto-sql
@@ -13,10 +12,12 @@ endif
 perfetto-sql: build/release/perfetto-sql perfetto_ext.so
 	install -m 755 $< $@
 
+ifndef TARGET
 $(COMMAND): $(COMMAND_OBJECTS) | $(BUILD)/perfetto_ext.so
 	@echo "LINK $@"
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/../lib' \
-		-L$(BUILD) -l:perfetto_ext.so -lsqlite3 -ledit -lm
+		-L$(BUILD) -l:perfetto_ext.so -lsqlite3 -lm
+endif
 
 test-sql: $(COMMAND)
 

@@ -1,25 +1,26 @@
 #include "cli/database.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
+
+#include "base/file.h"
+#include "base/os.h"
+#include "cli/system.h"
 
 int sqlite3_perfettoext_init(sqlite3 *db, char **message, const sqlite3_api_routines *api);
 
 static sqlite3 *volatile interruptible;
 
 bool read_file(const char *path, struct buffer *to, struct error *error) {
-    bool is_stdin = !strcmp(path, "-");
-    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && read_to_end(fd, to)) ||
-              error_set(error, "cannot read %s: %s", path, strerror(errno));
-    if (fd >= 0 && !is_stdin)
-        close(fd);
-    return ok;
+    struct file file = {-1};
+    bool ok = strcmp(path, "-") ? file_open(&file, path, error) && file_read_rest(&file, to, error)
+                                : read_to_end(OS_STDIN, to) || error_set_errno(error, errno);
+    file_close(&file);
+    return ok || error_prefix(error, "cannot read %s: ", path);
 }
 
 bool write_file(const char *path, struct bytes bytes, struct error *error) {
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int fd = system_create(path);
     bool ok = fd >= 0 && write_all(fd, bytes);
     if (fd >= 0 && close(fd) != 0)
         ok = false;
@@ -115,7 +116,7 @@ static bool apply_setting(sqlite3 *db, const char *setting, struct error *error)
 static bool add_package(sqlite3 *db, const char *package, struct error *error) {
     const char *at = strrchr(package, '@');
     return database_run(
-        at && !strchr(at, '/')
+        at && !strpbrk(at, PATH_SEPARATORS)
             ? database_prepare(db, error, "SELECT perfetto_add_modules(%.*Q, %Q)",
                                (int)(at - package), package, at + 1)
             : database_prepare(db, error, "SELECT perfetto_add_modules(%Q)", package),

@@ -1,12 +1,12 @@
 /* perfetto-sql: the extension behind trace_processor's command line. It has no analysis of its own.
  * docs/command.md is its manual. */
 #include <errno.h>
-#include <locale.h>
-#include <unistd.h>
 
+#include "base/os.h"
 #include "cli/pictures.h"
 #include "cli/prompt.h"
 #include "cli/server.h"
+#include "cli/system.h"
 
 enum {
     EXIT_FAILED = 1,
@@ -46,7 +46,7 @@ static bool read_script(struct run *run, size_t position) {
     sql = sql ? sql : given(run, OPTION_QUERY);
     if (sql && strcmp(sql, "-") != 0)
         buffer_append_text(&run->text, sql);
-    else if (!sql && !file && isatty(STDIN_FILENO))
+    else if (!sql && !file && os_is_terminal(OS_STDIN))
         return error_set(&run->error, "give the SQL: in quotes, with -f FILE, or on stdin");
     else if (!read_file(file ? file : "-", &run->text, &run->error))
         return false;
@@ -93,7 +93,7 @@ static bool print_metrics(struct run *run, const char *format) {
 
 static bool run_classic(struct run *run) {
     bool has_metrics = given(run, OPTION_METRICS);
-    bool has_script = has_script_option(run) || (!has_metrics && !isatty(STDIN_FILENO));
+    bool has_script = has_script_option(run) || (!has_metrics && !os_is_terminal(OS_STDIN));
     return (!has_script || read_script(run, 1)) && open_trace(run, run->operands[0]) &&
            (!has_metrics || print_metrics(run, given(run, OPTION_METRICS_OUTPUT))) &&
            (!has_script || run_script(run)) &&
@@ -293,9 +293,9 @@ static int dispatch(struct run *run, char **words) {
 }
 
 int main(int count, char **words) {
-    (void)setlocale(LC_CTYPE, "");
+    words = system_start(count, words);
     struct run run = {.printer = {output_to_stdout()}};
-    int status = dispatch(&run, words + (count > 0));
+    int status = words ? dispatch(&run, words) : EXIT_FAILED;
     if (!output_flush(&run.printer.output))
         error_set(&run.error, "cannot write the output: %s", strerror(errno));
     if (!error_check_memory(&run.error, 0))

@@ -1,22 +1,22 @@
 #include "cli/output.h"
 
 #include <errno.h>
-#include <unistd.h>
-#include <wchar.h>
 
+#include "base/os.h"
 #include "base/utf8.h"
+#include "cli/system.h"
 
 enum {
     CHUNK_SIZE = 64 << 10,
 };
 
 struct output output_to_stdout(void) {
-    return (struct output){.fd = STDOUT_FILENO, .is_terminal = isatty(STDOUT_FILENO)};
+    return (struct output){.fd = OS_STDOUT, .is_terminal = os_is_terminal(OS_STDOUT)};
 }
 
 bool write_all(int fd, struct bytes bytes) {
     while (bytes.size) {
-        ssize_t written = write(fd, bytes.data, bytes.size);
+        int64_t written = system_write(fd, bytes.data, bytes.size);
         if (written < 0 && errno != EINTR)
             return false;
         bytes = bytes_after(bytes, (size_t)max_int(written, 0));
@@ -24,17 +24,17 @@ bool write_all(int fd, struct bytes bytes) {
     return true;
 }
 
-static ssize_t read_some(int fd, void *to, size_t size) {
-    ssize_t count;
+static int64_t read_some(int fd, void *to, size_t size) {
+    int64_t count;
     do
-        count = read(fd, to, size);
+        count = system_read(fd, to, size);
     while (count < 0 && errno == EINTR);
     return count;
 }
 
 bool read_exactly(int fd, void *to, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t count = read_some(fd, (char *)to + done, size - done);
+        int64_t count = read_some(fd, (char *)to + done, size - done);
         if (count <= 0)
             return false;
         done += (size_t)count;
@@ -44,7 +44,7 @@ bool read_exactly(int fd, void *to, size_t size) {
 
 bool read_to_end(int fd, struct buffer *to) {
     for (char *room; (room = buffer_room(to, CHUNK_SIZE));) {
-        ssize_t count = read_some(fd, room, CHUNK_SIZE);
+        int64_t count = read_some(fd, room, CHUNK_SIZE);
         if (count <= 0)
             return count == 0;
         to->size += (size_t)count;
@@ -97,7 +97,7 @@ void output_message(struct output *output, const char *format, ...) {
     buffer_append_char(&line, '\n');
     output_flush(output);
     if (!output->is_framed)
-        write_all(STDERR_FILENO, buffer_bytes(&line));
+        write_all(OS_STDERR, buffer_bytes(&line));
     else if (!output->is_broken)
         output->is_broken = !send_frame(output->fd, FRAME_MESSAGES, buffer_bytes(&line));
     buffer_free(&text);
@@ -142,8 +142,7 @@ size_t width_on_terminal(struct bytes text) {
     while (text.size) {
         uint32_t code;
         text = bytes_after(text, max_size(decode(text, &code), 1));
-        int columns = code < 0x80 ? 1 : wcwidth((wchar_t)code);
-        width += columns < 0 ? 1 : (size_t)columns;
+        width += code < 0x80 ? 1 : system_width_of(code);
     }
     return width;
 }

@@ -1,19 +1,12 @@
 #include "cli/prompt.h"
 
-#include <errno.h>
-#include <histedit.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/os.h"
 #include "base/units.h"
-#include "cli/completion.h"
+#include "cli/editor.h"
+#include "cli/system.h"
 
 enum {
-    HISTORY_SIZE = 1000,
-    DEFAULT_ROWS = 100,
+    DEFAULT_ROWS = 100
 };
 
 static const char help[] =
@@ -30,59 +23,10 @@ static const char help[] =
 struct prompt {
     sqlite3 *db;
     struct printer *printer;
-    History *history;
-    struct buffer history_path; /* empty if it is not kept */
-    struct buffer typed;        /* the lines so far of a statement */
-    bool has_ended, was_dropped;
+    struct editor *editor;
+    struct buffer typed; /* the lines so far of a statement */
+    bool has_ended;
 };
-
-static void interrupt(int signal) {
-    (void)signal;
-    database_interrupt();
-}
-
-static struct prompt *prompt_of(EditLine *editor) {
-    void *prompt;
-    el_get(editor, EL_CLIENTDATA, &prompt);
-    return prompt;
-}
-
-static const char *prompt_text(EditLine *editor) {
-    return prompt_of(editor)->typed.size ? "... " : "> ";
-}
-
-static unsigned char complete(EditLine *editor, int key) {
-    (void)key;
-    struct prompt *prompt = prompt_of(editor);
-    const LineInfo *line = el_line(editor);
-    struct bytes before = {line->buffer, (size_t)(line->cursor - line->buffer)};
-    if (!bytes_trim(before).size)
-        return el_insertstr(editor, "  ") == 0 ? CC_REFRESH : CC_ERROR;
-    struct buffer statement = {0};
-    struct buffer addition = {0};
-    struct buffer choices = {0};
-    buffer_append(&statement, buffer_bytes(&prompt->typed));
-    buffer_append(&statement,
-                  (struct bytes){line->buffer, (size_t)(line->lastchar - line->buffer)});
-    complete_word(prompt->db, before, buffer_bytes(&statement), &addition, &choices);
-    unsigned char outcome = CC_ERROR;
-    if (addition.size && el_insertstr(editor, buffer_text(&addition)) == 0) {
-        outcome = CC_REFRESH;
-    } else if (choices.size) {
-        output_message(&prompt->printer->output, "\n%s", buffer_text(&choices));
-        outcome = CC_REDISPLAY;
-    }
-    buffer_free(&statement);
-    buffer_free(&addition);
-    buffer_free(&choices);
-    return outcome;
-}
-
-static unsigned char drop_line(EditLine *editor, int key) {
-    (void)key;
-    prompt_of(editor)->was_dropped = true;
-    return CC_EOF;
-}
 
 static bool run_file(struct prompt *prompt, const char *path, struct error *error) {
     struct buffer script = {0};
@@ -125,20 +69,13 @@ static void run_command(struct prompt *prompt, struct bytes name, struct bytes a
         error_set(error, "that is no command, or its argument is wrong; see .help");
 }
 
-static void remember(struct prompt *prompt, const char *text) {
-    HistEvent event;
-    history(prompt->history, &event, H_ENTER, text);
-    if (prompt->history_path.size)
-        history(prompt->history, &event, H_SAVE, buffer_text(&prompt->history_path));
-}
-
 static void run_typed(struct prompt *prompt) {
     struct output *output = &prompt->printer->output;
     char *text = bytes_copy(bytes_trim(buffer_bytes(&prompt->typed)));
     prompt->typed.size = 0;
     struct error error = {0};
     if (text && *text) {
-        remember(prompt, text);
+        editor_remember(prompt->editor, text);
         prompt->printer->results = 0;
         int64_t start = os_monotonic_ns();
         struct bytes rest = bytes_of(text);
@@ -156,82 +93,36 @@ static void run_typed(struct prompt *prompt) {
     mem_free(text);
 }
 
-/* A pasted script may have empty lines inside a statement. */
-static bool is_being_pasted(void) {
-    return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
-}
-
-static void take_line(struct prompt *prompt, const char *line) {
-    struct bytes trimmed = bytes_trim(bytes_of(line));
-    bool is_command = !prompt->typed.size && bytes_starts_with(trimmed, ".");
-    buffer_append_text(&prompt->typed, line);
+/* The line is what was typed from `start` on. A pasted script may have empty lines inside a
+ * statement. */
+static void take_line(struct prompt *prompt, size_t start) {
+    struct bytes line = bytes_trim(bytes_after(buffer_bytes(&prompt->typed), start));
+    bool is_command = !start && bytes_starts_with(line, ".");
     bool is_complete = sqlite3_complete(buffer_text(&prompt->typed));
     bool is_blank = !bytes_trim(buffer_bytes(&prompt->typed)).size;
-    if (is_command || is_complete || is_blank || (!trimmed.size && !is_being_pasted()))
+    if (is_command || is_complete || is_blank || (!line.size && !system_has_input()))
         run_typed(prompt);
 }
 
-static void load_history(struct prompt *prompt) {
-    const char *path = getenv("PERFETTO_SQL_HISTORY");
-    const char *home = getenv("HOME");
-    if (path)
-        buffer_append_text(&prompt->history_path, path);
-    else if (home)
-        buffer_printf(&prompt->history_path, "%s/.perfetto_sql_history", home);
-    HistEvent event;
-    history(prompt->history, &event, H_SETSIZE, HISTORY_SIZE);
-    history(prompt->history, &event, H_SETUNIQUE, 1);
-    if (prompt->history_path.size)
-        history(prompt->history, &event, H_LOAD, buffer_text(&prompt->history_path));
-}
-
-static void read_lines(struct prompt *prompt, EditLine *editor) {
-    el_set(editor, EL_CLIENTDATA, prompt);
-    el_set(editor, EL_EDITOR, "emacs");
-    el_set(editor, EL_PROMPT, prompt_text);
-    el_set(editor, EL_HIST, history, prompt->history);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
-    el_set(editor, EL_BIND, "^I", "complete", NULL);
-    el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    /* While a line is edited Ctrl-C is a key: a signal just before the wait for one would be lost.
-     */
-    el_set(editor, EL_SETTY, "-d", "-intr", NULL);
-    el_set(editor, EL_ADDFN, "drop-line", "Drop what was typed", drop_line);
-    el_set(editor, EL_BIND, "^C", "drop-line", NULL);
-    el_source(editor, NULL);
-    while (!prompt->has_ended) {
-        prompt->was_dropped = false;
-        el_set(editor, EL_PREP_TERM, 1);
-        int size;
-        const char *line = el_gets(editor, &size);
-        bool was_signalled = size < 0 && errno == EINTR;
-        if (line) {
-            take_line(prompt, line);
-            continue;
-        }
-        output_message(&prompt->printer->output, "%s", "");
-        prompt->typed.size = 0;
-        prompt->has_ended = !prompt->was_dropped && !was_signalled;
-    }
-}
-
 bool prompt_run(sqlite3 *db, struct printer *printer, struct error *error) {
-    struct prompt prompt = {db, printer, history_init()};
-    EditLine *editor = el_init("perfetto-sql", stdin, stdout, stderr);
-    if (editor && prompt.history) {
-        printer->most_rows = DEFAULT_ROWS;
-        sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt}, NULL);
-        load_history(&prompt);
-        output_message(&printer->output, "Type PerfettoSQL, .overview or .help");
-        read_lines(&prompt, editor);
-    } else {
-        error_set_memory(error);
+    struct prompt prompt = {db, printer, editor_open(db, &printer->output)};
+    if (!prompt.editor)
+        return error_set_memory(error);
+    printer->most_rows = DEFAULT_ROWS;
+    system_catch_interrupts(database_interrupt);
+    output_message(&printer->output, "Type PerfettoSQL, .overview or .help");
+    while (!prompt.has_ended) {
+        size_t start = prompt.typed.size;
+        enum editor_outcome outcome = editor_read(prompt.editor, &prompt.typed);
+        if (outcome == EDITOR_LINE) {
+            take_line(&prompt, start);
+        } else {
+            output_message(&printer->output, "%s", "");
+            prompt.typed.size = 0;
+            prompt.has_ended = outcome == EDITOR_ENDED;
+        }
     }
-    if (editor)
-        el_end(editor);
-    if (prompt.history)
-        history_end(prompt.history);
-    buffer_free(&prompt.history_path);
+    editor_close(prompt.editor);
     buffer_free(&prompt.typed);
-    return !error->code;
+    return true;
 }

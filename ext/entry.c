@@ -1,4 +1,5 @@
 /* What SQLite calls when the extension is loaded. Nothing else is exported. */
+#include "base/os.h"
 #include "ext/install.h"
 #include "ext/load/vfs.h"
 #include "ext/sqlite/process_lock.h"
@@ -24,6 +25,7 @@ static bool adopt(const sqlite3_api_routines *api) {
 
 int sqlite3_perfettoext_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
     struct error error = {0};
+    os_stay_loaded(); /* the VFS and the handlers of forks outlive the connection */
     if (api->libversion_number() < OLDEST_SQLITE)
         error_set(&error, "it needs SQLite 3.40 or later, not %s", api->libversion());
     else if (!adopt(api))
@@ -32,7 +34,7 @@ int sqlite3_perfettoext_init(sqlite3 *db, char **message, const sqlite3_api_rout
     else if (vfs_register() != SQLITE_OK)
         error_set(&error, "it needs an SQLite built without SQLITE_OMIT_DESERIALIZE");
     else if (install(db, NULL, &error))
-        return SQLITE_OK; /* The linker's nodelete keeps the VFS in memory from here on. */
+        return SQLITE_OK;
     if (message)
         *message = api->mprintf("perfetto_ext: %s", error.message);
     return SQLITE_ERROR;

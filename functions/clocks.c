@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/calendar.h"
 #include "base/sort.h"
 #include "base/units.h"
 #include "functions/function.h"
@@ -126,15 +126,15 @@ static void to_realtime(sqlite3_context *context, int count, sqlite3_value **arg
 
 static void abs_time_str(sqlite3_context *context, int count, sqlite3_value **arguments) {
     int64_t wall = convert(context, count, arguments, &realtime_id);
-    int64_t fraction = wall % NS_PER_SECOND;
-    time_t seconds = wall / NS_PER_SECOND - (fraction < 0);
-    struct tm date;
-    char text[TEXT_SIZE];
-    if (wall == NULL_INT || !gmtime_r(&seconds, &date))
+    if (wall == NULL_INT)
         return;
-    size_t size = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &date);
-    (void)snprintf(text + size, sizeof text - size, ".%09" PRId64,
-                   fraction < 0 ? fraction + NS_PER_SECOND : fraction);
+    int64_t ns;
+    struct date date = date_at(wall, &ns);
+    int seconds = (int)(ns / NS_PER_SECOND);
+    char text[TEXT_SIZE];
+    (void)snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d.%09d", date.year, date.month,
+                   date.day, seconds / 3600, seconds / 60 % 60, seconds % 60,
+                   (int)(ns % NS_PER_SECOND));
     host_return_value(context, value_text(bytes_of(text)));
 }
 

@@ -1,7 +1,6 @@
 #include "parsers/load.h"
 
 #include "base/folder.h"
-#include "base/os.h"
 #include "parsers/input/json_cursor.h"
 #include "parsers/load/clock_tracker.h"
 #include "parsers/load/sorter.h"
@@ -24,8 +23,7 @@ static bool equip(struct machine *machine) {
 
 /* A file may have a name that looks like a JSON array. */
 static bool is_list(const char *path) {
-    return bytes_starts_with(bytes_trim(bytes_of(path)), "[") &&
-           !os_file_version(path).changed_ns && !os_is_folder(path);
+    return bytes_starts_with(bytes_trim(bytes_of(path)), "[") && path_kind_of(path) == PATH_ABSENT;
 }
 
 static void read_list(struct importer *importer, const char *list) {
@@ -112,7 +110,7 @@ static struct trace *attempt(const struct load_request *request, struct buffer *
 }
 
 static bool can_be_read_again(const char *path) {
-    return !path || os_file_version(path).changed_ns || os_is_folder(path) || is_list(path);
+    return !path || path_kind_of(path) != PATH_OTHER;
 }
 
 struct trace *load_trace(const struct load_request *request, struct error *error) {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/map.h"
-#include "base/os.h"
 #include "base/sort.h"
 
 enum column_order {
@@ -51,7 +50,7 @@ static struct column_ranks *rank_values(struct column *column) {
     }
     ranks->examples = ranks->rank + slots;
     if (rows.count)
-        os_sort(rows.items, rows.count, sizeof *rows.items, compare_cells, column);
+        sort_items(rows.items, rows.count, sizeof *rows.items, compare_cells, column);
     VEC_FOR_EACH (&rows, row) {
         if (is_text || !ranks->count || compare_cells(row, row - 1, column) != 0)
             ranks->examples[ranks->count++] = *row;

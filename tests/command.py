@@ -4,9 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from shell import EXTENSION, TIMEOUT_S, save
+from shell import EXTENSION, HOST, ROOT, TIMEOUT_S, save
 
-COMMAND = Path(EXTENSION).resolve().with_name("perfetto-sql")
+COMMAND = Path(HOST or Path(EXTENSION).resolve().parent, "perfetto-sql")
+COMMAND = ROOT / os.environ.get("PERFETTO_SQL", COMMAND)
 
 
 def words(*arguments):
@@ -20,7 +21,7 @@ def run(*arguments, stdin=""):
         words(*arguments),
         input=stdin,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         env=environment,
         timeout=TIMEOUT_S,
     )

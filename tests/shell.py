@@ -8,12 +8,25 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
-EXTENSION = os.environ.get("PERFETTO_EXT", str(ROOT / "perfetto_ext.so"))
-SQLITE3 = os.environ.get("SQLITE3", "sqlite3")
+EXTENSION = (ROOT / os.environ.get("PERFETTO_EXT", "perfetto_ext.so")).as_posix()
+# The target of a release that is under test, and the folder of what runs it (release/host.sh).
+TARGET = os.environ.get("PERFETTO_EXT_TARGET", "")
+HOST = os.environ.get("PERFETTO_EXT_HOST")
+IS_WINDOWS = TARGET.startswith("windows")
+SQLITE3 = f"{HOST}/sqlite3" if HOST else os.environ.get("SQLITE3", "sqlite3")
+PYTHON = f"{HOST}/python" if HOST and TARGET != "linux-x86_64" else sys.executable
 # Every trace that a test writes is kept here, where the fuzzers and sweeps start from.
 CORPUS = ROOT / "build" / "corpus"
 TIMEOUT_S = 300
+
+needs_posix = pytest.mark.skipif(IS_WINDOWS, reason="it needs what Windows lacks")
+needs_libdw = pytest.mark.skipif(TARGET not in ("", "linux-aarch64"), reason="there is no libdw")
+needs_this_machine = pytest.mark.skipif(
+    TARGET not in ("", "linux-x86_64"), reason="it needs this machine's tools or its /proc"
+)
 
 
 class SqlError(Exception):
@@ -48,6 +61,12 @@ def environment(find_leaks=True):
     }
 
 
+def target_python():
+    if not os.path.exists(PYTHON):
+        pytest.skip("no Python is to be had for this target")
+    return PYTHON
+
+
 def python(code):
     """What `code` prints in another Python, where connect() opens a database with the extension."""
     prologue = f"""
@@ -59,7 +78,7 @@ def connect(*arguments, **options):
     return db
 """
     done = subprocess.run(
-        [sys.executable, "-c", prologue + textwrap.dedent(code)],
+        [target_python(), "-c", prologue + textwrap.dedent(code)],
         capture_output=True,
         text=True,
         env=environment(find_leaks=False),
@@ -80,7 +99,8 @@ def run(script, database=":memory:", bail=True, options=(), folder=None):
         cwd=folder,
     )
     done.stdout, done.stderr = (
-        text.decode(errors="replace") for text in (done.stdout, done.stderr)
+        text.decode(errors="replace").replace("\r\n" if IS_WINDOWS else "\n", "\n")
+        for text in (done.stdout, done.stderr)
     )
     assert done.returncode in (0, 1), done.stderr
     return done

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a job needs and the machine lacks, or prints the command that
-# does. Usage: setup.sh demo|test|ci
+# does. Usage: setup.sh demo|test|dist|ci
 set -eu
 
 packages="gcc libc6-dev make sqlite3 libsqlite3-dev protobuf-c-compiler libprotobuf-c-dev
@@ -9,9 +9,13 @@ packages="gcc libc6-dev make sqlite3 libsqlite3-dev protobuf-c-compiler libproto
 if [ "$1" != demo ]; then
     packages="$packages libcmocka-dev python3-pytest protobuf-compiler zstd libarchive13 libdw1"
 fi
+if [ "$1" = dist ] || [ "$1" = ci ]; then
+    packages="$packages dpkg-dev tcl llvm qemu-user wine64 python3-build python3-pip python3-venv
+        python3-setuptools python3-wheel python3-setuptools-whl python3-wheel-whl"
+fi
 if [ "$1" = ci ]; then
     packages="$packages clang clang-format clang-tidy libclang-rt-dev flake8 mypy git
-        python3-venv python3-pip python3-setuptools python3-wheel python3-pandas python3-protobuf
+        python3-pandas python3-protobuf
         g++ lld linux-perf strace ninja-build default-jdk-headless node-typescript chromium time"
 fi
 

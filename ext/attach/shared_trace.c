@@ -1,18 +1,14 @@
 #include "ext/attach/shared_trace.h"
 
+#include "base/file.h"
 #include "base/os.h"
 #include "ext/snapshot/load.h"
 #include "ext/sqlite/process_lock.h"
 
-/* File times advance in steps of up to this. */
-enum {
-    FILE_TIME_STEP_NS = 10 * 1000 * 1000
-};
-
 struct shared_trace {
     struct shared_trace *next;
-    struct os_file_version version; /* all 0 for a blob or a pipe, which is never shared */
-    struct trace *trace;            /* NULL while it loads */
+    struct file_version version; /* all 0 for a blob or a pipe, which is never shared */
+    struct trace *trace;         /* NULL while it loads */
     size_t users;
     unsigned process; /* a forked child shares nothing of its parent's, which may be half done */
     size_t threads;
@@ -23,13 +19,13 @@ static struct shared_trace *traces;
 
 /* A file written a moment ago could be written again without its times changing. Reading it only
  * once that moment has passed makes every later change show. */
-static void let_settle(const struct os_file_version *version) {
+static void let_settle(const struct file_version *version) {
     int64_t age = os_wall_ns() - version->changed_ns;
     if (age >= 0 && age <= FILE_TIME_STEP_NS)
         os_sleep_ns(FILE_TIME_STEP_NS - age + 1);
 }
 
-static struct shared_trace *find(const struct os_file_version *version, const char *symbol_path,
+static struct shared_trace *find(const struct file_version *version, const char *symbol_path,
                                  size_t threads) {
     for (struct shared_trace *shared = traces; shared && version->changed_ns; shared = shared->next)
         if (memcmp(&shared->version, version, sizeof *version) == 0 &&
@@ -40,7 +36,7 @@ static struct shared_trace *find(const struct os_file_version *version, const ch
 }
 
 /* Joins a load once it has finished, or adds an entry with no trace for the caller to fill. */
-static struct shared_trace *join_or_add(const struct os_file_version *version,
+static struct shared_trace *join_or_add(const struct file_version *version,
                                         const struct load_request *request, struct error *error) {
     const char *symbol_path = request->symbol_path ? request->symbol_path : "";
     size_t size = strlen(symbol_path) + 1;
@@ -68,8 +64,8 @@ static struct shared_trace *join_or_add(const struct os_file_version *version,
 
 struct shared_trace *shared_trace_open(const struct load_request *request,
                                        const struct snapshot_cache *cache, struct error *error) {
-    struct os_file_version version =
-        request->path ? os_file_version(request->path) : (struct os_file_version){0};
+    struct file_version version =
+        request->path ? file_version_of(request->path) : (struct file_version){0};
     struct shared_trace *shared = join_or_add(&version, request, error);
     if (!shared || shared->trace)
         return shared;

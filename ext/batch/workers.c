@@ -141,7 +141,7 @@ static void gather(struct shared_work *work, bool has_workers, struct error *err
         } else if (has_workers) {
             pthread_mutex_lock(&work->lock);
             if (!file->is_ready)
-                os_wait_at_most(&work->outcome_ready, &work->lock, INTERRUPT_POLL_NS);
+                wait_briefly(&work->outcome_ready, &work->lock);
             pthread_mutex_unlock(&work->lock);
         } else {
             work_on(&caller, next);
@@ -181,4 +181,6 @@ void workers_run(const struct batch_job *job, struct error *error) {
     }
     mem_free(work.files);
     mem_free(workers);
+    pthread_cond_destroy(&work.outcome_ready);
+    pthread_mutex_destroy(&work.lock);
 }

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "base/os.h"
 
 enum {
@@ -14,10 +13,16 @@ enum {
     BYTES_PER_MB = 1000 * 1000
 };
 
-#define ERASE_LINE "\r\033[K"
+/* Spaces erase the line before, since a Windows console may not know the code for that. */
+static void replace_line(struct progress *progress, const char *line, const char *ending) {
+    (void)fprintf(stderr, "\r%-*s%s", progress->width, line, ending);
+    (void)fflush(stderr);
+    progress->width = (int)strlen(line);
+}
 
 struct progress progress_start(const struct session *session) {
-    return (struct progress){.wanted = !session->settings.hides_progress && isatty(STDERR_FILENO),
+    return (struct progress){.wanted =
+                                 !session->settings.hides_progress && os_is_terminal(OS_STDERR),
                              .next_ns = os_coarse_monotonic_ns() + FIRST_DELAY_NS};
 }
 
@@ -29,14 +34,13 @@ void progress_show(struct progress *progress, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    (void)dprintf(STDERR_FILENO, ERASE_LINE "%s", line);
-    progress->shown = true;
+    replace_line(progress, line, "");
     progress->next_ns = os_coarse_monotonic_ns() + INTERVAL_NS;
 }
 
 void progress_end(struct progress *progress) {
-    if (progress->shown)
-        (void)dprintf(STDERR_FILENO, ERASE_LINE);
+    if (progress->width)
+        replace_line(progress, "", "\r");
 }
 
 static bool show_and_poll(void *context) {
@@ -54,11 +58,10 @@ static bool show_and_poll(void *context) {
 
 void load_progress_start(struct load_progress *progress, const struct session *session,
                          struct load_request *request) {
-    struct stat file;
-    bool has_size = request->path && stat(request->path, &file) == 0;
+    uint64_t size =
+        request->path ? (uint64_t)file_version_of(request->path).size : request->blob.size;
     *progress =
-        (struct load_progress){progress_start(session), session->host.interrupt,
-                               .size = has_size ? (uint64_t)file.st_size : request->blob.size};
+        (struct load_progress){progress_start(session), session->host.interrupt, .size = size};
     request->interrupt = (struct interrupt){show_and_poll, progress};
     request->meter = &progress->meter;
 }

@@ -7,7 +7,8 @@
 #include "parsers/load.h"
 
 struct progress {
-    bool wanted, shown;
+    bool wanted;
+    int width; /* of the line that is shown */
     int64_t next_ns;
 };
 

@@ -4,28 +4,17 @@
  */
 #include "ext/script/user_modules.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
 #include "base/folder.h"
-#include "base/os.h"
 #include "ext/routines/routine.h"
 #include "ext/script/objects.h"
 #include "ext/script/script.h"
 #include "parsers/input/input.h"
 
-enum {
-    MAX_FOLDER_DEPTH = 16
-};
-
 #define MODULE_SUFFIX ".sql"
 
 struct reader {
     struct user_library library;
-    struct buffer path, name; /* of the file or folder at hand, and of its module */
+    struct buffer name; /* of the module at hand */
     struct error *error;
 };
 
@@ -81,10 +70,10 @@ static void read_statements(struct reader *reader, struct bytes text) {
     }
 }
 
-static void read_module(struct reader *reader) {
+static void read_module(struct reader *reader, const char *path) {
     struct arena *arena = &reader->library.arena;
     struct input input;
-    if (input_open_file(&input, buffer_text(&reader->path), (struct interrupt){0}, reader->error)) {
+    if (input_open_file(&input, path, (struct interrupt){0}, reader->error)) {
         struct bytes text = input_fill(&input, SIZE_MAX);
         if (!reader->error->code && script_check_text(text, reader->error))
             read_statements(reader, text);
@@ -93,48 +82,26 @@ static void read_module(struct reader *reader) {
                                       library_describe_module(text, arena)});
     }
     input_close(&input);
-    error_prefix(reader->error, "%s: ", buffer_text(&reader->path));
+    error_prefix(reader->error, "%s: ", path);
 }
 
-static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
-}
-
-static int by_name(const struct dirent **a, const struct dirent **b) {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static void read_folder(struct reader *reader, int depth) {
-    struct dirent **entries = NULL;
-    size_t path_size = reader->path.size;
-    size_t name_size = reader->name.size;
-    int count = scandir(buffer_text(&reader->path), &entries, is_visible, by_name);
-    if (count < 0 || depth > MAX_FOLDER_DEPTH) {
-        if (count < 0)
-            os_fail(reader->error, errno);
-        else
-            error_set(reader->error, "folders nest more than %d deep", MAX_FOLDER_DEPTH);
-        error_prefix(reader->error, "%s: ", buffer_text(&reader->path));
-    }
-    for (int i = 0; i < count; free(entries[i++])) {
-        if (reader->error->code)
+static void read_folder(struct reader *reader, struct module_folder folder) {
+    struct file_list list = {.follows_links = true};
+    if (!folder_list_files(folder.path, &list, &(struct interrupt){0}, reader->error))
+        error_prefix(reader->error, "%s: ", folder.path);
+    for (size_t i = 0; i < list.paths.count && !reader->error->code; i++) {
+        struct bytes below = bytes_after(bytes_of(list.paths.items[i]), list.prefix_size);
+        if (!bytes_ends_with(below, MODULE_SUFFIX))
             continue;
-        struct stat file;
-        reader->path.size = path_size;
-        reader->name.size = name_size;
-        buffer_printf(&reader->path, "/%s", entries[i]->d_name);
-        buffer_printf(&reader->name, ".%s", entries[i]->d_name);
-        if (reader->path.size == path_size)
-            continue;
-        if (stat(buffer_text(&reader->path), &file) == 0 && S_ISDIR(file.st_mode)) {
-            read_folder(reader, depth + 1);
-        } else if (bytes_ends_with(bytes_after(buffer_bytes(&reader->name), name_size),
-                                   MODULE_SUFFIX)) {
-            reader->name.size -= strlen(MODULE_SUFFIX);
-            read_module(reader);
+        reader->name.size = 0;
+        buffer_append_text(&reader->name, folder.package);
+        for (below.size -= strlen(MODULE_SUFFIX); below.data;) {
+            buffer_append_char(&reader->name, '.');
+            buffer_append(&reader->name, bytes_take_until(&below, '/'));
         }
+        read_module(reader, list.paths.items[i]);
     }
-    free(entries);
+    file_list_free(&list);
 }
 
 static void read_package(struct reader *reader, struct module_folder folder) {
@@ -143,10 +110,7 @@ static void read_package(struct reader *reader, struct module_folder folder) {
     VEC_PUSH(&reader->library.folders,
              (struct module_folder){arena_copy(arena, bytes_of(folder.path)).data,
                                     arena_copy(arena, bytes_of(folder.package)).data});
-    reader->path.size = reader->name.size = 0;
-    buffer_append_text(&reader->path, folder.path);
-    buffer_append_text(&reader->name, folder.package);
-    read_folder(reader, 0);
+    read_folder(reader, folder);
     if (reader->library.modules.count == modules_before)
         error_set(reader->error, "%s holds no " MODULE_SUFFIX " file", folder.path);
 }
@@ -158,7 +122,6 @@ bool user_modules_read(struct session *session, const struct module_folder *fold
     struct reader reader = {.error = error};
     for (size_t i = 0; i < count && !error->code; i++)
         read_package(&reader, folders[i]);
-    buffer_free(&reader.path);
     buffer_free(&reader.name);
     if (error_check_memory(error, failures) && attachments_are_idle(session->attachments, error)) {
         names_swap_modules(session->names, &reader.library);
@@ -171,19 +134,10 @@ bool user_modules_read(struct session *session, const struct module_folder *fold
     return error_check_memory(error, failures);
 }
 
-static bool add_folder(struct session *session, const char *path, const char *package,
+static bool add_folder(struct session *session, const char *absolute, const char *package,
                        struct error *error) {
-    char absolute[PATH_MAX];
-    struct buffer expanded = {0};
-    bool exists = path && realpath(path_expand(bytes_of(path), &expanded), absolute);
-    int reason = path ? errno : ENOENT;
-    buffer_free(&expanded);
-    if (!exists) {
-        os_fail(error, reason);
-        error_prefix(error, "%s: ", path ? path : "NULL");
-        return false;
-    }
-    struct module_folder added = {absolute, package ? package : strrchr(absolute, '/') + 1};
+    struct module_folder added = {
+        absolute, package ? package : absolute + path_folder_size(bytes_of(absolute))};
     VEC(struct module_folder) folders = {0};
     if (!VEC_RESERVE(&folders, names_modules(session->names)->folders.count + 1))
         return error_set_memory(error);
@@ -196,15 +150,26 @@ static bool add_folder(struct session *session, const char *path, const char *pa
     return read;
 }
 
+static bool resolve(struct bytes path, struct buffer *absolute, struct error *error) {
+    struct buffer expanded = {0};
+    bool exists = path_resolve(path_expand(path, &expanded), absolute, error);
+    buffer_free(&expanded);
+    return (exists && (absolute->size || error_set_memory(error))) ||
+           error_prefix(error, "%s: ", path.data ? path.data : "NULL");
+}
+
 static void perfetto_add_modules(sqlite3_context *context, int count, sqlite3_value **arguments) {
     struct session *session = session_of_call(context);
     struct error error = {0};
+    struct buffer folder = {0};
     if (session_check_direct(session, "perfetto_add_modules", &error) &&
-        add_folder(session, host_read_text(arguments[0]).data,
+        resolve(host_read_text(arguments[0]), &folder, &error) &&
+        add_folder(session, buffer_text(&folder),
                    count > 1 ? host_read_text(arguments[1]).data : NULL, &error))
         sqlite3_result_int64(context, (int64_t)names_modules(session->names)->modules.count);
     else
         host_return_error(context, &error);
+    buffer_free(&folder);
 }
 
 DEFINE_FUNCTION(

@@ -87,7 +87,7 @@ static struct value paths(const struct access *access, char **setting, char sepa
 }
 
 static struct value symbol_path(const struct access *access) {
-    struct value path = paths(access, &access->settings->symbol_path, ':');
+    struct value path = paths(access, &access->settings->symbol_path, PATH_LIST_SEPARATOR);
     int64_t end = changes(access) ? attachments_slot_end(access->session->attachments) : 0;
     for (int64_t slot = 0; slot < end; slot++)
         if (trace_in(access, slot))
@@ -173,7 +173,8 @@ DEFINE_FUNCTION(
           "progress (whether long work shows it on a terminal), locked (from then on "
           "the connection reads no file, runs no script and changes no setting), batch_threads, "
           "load_threads, memory_limit (in bytes, for the whole process), symbol_path (folders "
-          "of binaries, with colons between), cache_dir (where loads keep snapshots) or "
+          "of binaries, with colons between, or on Windows semicolons), cache_dir (where loads "
+          "keep snapshots) or "
           "cache_limit."},
          {"value", "ANY", "The new value. 0 or '' restores the default of a count or a path.",
           .optional = true}},

@@ -4,18 +4,14 @@
  * lock is needed. An entry's time is that of its last use, and the oldest go first. */
 #include "ext/snapshot/cache.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/folder.h"
 #include "base/os.h"
+#include "base/sort.h"
 #include "base/units.h"
 #include "parser_version.h"
 #include "store/schema/symbols.h"
@@ -30,28 +26,18 @@ enum {
 };
 
 bool snapshot_cache_create(const char *folder, struct error *error) {
-    struct buffer above = {0};
-    for (struct bytes rest = bytes_of(folder); rest.data;) {
-        buffer_append(&above, bytes_take_until(&rest, '/'));
-        buffer_append_char(&above, '/');
-        if (mkdir(buffer_text(&above), S_IRWXU) != 0 && errno != EEXIST &&
-            access(buffer_text(&above), F_OK) != 0)
-            break;
-    }
-    bool usable = access(buffer_text(&above), W_OK | X_OK) == 0 ||
-                  error_set(error, "cannot keep snapshots in '%s': %s", folder, strerror(errno));
-    buffer_free(&above);
-    return usable;
+    return (folder_create_all(folder, error) && path_check_writable(folder, error)) ||
+           error_prefix(error, "cannot keep snapshots in '%s': ", folder);
 }
 
 /* File times advance in steps, so a file that has just changed could change again unnoticed. */
-static bool has_settled(const struct os_file_version *version) {
-    int64_t step = version->changed_ns % NS_PER_SECOND ? 10 * NS_PER_MS : 2 * NS_PER_SECOND;
+static bool has_settled(const struct file_version *version) {
+    int64_t step = version->changed_ns % NS_PER_SECOND ? FILE_TIME_STEP_NS : 2 * NS_PER_SECOND;
     return version->size && os_wall_ns() - version->changed_ns >= step;
 }
 
 static void name_entry(struct buffer *path, const char *folder, const struct load_request *request,
-                       const struct os_file_version *version) {
+                       const struct file_version *version) {
     struct buffer key = {0};
     buffer_append(&key, (struct bytes){(const char *)version, sizeof *version});
     buffer_printf(&key, "%s%c%s%c%s", PARSER_VERSION, '\0', request->path, '\0',
@@ -65,17 +51,13 @@ static void name_entry(struct buffer *path, const char *folder, const struct loa
 /* Damage has to show now, while the trace can still be parsed instead. */
 static struct trace *open_entry(const char *path, const struct interrupt *interrupt,
                                 struct error *error) {
-    int descriptor = snapshot_file_open(path);
-    if (descriptor < 0)
-        return NULL;
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || status.st_uid != geteuid() ||
-        status.st_mode & (S_IWGRP | S_IWOTH)) {
-        close(descriptor);
+    struct file file;
+    if (!snapshot_file_open(&file, path) || !file_is_private(&file)) {
+        file_close(&file);
         return NULL;
     }
-    futimens(descriptor, NULL);
-    struct trace *trace = snapshot_open_file(descriptor, error);
+    file_touch(path);
+    struct trace *trace = snapshot_open_file(file, error);
     if (trace && snapshot_verify(trace, interrupt, error))
         return trace;
     trace_release(trace);
@@ -84,50 +66,60 @@ static struct trace *open_entry(const char *path, const struct interrupt *interr
 
 struct entry {
     char name[ENTRY_NAME_SIZE];
-    uint64_t size;
-    struct timespec used;
+    struct file_version version;
 };
 
-static int newest_first(const void *left, const void *right, void *context) {
-    (void)context;
-    struct timespec a = ((const struct entry *)left)->used;
-    struct timespec b = ((const struct entry *)right)->used;
-    return a.tv_sec != b.tv_sec ? (a.tv_sec < b.tv_sec) - (a.tv_sec > b.tv_sec)
-                                : (a.tv_nsec < b.tv_nsec) - (a.tv_nsec > b.tv_nsec);
+struct listing {
+    const char *folder;
+    struct buffer path;
+    VEC(struct entry) entries;
+};
+
+static const char *path_of(struct listing *listing, const char *name) {
+    listing->path.size = 0;
+    buffer_printf(&listing->path, "%s/%s", listing->folder, name);
+    return buffer_text(&listing->path);
 }
 
-static void trim(const struct snapshot_cache *cache) {
-    DIR *folder = opendir(cache->folder);
-    if (!folder)
+static void list_entry(void *context, const char *name, enum path_kind kind) {
+    struct listing *listing = context;
+    if (kind != PATH_FILE || !bytes_is(bytes_after(bytes_of(name), HASH_DIGITS), ENTRY_SUFFIX))
         return;
-    VEC(struct entry) entries = {0};
-    for (const struct dirent *found; (found = readdir(folder));) {
-        struct stat status;
-        if (!bytes_is(bytes_after(bytes_of(found->d_name), HASH_DIGITS), ENTRY_SUFFIX) ||
-            fstatat(dirfd(folder), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        struct entry entry = {.size = (uint64_t)status.st_size, .used = status.st_mtim};
-        memcpy(entry.name, found->d_name, sizeof entry.name);
-        VEC_PUSH(&entries, entry);
-    }
-    os_sort(entries.items, entries.count, sizeof *entries.items, newest_first, NULL);
+    struct entry entry = {.version = file_version_of(path_of(listing, name))};
+    memcpy(entry.name, name, sizeof entry.name);
+    VEC_PUSH(&listing->entries, entry);
+}
+
+static int newest_first(const void *left, const void *right, void *unused) {
+    (void)unused;
+    int64_t a = ((const struct entry *)left)->version.modified_ns;
+    int64_t b = ((const struct entry *)right)->version.modified_ns;
+    return (a < b) - (a > b);
+}
+
+static void trim(const struct snapshot_cache *cache, struct error *error) {
+    struct listing listing = {cache->folder};
+    if (!folder_visit(cache->folder, list_entry, &listing, error))
+        return;
+    sort_items(listing.entries.items, listing.entries.count, sizeof(struct entry), newest_first,
+               NULL);
     uint64_t room = cache->limit ? cache->limit : SNAPSHOT_CACHE_DEFAULT_LIMIT;
-    VEC_FOR_EACH (&entries, entry) {
-        if (entry->size <= room)
-            room -= entry->size;
+    VEC_FOR_EACH (&listing.entries, entry) {
+        if ((uint64_t)entry->version.size <= room)
+            room -= (uint64_t)entry->version.size;
         else
-            unlinkat(dirfd(folder), entry->name, 0);
+            file_remove(path_of(&listing, entry->name));
     }
-    VEC_FREE(&entries);
-    closedir(folder);
+    VEC_FREE(&listing.entries);
+    buffer_free(&listing.path);
 }
 
 static void add_entry(const struct snapshot_cache *cache, const char *path, struct trace *trace,
                       const struct interrupt *interrupt, struct error *error) {
-    unlink(path); /* one that is too damaged to pass for a snapshot would not be replaced */
+    file_remove(path); /* one that is too damaged to pass for a snapshot would not be replaced */
     if (snapshot_cache_create(cache->folder, error) &&
-        snapshot_file_save(trace, path, SNAPSHOT_OWNER_ONLY, interrupt, error))
-        trim(cache);
+        snapshot_file_save(trace, path, DRAFT_OWNER_ONLY, interrupt, error))
+        trim(cache, error);
 }
 
 /* Forgets what went wrong in the cache since `failures_before`, unless it was an interrupt. */
@@ -141,9 +133,12 @@ static bool carry_on(struct error *of_cache, unsigned failures_before, struct er
 struct trace *snapshot_cache_load(const struct snapshot_cache *cache,
                                   const struct load_request *request, struct error *error) {
     unsigned failures = mem_failures();
-    struct os_file_version version = os_file_version(request->path);
     /* A file that may not be read is not to be had from the cache either. */
-    if (!has_settled(&version) || access(request->path, R_OK) != 0)
+    struct file file;
+    bool is_readable = file_open_regular(&file, request->path);
+    struct file_version version = file.version;
+    file_close(&file);
+    if (!is_readable || !has_settled(&version))
         return load_trace(request, error);
     struct buffer entry = {0};
     name_entry(&entry, cache->folder, request, &version);
@@ -152,7 +147,7 @@ struct trace *snapshot_cache_load(const struct snapshot_cache *cache,
     struct trace *trace =
         is_named ? open_entry(buffer_text(&entry), &request->interrupt, &of_cache) : NULL;
     if (!trace && carry_on(&of_cache, failures, error) && (trace = load_trace(request, error))) {
-        struct os_file_version after = os_file_version(request->path);
+        struct file_version after = file_version_of(request->path);
         if (is_named && !memcmp(&version, &after, sizeof after) && !symbols_depend_on_files(trace))
             add_entry(cache, buffer_text(&entry), trace, &request->interrupt, &of_cache);
         if (!carry_on(&of_cache, failures, error)) {

@@ -13,11 +13,11 @@ static struct trace *open_or_load(const struct load_request *request,
             error_prefix(error, "cannot load the blob: ");
         return trace;
     }
-    int descriptor = snapshot_file_open(request->path);
-    if (descriptor < 0)
+    struct file file;
+    if (!snapshot_file_open(&file, request->path))
         return cache->folder ? snapshot_cache_load(cache, request, error)
                              : load_trace(request, error);
-    if (!(trace = snapshot_open_file(descriptor, error)))
+    if (!(trace = snapshot_open_file(file, error)))
         error_prefix(error, "cannot load '%s': ", request->path);
     return trace;
 }

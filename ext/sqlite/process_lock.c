@@ -1,5 +1,6 @@
 #include "ext/sqlite/process_lock.h"
 
+#include "base/os.h"
 #include "base/pool.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -17,7 +18,7 @@ static void lock_before_fork(void) {
 }
 
 static void watch_forks(void) {
-    pthread_atfork(lock_before_fork, process_unlock, unlock_in_child);
+    os_watch_forks(lock_before_fork, process_unlock, unlock_in_child);
 }
 
 void process_lock(void) {

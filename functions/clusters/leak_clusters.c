@@ -3,7 +3,7 @@
  *     SELECT * FROM heap_leak_clusters('fleet');
  *     SELECT * FROM heap_leak_cluster_members('fleet') WHERE cluster_id = 1;
  */
-#include "base/os.h"
+#include "base/sort.h"
 #include "functions/clusters/leak_paths.h"
 #include "functions/function.h"
 
@@ -134,8 +134,8 @@ static bool rank_clusters(struct fleet *fleet) {
     map_free(&seen);
     if (!ok || !fleet->clusters.count)
         return false;
-    os_sort(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster), compare_clusters,
-            NULL);
+    sort_items(fleet->clusters.items, fleet->clusters.count, sizeof(struct cluster),
+               compare_clusters, NULL);
     for (size_t i = 0; i < fleet->clusters.count; i++)
         map_put(&fleet->places, fleet->clusters.items[i].group, (int64_t)i);
     return true;

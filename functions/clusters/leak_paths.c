@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/map.h"
-#include "base/os.h"
+#include "base/sort.h"
 #include "functions/clusters/kmeans.h"
 #include "functions/heap/library_classes.h"
 
@@ -120,8 +120,8 @@ static bool list_paths(struct vectors *vectors, struct leak_paths *paths) {
               VEC_PUSH(&vectors->paths, leak->deepest)))
             return false;
     if (vectors->paths.count)
-        os_sort(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings,
-                paths);
+        sort_items(vectors->paths.items, vectors->paths.count, sizeof(string_id), compare_strings,
+                   paths);
     for (size_t i = 0; i < vectors->paths.count; i++)
         map_find(&vectors->places, vectors->paths.items[i])->number = (int64_t)i;
     vectors->points = mem_zalloc(vectors->paths.count, sizeof *vectors->points);
@@ -190,7 +190,7 @@ static bool group_heads(struct vectors *vectors, struct leak_paths *paths, struc
 bool leak_paths_group(struct leak_paths *paths, struct pace *pace) {
     if (!paths->leaks.count)
         return true;
-    os_sort(paths->leaks.items, paths->leaks.count, sizeof(struct leak), compare_leaks, paths);
+    sort_items(paths->leaks.items, paths->leaks.count, sizeof(struct leak), compare_leaks, paths);
     fold_chains(paths);
     struct vectors vectors = {0};
     bool ok = group_heads(&vectors, paths, pace);

@@ -6,7 +6,7 @@
  *     the host     the GPU, if a blocking call ended with some work; otherwise its own last task
  */
 #include "base/key_map.h"
-#include "base/os.h"
+#include "base/sort.h"
 #include "base/units.h"
 #include "functions/intervals/call.h"
 
@@ -131,7 +131,7 @@ static bool read_pieces(struct table_call *call, int parameter, piece_list *piec
     key_map_free(&queues);
     table_release(rows);
     if (pieces->count)
-        os_sort(pieces->items, pieces->count, sizeof *pieces->items, order, NULL);
+        sort_items(pieces->items, pieces->count, sizeof *pieces->items, order, NULL);
     return true;
 }
 
@@ -162,7 +162,7 @@ static void link_causes(struct walk *walk) {
     }
     walk->waits.count = kept;
     if (kept)
-        os_sort(walk->waits.items, kept, sizeof *walk->waits.items, by_thread, NULL);
+        sort_items(walk->waits.items, kept, sizeof *walk->waits.items, by_thread, NULL);
     key_map_free(&last_on_queue);
     map_free(&by_id);
 }

@@ -1,7 +1,7 @@
 /* heap_top_allocations: the call stacks that hold or allocated the most, for each heap of each
  * process. Stacks that differ only in their addresses within the same functions are one. */
 #include "store/schema/allocations.h"
-#include "base/os.h"
+#include "base/sort.h"
 #include "functions/function.h"
 #include "functions/stacks/stack_merger.h"
 #include "store/schema/tasks.h"
@@ -135,7 +135,7 @@ static int compare_totals(const void *a, const void *b, void *context) {
 }
 
 static void rank_by(totals_list *list, enum measure measure) {
-    os_sort(list->items, list->count, sizeof *list->items, compare_totals, &measure);
+    sort_items(list->items, list->count, sizeof *list->items, compare_totals, &measure);
     VEC_FOR_EACH (list, totals) {
         bool first = totals == list->items || heap_key(totals) != heap_key(totals - 1);
         totals->by[measure].rank = first ? 1 : totals[-1].by[measure].rank + 1;

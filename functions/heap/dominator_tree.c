@@ -1,7 +1,7 @@
 /* What each Java object retains, and what the instances of each class retain together. */
 
-#include "base/os.h"
 #include "base/row_map.h"
+#include "base/sort.h"
 #include "functions/heap/retention.h"
 
 #define DOMINATOR_TREE_COLUMNS(COLUMN)                                                        \
@@ -158,8 +158,8 @@ static int compare_totals(const void *a, const void *b, void *context) {
 static void write_totals(struct aggregation *aggregation) {
     const struct heap *heap = &aggregation->query.heap;
     struct aggregation_table *result = (struct aggregation_table *)aggregation->query.call->result;
-    os_sort(aggregation->totals.items, aggregation->totals.count, sizeof(struct class_totals),
-            compare_totals, heap->dumps);
+    sort_items(aggregation->totals.items, aggregation->totals.count, sizeof(struct class_totals),
+               compare_totals, heap->dumps);
     VEC_FOR_EACH (&aggregation->totals, totals) {
         string_id name = heap_class_name(heap, totals->class);
         row_id row = heap_query_add_row(&aggregation->query, totals->dump);

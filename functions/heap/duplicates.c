@@ -5,7 +5,6 @@
  * A hash of all that brings likely copies together, and then they are compared. Arrays keep no
  * elements, so theirs are compared by array_data_hash. */
 #include "base/hash.h"
-#include "base/os.h"
 #include "base/sort.h"
 #include "functions/heap/retention.h"
 
@@ -209,8 +208,8 @@ static void run(struct table_call *call) {
     matcher.dominators = matcher.tree ? heap_dominators_of(&matcher.query) : NULL;
     if (matcher.dominators)
         find_groups(&matcher);
-    os_sort(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups,
-            NULL);
+    sort_items(matcher.groups.items, matcher.groups.count, sizeof(struct copies), compare_groups,
+               NULL);
     VEC_FOR_EACH (&matcher.groups, group)
         write_group(&matcher, group);
     VEC_FREE(&matcher.groups);

@@ -7,7 +7,7 @@
  * Classes are matched by name. */
 #include <inttypes.h>
 
-#include "base/os.h"
+#include "base/sort.h"
 #include "functions/heap/retention.h"
 
 #define GROWTH_COLUMNS(COLUMN)                                                     \
@@ -147,8 +147,8 @@ static int compare_growth(const void *a, const void *b, void *pool) {
 
 static void write_classes(struct comparison *comparison) {
     struct growth_table *result = (struct growth_table *)comparison->query.call->result;
-    os_sort(comparison->classes.items, comparison->classes.count, sizeof(struct class_growth),
-            compare_growth, result->base.pool);
+    sort_items(comparison->classes.items, comparison->classes.count, sizeof(struct class_growth),
+               compare_growth, result->base.pool);
     VEC_FOR_EACH (&comparison->classes, class) {
         const struct heap_amount *amounts = class->amounts;
         row_id row = table_add_row(&result->base);

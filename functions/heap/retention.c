@@ -1,6 +1,6 @@
 #include "functions/heap/retention.h"
 
-#include "base/os.h"
+#include "base/sort.h"
 
 row_id heap_query_add_row(struct heap_query *query, row_id dump) {
     struct table *result = query->call->result;
@@ -31,7 +31,7 @@ bool heap_list_roots(const struct heap *heap, row_list *roots) {
         if (column_string(kinds, object) && !VEC_PUSH(roots, object))
             return false;
     if (roots->count)
-        os_sort(roots->items, roots->count, sizeof *roots->items, compare_roots, (void *)heap);
+        sort_items(roots->items, roots->count, sizeof *roots->items, compare_roots, (void *)heap);
     return true;
 }
 
@@ -76,7 +76,7 @@ bool heap_strong_graph(struct heap_query *query, struct graph *graph) {
         while (sorted < count && targets[sorted - 1] <= targets[sorted])
             sorted++;
         if (sorted < count)
-            os_sort(targets, count, sizeof *targets, compare_rows, NULL);
+            sort_items(targets, count, sizeof *targets, compare_rows, NULL);
     }
     return true;
 }

@@ -7,7 +7,7 @@
  * its own, and a suspect within the first if the app has a class on it. */
 #include <inttypes.h>
 
-#include "base/os.h"
+#include "base/sort.h"
 #include "functions/heap/class_tree.h"
 
 #define SUSPECT_COLUMNS(COLUMN)                                                                   \
@@ -188,7 +188,7 @@ static void report(struct finder *finder) {
         if (is_suspect(finder, &finder->chains.items[i]))
             VEC_PUSH(&order, i);
     if (order.count)
-        os_sort(order.items, order.count, sizeof *order.items, compare_chains, finder);
+        sort_items(order.items, order.count, sizeof *order.items, compare_chains, finder);
     struct chain previous = {.dump = NO_ROW};
     VEC_FOR_EACH (&order, place) {
         struct chain *chain = &finder->chains.items[*place];

@@ -7,7 +7,6 @@
  * earliest, each at the top of the first levels that have room for it. A level that was found
  * taken is remembered as busy until then, in a tree of minima, so that later boxes skip it.
  */
-#include <stdlib.h>
 
 #include "base/sort.h"
 #include "functions/function.h"
@@ -102,7 +101,8 @@ static size_t skip_busy(const struct layout *layout, size_t level, int64_t ts) {
     return node - layout->leaf_count;
 }
 
-static int compare_spans(const void *a, const void *b) {
+static int compare_spans(const void *a, const void *b, void *unused) {
+    (void)unused;
     const struct span *first = a;
     const struct span *second = b;
     if (first->ts != second->ts)
@@ -115,7 +115,8 @@ static void finish_height(struct layout *layout) {
         VEC_FOR_EACH (&level->current, span)
             VEC_PUSH(&level->taller, *span);
         if (level->current.count && level->taller.count)
-            qsort(level->taller.items, level->taller.count, sizeof(struct span), compare_spans);
+            sort_items(level->taller.items, level->taller.count, sizeof(struct span), compare_spans,
+                       NULL);
         set_busy_until(layout, (size_t)(level - layout->levels.items), INT64_MIN);
         level->current.count = 0;
     }

@@ -1,7 +1,5 @@
 #include "functions/stacks/flame_tree.h"
 
-#include <stdlib.h>
-
 #include "base/sort.h"
 
 uint32_t flame_key_of_pair(struct map *pairs, uint32_t first, uint32_t second) {
@@ -50,7 +48,8 @@ struct named {
     string_id id;
 };
 
-static int compare_names(const void *a, const void *b) {
+static int compare_names(const void *a, const void *b, void *unused) {
+    (void)unused;
     return bytes_compare(((const struct named *)a)->text, ((const struct named *)b)->text);
 }
 
@@ -64,8 +63,8 @@ static bool rank_names(const struct flame_tree *tree, struct map *ranks) {
              (map_put(ranks, id, 0) &&
               VEC_PUSH(&names, (struct named){string_pool_get(tree->strings, id), id}));
     }
-    if (ok && names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    if (ok)
+        sort_items(names.items, names.count, sizeof *names.items, compare_names, NULL);
     for (size_t i = 0; ok && i < names.count; i++)
         ok = map_put(ranks, names.items[i].id, (int64_t)i);
     VEC_FREE(&names);

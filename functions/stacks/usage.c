@@ -6,8 +6,8 @@
  * weight, and CPU use is over the part of the window that was really recorded.
  */
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "functions/stacks/flame_tree.h"
 #include "functions/stacks/recorded_time.h"
 #include "functions/stacks/sample_window.h"
@@ -208,7 +208,8 @@ static void write_names(const struct usage *usage, const struct group *group, ro
                       column_string(&thread_table(trace)->name, group->utid));
 }
 
-static int compare_groups(const void *a, const void *b) {
+static int compare_groups(const void *a, const void *b, void *unused) {
+    (void)unused;
     const struct group *first = a;
     const struct group *second = b;
     const double keys[][2] = {{first->measure, second->measure},
@@ -225,7 +226,7 @@ static void write_groups(struct usage *usage, struct group *groups, size_t count
     struct usage_table *result = usage->result;
     struct time_span scheduled = in_window(usage, usage->recorded->sched);
     add_up_sched(usage, scheduled);
-    qsort(groups, count, sizeof *groups, compare_groups);
+    sort_items(groups, count, sizeof *groups, compare_groups, NULL);
     double whole = 0;
     for (size_t i = 0; i < count; i++) {
         const struct group *group = &groups[i];

@@ -1,14 +1,7 @@
 #include "parsers/android/local_time.h"
 
-#include <time.h>
-
-#include "base/os.h"
+#include "base/calendar.h"
 #include "base/units.h"
-
-enum {
-    TM_FIRST_YEAR = 1900,
-    SECONDS_PER_DAY = 24 * 60 * 60,
-};
 
 /* Takes exactly `digits` digits, and then `separator`. */
 static bool take_digits(struct bytes *text, size_t digits, const char *separator, int *number) {
@@ -78,14 +71,12 @@ int64_t local_time_take_seconds(struct bytes *text) {
 }
 
 int64_t local_time_ns(struct local_time time) {
-    int64_t seconds = os_start_of_day(time.year, time.month, time.day);
+    int64_t seconds = date_start_seconds((struct date){time.year, time.month, time.day});
     return saturating_add(saturating_mul(seconds, NS_PER_SECOND), time.ns);
 }
 
 struct local_time local_time_at(int64_t ns) {
-    time_t seconds = ns / NS_PER_SECOND;
-    struct tm parts = {0};
-    gmtime_r(&seconds, &parts);
-    return (struct local_time){parts.tm_year + TM_FIRST_YEAR, parts.tm_mon + 1, parts.tm_mday,
-                               ns % (SECONDS_PER_DAY * NS_PER_SECOND)};
+    int64_t ns_of_day;
+    struct date date = date_at(ns, &ns_of_day);
+    return (struct local_time){date.year, date.month, date.day, ns_of_day};
 }

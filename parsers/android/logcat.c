@@ -1,7 +1,6 @@
 #include "parsers/android/logcat.h"
 
-#include <time.h>
-
+#include "base/os.h"
 #include "base/units.h"
 #include "parsers/load/clock_tracker.h"
 #include "parsers/load/sorter.h"
@@ -115,7 +114,7 @@ static int64_t end_of_log(const struct logcat *logcat) {
         return logcat->taken_ns;
     int64_t end_ns = logcat->machine->importer->source->modified_ns;
     if (end_ns < LONGEST_UPTIME_NS)
-        end_ns = time(NULL) * NS_PER_SECOND;
+        end_ns = os_wall_ns();
     const struct local_time *last = NULL;
     const struct local_time *leap_day = NULL;
     VEC_FOR_EACH (&logcat->messages, message) {

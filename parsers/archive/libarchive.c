@@ -2,6 +2,17 @@
 
 #include "base/os.h"
 
+#ifdef LIBARCHIVE_STATIC
+
+bool libarchive_open(struct libarchive *library, struct error *error) {
+#define LINKED(name) archive_##name,
+    (void)error;
+    *library = (struct libarchive){LIBARCHIVE_FUNCTIONS(LINKED)};
+    return true;
+}
+
+#else
+
 bool libarchive_open(struct libarchive *library, struct error *error) {
     void *handle = os_open_library("libarchive.so.13");
     bool is_whole = handle;
@@ -10,3 +21,5 @@ bool libarchive_open(struct libarchive *library, struct error *error) {
     LIBARCHIVE_FUNCTIONS(FIND)
     return is_whole || error_set(error, "libarchive is not installed (on Debian: libarchive13)");
 }
+
+#endif

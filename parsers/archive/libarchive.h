@@ -1,5 +1,5 @@
 /* libarchive, opened when the first archive is met. Linking with it would have every process load
- * the dozen libraries that it needs. */
+ * the dozen libraries that it needs. A release has the few parts that we use linked in. */
 #ifndef PARSERS_ARCHIVE_LIBARCHIVE_H
 #define PARSERS_ARCHIVE_LIBARCHIVE_H
 

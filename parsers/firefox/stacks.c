@@ -1,6 +1,7 @@
 /* Libraries, functions, frames and stacks. Frames of one function become one frame. */
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "parsers/firefox/profile.h"
 #include "parsers/trackers/stacks/callsite_tracker.h"
 
@@ -77,7 +78,8 @@ static row_id mapping_of(struct tables *tables, int64_t position) {
     return library->row;
 }
 
-static int compare_starts(const void *a, const void *b) {
+static int compare_starts(const void *a, const void *b, void *unused) {
+    (void)unused;
     uint64_t first = ((const struct library *)a)->mapping.start;
     uint64_t second = ((const struct library *)b)->mapping.start;
     return (first > second) - (first < second);
@@ -219,9 +221,9 @@ static void read_frames(struct tables *tables, const struct firefox_parts *parts
     };
     struct trace *trace = tables->importer->trace;
     bool has_locations = cells_of(parts->frames, "location").open;
-    if (has_locations && tables->libraries.count)
-        qsort(tables->libraries.items, tables->libraries.count, sizeof(struct library),
-              compare_starts);
+    if (has_locations)
+        sort_items(tables->libraries.items, tables->libraries.count, sizeof(struct library),
+                   compare_starts, NULL);
     const char *const keys[COLUMNS] = {has_locations ? "location" : "func", "category", "lib"};
     struct cells cells[COLUMNS];
     cells_open_all(cells, parts->frames, keys, COLUMNS);

@@ -1,7 +1,6 @@
 #include "parsers/hprof/strings.h"
 
-#include <iconv.h>
-
+#include "base/text_decoder.h"
 #include "parsers/hprof/classes.h"
 
 DEFINE_STAT(hprof_field_value_errors, STAT_ERROR,
@@ -12,30 +11,20 @@ enum {
      * many times as large, beyond a fixed allowance. */
     MAX_TEXT_GROWTH = 16,
     TEXT_ALLOWANCE = 64 << 20,
-    UTF8_PER_BYTE = 2, /* the most that one byte of Latin-1 or UTF-16 turns into */
-    CODER_UTF16 = 1,   /* String.coder, since Java 9 */
+    CODER_UTF16 = 1, /* String.coder, since Java 9 */
 };
-
-enum encoding {
-    LATIN_1,
-    UTF16_BIG,
-    UTF16_LITTLE,
-    ENCODING_COUNT
-};
-
-static const char *const encoding_names[ENCODING_COUNT] = {"ISO-8859-1", "UTF-16BE", "UTF-16LE"};
 
 struct string_decoder {
     string_id class, value, offset, count, coder;
-    iconv_t converters[ENCODING_COUNT];
-    enum encoding wide_bytes; /* the order of the machine that ran the JVM */
+    struct text_decoder characters;
+    enum text_encoding wide_bytes; /* the order of the machine that ran the JVM */
     size_t budget;
     struct buffer text;
 };
 
 /* A String's characters as the file has them; absent if it lacks them. */
 static struct bytes characters_of(const struct hprof *hprof, const struct string_decoder *decoder,
-                                  row_id string, enum encoding *encoding) {
+                                  row_id string, enum text_encoding *encoding) {
     const struct heap *heap = &hprof->dump.heap;
     row_id array_row = heap_follow(heap, string, decoder->value);
     if (array_row == NO_ROW)
@@ -43,11 +32,11 @@ static struct bytes characters_of(const struct hprof *hprof, const struct string
     const struct hprof_object *array = &hprof->objects.items[array_row - hprof->first_object];
     if (array->shape != HPROF_PRIMITIVE_ARRAY || array->body == HPROF_NO_BODY)
         return NO_BYTES;
-    *encoding =
-        heap_primitive(heap, string, decoder->coder) == CODER_UTF16 ? decoder->wide_bytes : LATIN_1;
+    *encoding = heap_primitive(heap, string, decoder->coder) == CODER_UTF16 ? decoder->wide_bytes
+                                                                            : TEXT_LATIN_1;
     if (array->element_type == HPROF_CHAR)
-        *encoding = UTF16_BIG;
-    int64_t unit = *encoding == LATIN_1 ? 1 : 2;
+        *encoding = TEXT_UTF16_BIG;
+    int64_t unit = *encoding == TEXT_LATIN_1 ? 1 : 2;
     int64_t length = array->size / unit;
     int64_t offset = heap_primitive(heap, string, decoder->offset);
     int64_t count = heap_primitive(heap, string, decoder->count);
@@ -61,34 +50,18 @@ static struct bytes characters_of(const struct hprof *hprof, const struct string
                        (size_t)(count * unit));
 }
 
-/* Half of a surrogate pair becomes a replacement character. */
-static void convert(iconv_t converter, struct bytes from, struct buffer *text) {
-    while (from.size) {
-        size_t room = from.size * UTF8_PER_BYTE;
-        char *to = buffer_room(text, room);
-        if (!to)
-            return;
-        iconv(converter, (char **)&from.data, &from.size, &to, &room);
-        text->size = (size_t)(to - text->data);
-        if (from.size)
-            buffer_append_text(text, "\uFFFD");
-        from = bytes_after(from, 2);
-    }
-}
-
 static void write_string(struct hprof *hprof, struct string_decoder *decoder, row_id string) {
-    enum encoding encoding = LATIN_1;
+    enum text_encoding encoding = TEXT_LATIN_1;
     struct bytes from = characters_of(hprof, decoder, string, &encoding);
     if (!from.data)
         return;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how iconv_open reports failure. */
-    if (from.size > decoder->budget || decoder->converters[encoding] == (iconv_t)-1) {
+    decoder->text.size = 0;
+    if (from.size > decoder->budget ||
+        !text_decode(&decoder->characters, encoding, from, &decoder->text)) {
         stats_count(hprof->dump.machine, &stat_hprof_field_value_errors);
         return;
     }
     decoder->budget -= from.size;
-    decoder->text.size = 0;
-    convert(decoder->converters[encoding], from, &decoder->text);
     column_set_text(&hprof->dump.heap.data->value_string, heap_dump_data(&hprof->dump, string),
                     buffer_bytes(&decoder->text));
 }
@@ -102,17 +75,13 @@ void hprof_write_strings(struct hprof *hprof) {
         .offset = heap_name(heap, "java.lang.String.offset"),
         .count = heap_name(heap, "java.lang.String.count"),
         .coder = heap_name(heap, "java.lang.String.coder"),
-        .wide_bytes =
-            hprof_static_value(hprof, wide, "HI_BYTE_SHIFT") > 0 ? UTF16_BIG : UTF16_LITTLE,
+        .wide_bytes = hprof_static_value(hprof, wide, "HI_BYTE_SHIFT") > 0 ? TEXT_UTF16_BIG
+                                                                           : TEXT_UTF16_LITTLE,
         .budget = hprof->bodies.size * MAX_TEXT_GROWTH + TEXT_ALLOWANCE};
-    for (int i = 0; i < ENCODING_COUNT; i++)
-        decoder.converters[i] = iconv_open("UTF-8", encoding_names[i]);
     HEAP_DUMP_FOR_EACH_OBJECT (&hprof->dump, object)
         if (heap_class_name_of(heap, object) == decoder.class &&
             importer_running(hprof->dump.machine->importer))
             write_string(hprof, &decoder, object);
-    for (int i = 0; i < ENCODING_COUNT; i++)
-        if (decoder.converters[i] != (iconv_t)-1) /* NOLINT(performance-no-int-to-ptr): as above */
-            iconv_close(decoder.converters[i]);
+    text_decoder_free(&decoder.characters);
     buffer_free(&decoder.text);
 }

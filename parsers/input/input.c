@@ -1,6 +1,6 @@
 #include "parsers/input/input.h"
 
-#include "base/os.h"
+#include "base/file.h"
 
 /* A load may unpack to this much, and so many times its files' size on top. */
 enum {
@@ -9,7 +9,7 @@ enum {
 };
 
 struct file_source {
-    struct os_file file;
+    struct file file;
     struct interrupt interrupt;
 };
 
@@ -19,7 +19,7 @@ void input_open_memory(struct input *input, struct bytes bytes, struct error *er
 
 static size_t read_file(struct input *input, char *to, size_t size) {
     struct file_source *source = input->source;
-    size_t count = os_read(&source->file, to, size, &source->interrupt, input->error);
+    size_t count = file_read(&source->file, to, size, &source->interrupt, input->error);
     if (!count)
         input->end = input->error->code ? INPUT_FAILED : INPUT_ENDED;
     else if (input->meter)
@@ -28,7 +28,7 @@ static size_t read_file(struct input *input, char *to, size_t size) {
 }
 
 static void close_file(void *source) {
-    os_close(&((struct file_source *)source)->file);
+    file_close(&((struct file_source *)source)->file);
     mem_free(source);
 }
 
@@ -39,7 +39,7 @@ bool input_open_file(struct input *input, const char *path, struct interrupt int
     if (!source)
         return error_set_memory(error);
     source->interrupt = interrupt;
-    bool opened = os_open(&source->file, path, error);
+    bool opened = file_open(&source->file, path, error);
     *input = (struct input){.end = opened ? INPUT_OPEN : INPUT_FAILED,
                             .error = error,
                             .stays_on_thread = source->file.may_stall,

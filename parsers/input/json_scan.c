@@ -48,11 +48,6 @@ const char *json_scan_container_portably(const char *at, const char *end,
     return scan_bytes(at, end, (struct progress){.digits = digits});
 }
 
-#ifdef __x86_64__
-#include <immintrin.h>
-
-#define WITH_AVX2 __attribute__((target("avx2")))
-
 enum {
     BLOCK_SIZE = 64
 };
@@ -60,47 +55,6 @@ enum {
 struct masks {
     uint64_t quotes, backslashes, opening, closing, digits;
 };
-
-static ALWAYS_INLINE uint64_t matches_sse2(__m128i bytes, char c) {
-    return (uint16_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)));
-}
-
-static ALWAYS_INLINE struct masks classify_sse2(const char *block) {
-    struct masks masks = {0};
-#pragma GCC unroll 4
-    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m128i)) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
-        __m128i braces = _mm_or_si128(bytes, _mm_set1_epi8(BRACE_BIT));
-        masks.quotes |= matches_sse2(bytes, '"') << i;
-        masks.backslashes |= matches_sse2(bytes, '\\') << i;
-        masks.opening |= matches_sse2(braces, '{') << i;
-        masks.closing |= matches_sse2(braces, '}') << i;
-        /* Only a digit is 9 once it is counted from '0' and raised to at least 9. */
-        __m128i values = _mm_sub_epi8(bytes, _mm_set1_epi8('0'));
-        masks.digits |= matches_sse2(_mm_max_epu8(values, _mm_set1_epi8(9)), 9) << i;
-    }
-    return masks;
-}
-
-WITH_AVX2 static ALWAYS_INLINE uint64_t matches_avx2(__m256i bytes, char c) {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(c)));
-}
-
-WITH_AVX2 static ALWAYS_INLINE struct masks classify_avx2(const char *block) {
-    struct masks masks = {0};
-#pragma GCC unroll 2
-    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m256i)) {
-        __m256i bytes = _mm256_loadu_si256((const __m256i *)(block + i));
-        __m256i braces = _mm256_or_si256(bytes, _mm256_set1_epi8(BRACE_BIT));
-        masks.quotes |= matches_avx2(bytes, '"') << i;
-        masks.backslashes |= matches_avx2(bytes, '\\') << i;
-        masks.opening |= matches_avx2(braces, '{') << i;
-        masks.closing |= matches_avx2(braces, '}') << i;
-        __m256i values = _mm256_sub_epi8(bytes, _mm256_set1_epi8('0'));
-        masks.digits |= matches_avx2(_mm256_max_epu8(values, _mm256_set1_epi8(9)), 9) << i;
-    }
-    return masks;
-}
 
 /* The bytes of a block that follow an unescaped backslash. */
 static ALWAYS_INLINE uint64_t find_escaped(uint64_t backslashes, struct progress *progress) {
@@ -165,14 +119,116 @@ static ALWAYS_INLINE const char *scan_blocks(const char *at, const char *end,
     return scan_bytes(at, end, progress);
 }
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+#include <stdatomic.h>
+
+#define WITH_AVX2 __attribute__((target("avx2")))
+
+static ALWAYS_INLINE uint64_t matches_sse2(__m128i bytes, char c) {
+    return (uint16_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)));
+}
+
+static ALWAYS_INLINE struct masks classify_sse2(const char *block) {
+    struct masks masks = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+        __m128i braces = _mm_or_si128(bytes, _mm_set1_epi8(BRACE_BIT));
+        masks.quotes |= matches_sse2(bytes, '"') << i;
+        masks.backslashes |= matches_sse2(bytes, '\\') << i;
+        masks.opening |= matches_sse2(braces, '{') << i;
+        masks.closing |= matches_sse2(braces, '}') << i;
+        /* Only a digit is 9 once it is counted from '0' and raised to at least 9. */
+        __m128i values = _mm_sub_epi8(bytes, _mm_set1_epi8('0'));
+        masks.digits |= matches_sse2(_mm_max_epu8(values, _mm_set1_epi8(9)), 9) << i;
+    }
+    return masks;
+}
+
+WITH_AVX2 static ALWAYS_INLINE uint64_t matches_avx2(__m256i bytes, char c) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(c)));
+}
+
+WITH_AVX2 static ALWAYS_INLINE struct masks classify_avx2(const char *block) {
+    struct masks masks = {0};
+#pragma GCC unroll 2
+    for (size_t i = 0; i < BLOCK_SIZE; i += sizeof(__m256i)) {
+        __m256i bytes = _mm256_loadu_si256((const __m256i *)(block + i));
+        __m256i braces = _mm256_or_si256(bytes, _mm256_set1_epi8(BRACE_BIT));
+        masks.quotes |= matches_avx2(bytes, '"') << i;
+        masks.backslashes |= matches_avx2(bytes, '\\') << i;
+        masks.opening |= matches_avx2(braces, '{') << i;
+        masks.closing |= matches_avx2(braces, '}') << i;
+        __m256i values = _mm256_sub_epi8(bytes, _mm256_set1_epi8('0'));
+        masks.digits |= matches_avx2(_mm256_max_epu8(values, _mm256_set1_epi8(9)), 9) << i;
+    }
+    return masks;
+}
+
 WITH_AVX2 static const char *scan_with_avx2(const char *at, const char *end,
                                             struct json_marks *digits) {
     return scan_blocks(at, end, digits, classify_avx2);
 }
 
+/* __builtin_cpu_supports would need a part of the compiler's runtime that not every target has. */
+__attribute__((target("xsave"))) static bool ask_for_avx2(void) {
+    enum {
+        SAVES_WIDE_REGISTERS = 6
+    };
+    unsigned a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE &&
+           (_xgetbv(0) & SAVES_WIDE_REGISTERS) == SAVES_WIDE_REGISTERS &&
+           __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+}
+
+static bool has_avx2(void) {
+    static atomic_int answer = -1;
+    if (UNLIKELY(answer < 0))
+        answer = ask_for_avx2();
+    return answer;
+}
+
 const char *json_scan_container(const char *at, const char *end, struct json_marks *digits) {
-    return __builtin_cpu_supports("avx2") ? scan_with_avx2(at, end, digits)
-                                          : scan_blocks(at, end, digits, classify_sse2);
+    return has_avx2() ? scan_with_avx2(at, end, digits)
+                      : scan_blocks(at, end, digits, classify_sse2);
+}
+
+#elif defined __aarch64__
+
+/* `matches` are of every fourth byte, from the first, second, third and fourth on. Each shift and
+ * insert packs the bits of two, until a byte holds those of eight neighbours. */
+static ALWAYS_INLINE uint64_t mask_neon(uint8x16x4_t matches) {
+    uint8x16_t low = vsriq_n_u8(matches.val[1], matches.val[0], 1);
+    uint8x16_t high = vsriq_n_u8(matches.val[3], matches.val[2], 1);
+    uint8x16_t all = vsriq_n_u8(high, low, 2);
+    all = vsriq_n_u8(all, all, 4);
+    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(all), 4)), 0);
+}
+
+/* The bytes that lie from `first` to `last` once they have the bits of `set`. */
+static ALWAYS_INLINE uint64_t matches_neon(uint8x16x4_t bytes, uint8_t set, uint8_t first,
+                                           uint8_t last) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        bytes.val[i] =
+            vcleq_u8(vsubq_u8(vorrq_u8(bytes.val[i], vdupq_n_u8(set)), vdupq_n_u8(first)),
+                     vdupq_n_u8(last - first));
+    return mask_neon(bytes);
+}
+
+static ALWAYS_INLINE struct masks classify_neon(const char *block) {
+    uint8x16x4_t bytes = vld4q_u8((const uint8_t *)block);
+    return (struct masks){.quotes = matches_neon(bytes, 0, '"', '"'),
+                          .backslashes = matches_neon(bytes, 0, '\\', '\\'),
+                          .opening = matches_neon(bytes, BRACE_BIT, '{', '{'),
+                          .closing = matches_neon(bytes, BRACE_BIT, '}', '}'),
+                          .digits = matches_neon(bytes, 0, '0', '9')};
+}
+
+const char *json_scan_container(const char *at, const char *end, struct json_marks *digits) {
+    return scan_blocks(at, end, digits, classify_neon);
 }
 
 #else

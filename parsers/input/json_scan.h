@@ -1,5 +1,6 @@
 /* Finds where a JSON string, object or array ends, many bytes at a time. Nothing is read at or
- * beyond `end`. x86-64 uses SSE2, or AVX2 where the CPU has it; elsewhere the scans are plain C. */
+ * beyond `end`. x86-64 uses SSE2, or AVX2 where the CPU has it, and aarch64 uses NEON. Elsewhere
+ * the scans are plain C. */
 #ifndef PARSERS_INPUT_JSON_SCAN_H
 #define PARSERS_INPUT_JSON_SCAN_H
 
@@ -7,6 +8,8 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined __aarch64__
+#include <arm_neon.h>
 #endif
 
 /* The first quote or backslash, or `end`. */
@@ -18,6 +21,17 @@ static ALWAYS_INLINE const char *json_scan_plain_text(const char *at, const char
                                                    _mm_cmpeq_epi8(block, _mm_set1_epi8('\\'))));
         if (found)
             return at + __builtin_ctz((unsigned)found);
+    }
+#elif defined __aarch64__
+    for (; end - at >= (ptrdiff_t)sizeof(uint8x16_t); at += sizeof(uint8x16_t)) {
+        uint8x16_t block = vld1q_u8((const uint8_t *)at);
+        uint8x16_t matches =
+            vorrq_u8(vceqq_u8(block, vdupq_n_u8('"')), vceqq_u8(block, vdupq_n_u8('\\')));
+        /* Narrowing each pair of bytes leaves four bits of every one. */
+        uint64_t found =
+            vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(matches), 4)), 0);
+        if (found)
+            return at + __builtin_ctzll(found) / 4;
     }
 #endif
     while (at < end && *at != '"' && *at != '\\')

@@ -2,9 +2,7 @@
  * of it. */
 #include "parsers/load/format.h"
 
-#include <errno.h>
-#include <iconv.h>
-
+#include "base/text_decoder.h"
 #include "parsers/load/file_facts.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
@@ -12,26 +10,33 @@
 
 struct utf16_source {
     struct input *wide;
-    iconv_t converter;
+    enum text_encoding encoding;
+    struct text_decoder decoder;
+    struct buffer text;
 };
 
 static size_t read_utf16(struct input *input, char *to, size_t size) {
     enum {
-        LONGEST_CHARACTER = 4
+        LONGEST_CHARACTER = 4,
+        FIRST_OF_PAIR = 0xd8 >> 2 /* in a unit's top six bits */
     };
     struct utf16_source *source = input->source;
     struct bytes window = input_fill(source->wide, LONGEST_CHARACTER);
-    char *from = (char *)window.data;
-    size_t unread = window.size;
-    size_t room = size;
-    bool invalid = unread && iconv(source->converter, &from, &unread, &to, &room) == (size_t)-1 &&
-                   errno == EILSEQ;
-    input_consume(source->wide, window.size - unread);
-    if (invalid)
-        input->end = INPUT_CORRUPT;
-    else if (unread == window.size)
-        input->end = unread ? INPUT_CUT : source->wide->end;
-    return size - room;
+    struct bytes units = {window.data, min_size(window.size, size / 3 * 2) & ~(size_t)1};
+    if (units.size &&
+        (uint8_t)units.data[units.size - 1 - (source->encoding == TEXT_UTF16_BIG)] >> 2 ==
+            FIRST_OF_PAIR &&
+        (units.size > 2 || window.size < LONGEST_CHARACTER))
+        units.size -= 2;
+    source->text.size = 0;
+    if (!text_decode(&source->decoder, source->encoding, units, &source->text))
+        error_set(input->error, "it is UTF-16, which this system cannot convert; save it as UTF-8");
+    input_consume(source->wide, units.size);
+    if (source->text.size)
+        memcpy(to, source->text.data, source->text.size);
+    else
+        input->end = units.size ? INPUT_FAILED : window.size ? INPUT_CUT : source->wide->end;
+    return source->text.size;
 }
 
 /* Recursive: IMPORTER_MAX_NESTING bounds it. */
@@ -61,17 +66,15 @@ static void read_unwrapped(struct importer *importer, struct input *input, const
 
 /* PowerShell's `>` saves a tool's output as UTF-16. */
 static void read_as_utf16(struct importer *importer, struct input *wide) {
-    struct utf16_source source = {wide, iconv_open("UTF-8", "UTF-16")};
-    if ((intptr_t)source.converter == -1) {
-        error_set(importer->error,
-                  "it is UTF-16, which this system cannot convert; save it as UTF-8");
-        return;
-    }
+    struct utf16_source source = {wide, bytes_starts_with(wide->window, "\xff") ? TEXT_UTF16_LITTLE
+                                                                                : TEXT_UTF16_BIG};
+    input_consume(wide, 2);
     struct input narrow = {
         .error = importer->error, .stays_on_thread = true, .read = read_utf16, .source = &source};
     read_unwrapped(importer, &narrow, "UTF-16 text");
     input_close(&narrow);
-    iconv_close(source.converter);
+    text_decoder_free(&source.decoder);
+    buffer_free(&source.text);
 }
 
 static void read_compressed(struct importer *importer, struct input *input,

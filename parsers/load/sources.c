@@ -1,7 +1,6 @@
 #include "parsers/load/sources.h"
 
 #include "base/folder.h"
-#include "base/os.h"
 #include "parsers/load/format.h"
 #include "parsers/load/machines.h"
 #include "parsers/load/stats.h"
@@ -116,7 +115,7 @@ void sources_require_trace(struct importer *importer, const char *what) {
 
 static void read_file(struct importer *importer, struct source_request request) {
     struct input input;
-    request.modified_ns = os_file_version(request.path).modified_ns;
+    request.modified_ns = file_version_of(request.path).modified_ns;
     if (input_open_file(&input, request.path, importer->interrupt, importer->error))
         input.meter = importer->meter;
     source_read(importer, &request, &input);
@@ -132,7 +131,7 @@ static bool read_main_file(struct importer *importer, const char *folder) {
             continue;
         path.size = 0;
         buffer_printf(&path, "%s/%s", folder, (*entry)->main_file);
-        found = os_file_version(buffer_text(&path)).size;
+        found = file_version_of(buffer_text(&path)).size;
     }
     if (found)
         read_file(importer, (struct source_request){bytes_of(folder), buffer_text(&path)});
@@ -171,7 +170,7 @@ void source_read_paths(struct importer *importer, const struct bytes *paths, siz
 }
 
 void source_read_path(struct importer *importer, const char *path) {
-    if (!os_is_folder(path))
+    if (!path_kind_is_folder(path_kind_of(path)))
         read_file(importer, (struct source_request){bytes_of(path), path});
     else if (!read_main_file(importer, path))
         read_folder(importer, path);

@@ -1,8 +1,7 @@
 /* Keeps the counts of a load, and writes them as the stats table when it ends. */
 #include "parsers/load/stats.h"
 
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "store/schema/about.h"
 
 DEFINE_STAT(trace_truncated, STAT_DATA_LOSS,
@@ -105,7 +104,8 @@ void stats_count_kind(struct machine *machine, const struct stat_def *stat, stru
         count->value++;
 }
 
-static int compare_counts(const void *left, const void *right) {
+static int compare_counts(const void *left, const void *right, void *unused) {
+    (void)unused;
     const struct count *a = left;
     const struct count *b = right;
     if (a->stat != b->stat)
@@ -163,7 +163,8 @@ void stats_finish(struct importer *importer) {
     struct counts *counts = load_component(importer, &counts_component);
     if (!counts || !counts->all.count)
         return;
-    qsort(counts->all.items, counts->all.count, sizeof *counts->all.items, compare_counts);
+    sort_items(counts->all.items, counts->all.count, sizeof *counts->all.items, compare_counts,
+               NULL);
     int64_t key = 0;
     VEC_FOR_EACH (&counts->all, count) {
         key += count != counts->all.items && count->stat != count[-1].stat;

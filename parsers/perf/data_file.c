@@ -2,6 +2,7 @@
  * records, and then features. In pipe mode (`perf record -o -`) all of them are records.
  * `perf record --threads` writes a folder, in which such a file, `data`, has more records beside
  * it. */
+#include "base/file.h"
 #include "base/os.h"
 #include "parsers/load/format.h"
 #include "parsers/load/sorter.h"
@@ -364,7 +365,7 @@ static void read_seekable(struct reader *reader, struct input *input) {
 
 static bool read_thread_file(struct reader *reader, const char *path) {
     struct importer *importer = reader->recording->importer;
-    if (!os_file_version(path).inode)
+    if (path_kind_of(path) != PATH_FILE)
         return false;
     struct input input;
     if (input_open_file(&input, path, importer->interrupt, importer->error)) {

@@ -1,6 +1,6 @@
 #include "parsers/perf/script_line.h"
 
-#include "base/os.h"
+#include "base/calendar.h"
 #include "base/units.h"
 
 #define EVENT_MODIFIERS "ukhIGHpPSDWebRX"
@@ -86,7 +86,7 @@ static bool take_time_of_day(struct bytes *text, int64_t *ts) {
         !take_part(&date, '-', &parts.day) || !take_part(&clock, ':', &parts.hour) ||
         !take_part(&clock, ':', &parts.minute) || !clock.size || !parse_seconds(clock, &ns))
         return false;
-    int64_t seconds = os_start_of_day(parts.year, parts.month, parts.day) +
+    int64_t seconds = date_start_seconds((struct date){parts.year, parts.month, parts.day}) +
                       ((int64_t)parts.hour * SIXTY + parts.minute) * SIXTY;
     *ts = saturating_add(saturating_mul(seconds, NS_PER_SECOND), ns);
     *text = rest;

@@ -1,7 +1,5 @@
 #include "parsers/symbols/binary.h"
 
-#include <unistd.h>
-
 #include "parsers/symbols/system.h"
 
 #define VDSO_PATH "[vdso]"
@@ -31,17 +29,16 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header) {
 
 static void close_file(struct elf_file *file) {
     libdw.elf_end(file->elf);
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    file_close(&file->file);
     buffer_free(&file->path);
     buffer_free(&file->image);
 }
 
-static bool open_file(struct elf_file *file, const char *path, struct regular_file *status) {
-    if (!system_open_regular(path, status))
+static bool open_file(struct elf_file *file, const char *path) {
+    struct file opened;
+    if (!file_open_regular(&opened, path))
         return false;
-    *file = (struct elf_file){libdw.elf_begin(status->descriptor, ELF_C_READ, NULL),
-                              status->descriptor};
+    *file = (struct elf_file){libdw.elf_begin((int)opened.handle, ELF_C_READ, NULL), opened};
     buffer_append_text(&file->path, path);
     GElf_Ehdr header;
     if (libdw.gelf_getehdr(file->elf, &header))
@@ -59,7 +56,7 @@ static void print_build_id(Elf *elf, struct buffer *hex) {
 
 static void identify(const char *path, struct buffer *build_id) {
     struct elf_file file;
-    if (!open_file(&file, path, &(struct regular_file){0}))
+    if (!open_file(&file, path))
         return;
     print_build_id(file.elf, build_id);
     close_file(&file);
@@ -108,12 +105,12 @@ static bool take_if_matching(struct hunt *hunt, struct elf_file file) {
 
 static bool try_path(void *context, const char *path) {
     struct elf_file file;
-    return open_file(&file, path, &(struct regular_file){0}) && take_if_matching(context, file);
+    return open_file(&file, path) && take_if_matching(context, file);
 }
 
 /* Every 64-bit process on one kernel has the same vDSO. */
 static void try_own_vdso(struct hunt *hunt, const struct code_origin *origin) {
-    struct elf_file file = {.descriptor = -1};
+    struct elf_file file = {.file.handle = -1};
     buffer_append(&file.image, system_vdso());
     buffer_append_text(&file.path, VDSO_PATH);
     file.elf = libdw.elf_memory(file.image.data, file.image.size);
@@ -128,11 +125,11 @@ static void try_recorded_inode(struct hunt *hunt, const struct wanted_binary *wa
     hunt->binary->problem = "No build id was recorded, and the file that ran is no longer at this "
                             "path unchanged. Record with --buildid-all or --buildid-mmap.";
     struct elf_file file;
-    struct regular_file status;
     if (!wanted->origin.inode || !bytes_starts_with(wanted->path, "/") ||
-        !open_file(&file, wanted->path.data, &status))
+        !open_file(&file, wanted->path.data))
         return;
-    if (status.inode != wanted->origin.inode || status.modified_ns > wanted->origin.recorded_ns) {
+    if (file.file.version.inode != wanted->origin.inode ||
+        file.file.version.modified_ns > wanted->origin.recorded_ns) {
         close_file(&file);
         return;
     }
@@ -162,11 +159,10 @@ bool binary_open(struct binary *binary, struct symbol_search *search,
 
 void binary_stop_reading(struct binary *binary) {
     for (struct elf_file *file = binary->files; file < binary->files + binary->file_count; file++) {
-        if (file->descriptor < 0)
+        if (file->file.handle < 0)
             continue;
         libdw.elf_cntl(file->elf, ELF_C_FDDONE);
-        close(file->descriptor);
-        file->descriptor = -1;
+        file_close(&file->file);
     }
 }
 

@@ -3,6 +3,7 @@
 #ifndef PARSERS_SYMBOLS_BINARY_H
 #define PARSERS_SYMBOLS_BINARY_H
 
+#include "base/file.h"
 #include "parsers/symbols/libdw.h"
 #include "parsers/symbols/origin.h"
 #include "parsers/symbols/search.h"
@@ -17,7 +18,7 @@ enum binary_part {
 
 struct elf_file {
     Elf *elf;
-    int descriptor; /* -1 if there is none */
+    struct file file; /* not open if the bytes are in memory */
     struct buffer path;
     struct buffer image; /* of the vDSO */
 };

@@ -3,7 +3,8 @@
 #include "parsers/symbols/unwind.h"
 
 void lookup_in_binary(struct lookup *lookup) {
-    lookup->problem = "This build of perfetto_ext was made without libdw, and reads no binaries.";
+    lookup->problem = "This build of perfetto_ext has no libdw, and reads no binaries. Load the "
+                      "file on Linux, and save a snapshot there.";
 }
 
 enum unwind_outcome unwind_step(struct importer *importer, row_id frame,

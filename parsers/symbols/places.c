@@ -1,8 +1,9 @@
 #include "parsers/symbols/places.h"
 
-#include <stdlib.h>
+#include "base/sort.h"
 
-static int compare_places(const void *left, const void *right) {
+static int compare_places(const void *left, const void *right, void *unused) {
+    (void)unused;
     const struct place *a = left;
     const struct place *b = right;
     if (a->address != b->address)
@@ -11,8 +12,8 @@ static int compare_places(const void *left, const void *right) {
 }
 
 void places_sort(struct places *places) {
-    if (places->all.count)
-        qsort(places->all.items, places->all.count, sizeof *places->all.items, compare_places);
+    sort_items(places->all.items, places->all.count, sizeof *places->all.items, compare_places,
+               NULL);
 }
 
 struct place *places_from(const struct places *places, uint64_t address) {

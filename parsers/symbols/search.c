@@ -1,9 +1,7 @@
 #include "parsers/symbols/search.h"
 
-#include <stdlib.h>
-
+#include "base/file.h"
 #include "base/os.h"
-#include "parsers/symbols/system.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -34,7 +32,7 @@ static bool propose(struct visit visit, const char *format, ...) {
 static struct bytes take_folder(struct bytes *rest) {
     struct bytes folder = NO_BYTES;
     while (rest->size && !folder.size)
-        folder = bytes_take_until(rest, ':');
+        folder = bytes_take_until(rest, PATH_LIST_SEPARATOR);
     return folder;
 }
 
@@ -46,16 +44,23 @@ static bool propose_by_id(struct visit visit, struct bytes folder, const char *b
                    BYTES_FORMAT(bytes_after(id, FOLDER_DIGITS)), ending);
 }
 
+static bool propose_in_variable(struct visit visit, const char *variable, const char *below,
+                                struct bytes id, const char *ending) {
+    struct buffer folder = {0};
+    bool stopped = os_read_variable(variable, &folder) && folder.size &&
+                   propose_by_id(visit, buffer_bytes(&folder), below, id, ending);
+    buffer_free(&folder);
+    return stopped;
+}
+
 bool search_caches(const struct symbol_search *search, struct bytes build_id, const char *name,
                    path_visitor visitor, void *context) {
     struct visit visit = {visitor, context};
     for (struct bytes rest = bytes_of(search->folders), folder; (folder = take_folder(&rest)).size;)
         if (propose_by_id(visit, folder, "", build_id, name))
             return true;
-    struct bytes chosen = bytes_of(getenv("PERF_BUILDID_DIR"));
-    struct bytes home = bytes_of(getenv("HOME"));
-    return (chosen.size && propose_by_id(visit, chosen, "", build_id, name)) ||
-           (home.size && propose_by_id(visit, home, "/.debug", build_id, name));
+    return propose_in_variable(visit, "PERF_BUILDID_DIR", "", build_id, name) ||
+           propose_in_variable(visit, PATH_HOME_VARIABLE, "/.debug", build_id, name);
 }
 
 bool search_folders(const struct symbol_search *search, struct bytes name, path_visitor visit,
@@ -139,11 +144,11 @@ static void index_path(struct walk *walk, const char *path, bool is_folder) {
     }
 }
 
-static void index_entry(void *context, const char *name, enum os_entry_kind kind) {
+static void index_entry(void *context, const char *name, enum path_kind kind) {
     struct walk *walk = context;
     struct buffer path = {0};
     buffer_printf(&path, "%s/%s", walk->folder, name);
-    index_path(walk, buffer_text(&path), kind == OS_FOLDER);
+    index_path(walk, buffer_text(&path), kind == PATH_FOLDER);
     buffer_free(&path);
 }
 
@@ -158,7 +163,7 @@ static void build_index(struct walk *walk) {
                        interrupt_poll(search->interrupt, search->error);
          i++) {
         walk->folder = walk->folders.items[i];
-        if (!os_list_folder(walk->folder, index_entry, walk, &(struct error){0}))
+        if (!folder_visit(walk->folder, index_entry, walk, &(struct error){0}))
             continue; /* a folder that may not be read holds nothing for us */
     }
     VEC_FREE(&walk->folders);

@@ -1,7 +1,7 @@
 /* Symbols that come as lines of text: those of JIT compilers, and the kernel's. */
 #include <inttypes.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "parsers/symbols/lookup.h"
 #include "parsers/symbols/system.h"
 
@@ -21,16 +21,16 @@ struct list_file {
 /* Anyone can write to /tmp, so, as perf does, this takes no other user's file. */
 static bool read_list(void *context, const char *path) {
     struct list_file *list = context;
-    struct regular_file file;
-    if (!system_open_regular(path, &file))
-        return false;
-    if (bytes_starts_with(bytes_of(path), JIT_MAP_FOLDER "perf-") && !file.is_ours) {
-        close(file.descriptor);
-        return false;
+    struct file file;
+    bool is_usable =
+        file_open_regular(&file, path) &&
+        (!bytes_starts_with(bytes_of(path), JIT_MAP_FOLDER "perf-") || file_is_ours(&file));
+    if (is_usable) {
+        file_read_rest(&file, &list->text, &(struct error){0});
+        buffer_append_text(&list->path, path);
     }
-    system_read_and_close(file.descriptor, &list->text);
-    buffer_append_text(&list->path, path);
-    return true;
+    file_close(&file);
+    return is_usable;
 }
 
 static void free_list(struct list_file *list) {

@@ -1,8 +1,6 @@
 #include "store/snapshot/blocks.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -153,14 +151,12 @@ void block_give_up_if_damaged(struct block *block) {
 }
 
 static bool read_at(const struct block_file *file, uint64_t offset, size_t size, char *to) {
-    if (file->descriptor < 0) {
+    if (file->copy.data) {
         memcpy(to, file->copy.data + offset, size);
         return true;
     }
     while (size) {
-        ssize_t count = pread(file->descriptor, to, size, (off_t)offset);
-        if (count < 0 && errno == EINTR)
-            continue;
+        int64_t count = file_read_at(&file->file, to, size, offset);
         if (count < 0) {
             mem_note_cause("the snapshot's file can no longer be read");
             return false;

@@ -9,6 +9,7 @@
 #define STORE_SNAPSHOT_BLOCKS_H
 
 #include "base/error.h"
+#include "base/file.h"
 #include "store/snapshot/codec.h"
 
 #define SNAPSHOT_MAGIC "\x89perfetto_ext snapshot\r\n"
@@ -64,7 +65,7 @@ MUST_CHECK bool block_writer_end(struct block_writer *writer, struct bytes direc
 /* Reading */
 
 struct block_file {
-    int descriptor; /* -1 if the bytes are in `copy` */
+    struct file file; /* not open if the bytes are in `copy` */
     struct buffer copy;
     uint64_t size;
 };

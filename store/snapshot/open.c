@@ -1,8 +1,3 @@
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/os.h"
 #include "base/varint.h"
 #include "store/snapshot/parts.h"
 #include "store/snapshot/snapshot.h"
@@ -120,8 +115,7 @@ static const struct arg_store *fetch_args(struct backing *backing, row_id *set) 
 }
 
 static void close_file(struct block_file *file) {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    file_close(&file->file);
     buffer_free(&file->copy);
 }
 
@@ -227,18 +221,12 @@ static struct trace *open_snapshot(struct block_file file, struct error *error) 
     return NULL;
 }
 
-struct trace *snapshot_open_file(int descriptor, struct error *error) {
-    struct stat status;
-    if (fstat(descriptor, &status) == 0)
-        return open_snapshot((struct block_file){descriptor, .size = (uint64_t)status.st_size},
-                             error);
-    os_fail(error, errno);
-    close(descriptor);
-    return NULL;
+struct trace *snapshot_open_file(struct file file, struct error *error) {
+    return open_snapshot((struct block_file){file, .size = (uint64_t)file.version.size}, error);
 }
 
 struct trace *snapshot_open_bytes(struct bytes bytes, struct error *error) {
-    struct block_file file = {.descriptor = -1, .size = bytes.size};
+    struct block_file file = {{.handle = -1}, .size = bytes.size};
     buffer_append(&file.copy, bytes);
     if (file.copy.data)
         return open_snapshot(file, error);

@@ -7,6 +7,7 @@
 #ifndef STORE_SNAPSHOT_SNAPSHOT_H
 #define STORE_SNAPSHOT_SNAPSHOT_H
 
+#include "base/file.h"
 #include "store/snapshot/blocks.h"
 #include "store/trace.h"
 
@@ -19,9 +20,9 @@ static inline bool snapshot_starts(struct bytes start) {
 MUST_CHECK bool snapshot_write(struct trace *trace, struct byte_sink sink,
                                const struct interrupt *interrupt, struct error *error);
 
-/* Each gives a trace with one reference, or NULL. The first takes over the descriptor, even if it
+/* Each gives a trace with one reference, or NULL. The first takes over the file, even if it
  * fails; the second copies the bytes. */
-MUST_CHECK struct trace *snapshot_open_file(int descriptor, struct error *error);
+MUST_CHECK struct trace *snapshot_open_file(struct file file, struct error *error);
 MUST_CHECK struct trace *snapshot_open_bytes(struct bytes bytes, struct error *error);
 
 /* For a trace that one of those gave: checks every block's checksum now. */

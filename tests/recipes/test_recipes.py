@@ -18,6 +18,8 @@ from shell import ROOT, SQLITE3, query, run
 from traces.samples import write_samples
 
 TOOLS = Path(os.environ["TOOLS"]) / "bin"
+# The build's backend comes from Debian's wheels.
+PIP_OPTIONS = ["-q", "--no-index", "--find-links", "/usr/share/python-wheels"]
 STARTUP = "[('com.example.app', 500000000)]\n"
 
 
@@ -43,9 +45,9 @@ def call(folder):
 
 @pytest.fixture(scope="module")
 def wheel(folder, call):
-    call(TOOLS / "pip", "wheel", "-q", "--no-index", ROOT)
+    call(TOOLS / "pip", "wheel", *PIP_OPTIONS, ROOT)
     [path] = folder.glob("*.whl")
-    call(TOOLS / "pip", "install", "-q", "--no-index", "--force-reinstall", path)
+    call(TOOLS / "pip", "install", *PIP_OPTIONS, "--force-reinstall", path)
     return path
 
 
@@ -58,11 +60,14 @@ def run_python(folder, call):
     return output
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", "git", "sdist"])
 def test_python_package(source, wheel, folder, call, run_python):
     call(sys.executable, "-m", "venv", source)
     package = wheel if source == "wheel" else f"git+file://{ROOT}"
-    call(folder / source / "bin/pip", "install", "-q", "--no-index", package)
+    if source == "sdist":
+        call(sys.executable, "-m", "build", "--no-isolation", "--sdist", "--outdir", ".", ROOT)
+        [package] = folder.glob("*.tar.gz")
+    call(folder / source / "bin/pip", "install", *PIP_OPTIONS, package)
     assert run_python("Python", folder / source / "bin/python") == STARTUP
 
 
@@ -125,3 +130,13 @@ def test_node_package(folder, call):
                console.log(db.prepare("SELECT count(*) AS traces FROM t").get());"""
     printed = call("node", "-e", recipe("Node.js", "js") + batch)
     assert "dur: 500000000n" in printed and "traces: 2n" in printed
+
+
+def test_node_package_from_git(tmp_path):
+    (tmp_path / "package.json").write_text("{}")
+    subprocess.run(["npm", "install", "--silent", f"git+file://{ROOT}"], cwd=tmp_path, check=True)
+    code = "require('perfetto-ext').getLoadablePath()"
+    path = subprocess.check_output(["node", "-p", code], cwd=tmp_path, text=True).strip()
+    version = json.loads((tmp_path / "node_modules/perfetto-ext/package.json").read_text())["version"]
+    command = [SQLITE3, ":memory:", f".load {path}", "SELECT perfetto_version()"]
+    assert subprocess.check_output(command, text=True) == f"{version}\n"

@@ -6,11 +6,13 @@ from pathlib import Path
 
 # What the build makes: the extension, the command and the description of the metrics.
 BUILT = Path(__file__).parent / "lib"
+COMMAND = BUILT / ("perfetto-sql.exe" if sys.platform == "win32" else "perfetto-sql")
+SUFFIX = {"darwin": "dylib", "win32": "dll"}.get(sys.platform, "so")
 
 
 def loadable_path() -> str:
     """The extension's file, for any tool that takes a path."""
-    return str(BUILT / "perfetto_ext.so")
+    return str(BUILT / f"perfetto_ext.{SUFFIX}")
 
 
 def load(connection: sqlite3.Connection) -> None:
@@ -18,7 +20,7 @@ def load(connection: sqlite3.Connection) -> None:
     if not hasattr(connection, "enable_load_extension"):
         raise sqlite3.NotSupportedError(
             f"{sys.executable} was built without support for SQLite extensions. Use a Python that "
-            "has it, such as Debian's /usr/bin/python3 or conda-forge's."
+            "has it, such as Debian's, Homebrew's or conda-forge's."
         )
     connection.enable_load_extension(True)
     try:

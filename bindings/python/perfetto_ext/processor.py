@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import IO, Any, Callable, Iterable, Iterator, Optional, Sequence, TypeVar, Union, cast
 
 from . import results
-from .extension import BUILT, load
+from .extension import BUILT, COMMAND, load
 from .results import QueryResultIterator, TraceProcessorException, require
 from .traces import Source, TraceReference, resolve
 
@@ -92,7 +92,7 @@ def _loadable(source: Source) -> Iterator[Union[str, bytearray]]:
 
 
 def _ask_server(name: str, sql: str) -> QueryResultIterator:
-    command = [str(BUILT / "perfetto-sql"), "query", "--remote", name, "--format", "json-arrays"]
+    command = [str(COMMAND), "query", "--remote", name, "--format", "json-arrays"]
     done = subprocess.run(command, input=sql.encode(), capture_output=True)
     if done.returncode:
         raise TraceProcessorException(done.stderr.decode().strip().removeprefix("perfetto-sql: "))

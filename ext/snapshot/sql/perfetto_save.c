@@ -28,7 +28,7 @@ static void perfetto_save(sqlite3_context *context, int count, sqlite3_value **a
     unsigned failures = mem_failures();
     const char *path = path_expand(given.bytes, &expanded);
     uint64_t size = error_check_memory(&error, failures)
-                        ? snapshot_file_save(trace, path, SNAPSHOT_USUAL_READERS,
+                        ? snapshot_file_save(trace, path, DRAFT_USUAL_READERS,
                                              &function_host(context)->interrupt, &error)
                         : 0;
     buffer_free(&expanded);

@@ -1,7 +1,6 @@
 /* The packets that Android's network interfaces send and receive. Each, or each batch, is a slice
  * named for the app that owns the socket, and a row of _android_network_packets. */
 #include <inttypes.h>
-#include <netinet/in.h>
 
 #include "parsers/perfetto/android/device_lists.h"
 #include "parsers/perfetto/packets/field_args.h"
@@ -27,10 +26,8 @@ struct traffic {
 };
 
 static string_id name_transport(struct trace *trace, uint32_t protocol) {
-    static const char *const names[] = {[IPPROTO_ICMP] = "IPPROTO_ICMP",
-                                        [IPPROTO_TCP] = "IPPROTO_TCP",
-                                        [IPPROTO_UDP] = "IPPROTO_UDP",
-                                        [IPPROTO_ICMPV6] = "IPPROTO_ICMPV6"};
+    static const char *const names[] = {
+        [1] = "IPPROTO_ICMP", [6] = "IPPROTO_TCP", [17] = "IPPROTO_UDP", [58] = "IPPROTO_ICMPV6"};
     const char *name = NAME_OR(names, protocol, NULL);
     return name ? trace_intern_text(trace, name)
                 : trace_intern_printf(trace, "IPPROTO (%" PRIu32 ")", protocol);

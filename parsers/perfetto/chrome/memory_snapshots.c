@@ -1,7 +1,8 @@
 /* Chrome's memory-infra dumps. Each process has a packet, and edges may lead from one to another,
  * so the packets of one time are gathered into a graph before any row is written. */
-#include <stdlib.h>
 
+#include "store/schema/memory_snapshots.h"
+#include "base/sort.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/chrome/memory_graph.h"
 #include "parsers/perfetto/packets/packet.h"
@@ -9,7 +10,6 @@
 #include "parsers/trackers/process_tracker.h"
 #include "protos/perfetto/chrome/memory.pb.h"
 #include "protos/perfetto/packet.pb.h"
-#include "store/schema/memory_snapshots.h"
 
 DEFINE_STAT(memory_snapshot_parser_failure, STAT_ERROR,
             "Parts of Chrome's memory snapshots that were malformed, or had no name or value.");
@@ -157,7 +157,8 @@ struct listed_node {
 };
 
 /* By process and path, with a node's descendants straight after it. */
-static int compare_listed(const void *left, const void *right) {
+static int compare_listed(const void *left, const void *right, void *unused) {
+    (void)unused;
     const struct listed_node *a = left;
     const struct listed_node *b = right;
     if (a->part != b->part)
@@ -208,7 +209,7 @@ static void write_nodes(struct snapshot *snapshot) {
     }
     row_id *rows = list.count ? mem_zalloc(graph->nodes.count, sizeof *rows) : NULL;
     if (rows) {
-        qsort(list.items, list.count, sizeof *list.items, compare_listed);
+        sort_items(list.items, list.count, sizeof *list.items, compare_listed, NULL);
         row_id next = memory_snapshot_node_table(trace)->base.row_count;
         VEC_FOR_EACH (&list, listed)
             rows[listed->id] = next++;

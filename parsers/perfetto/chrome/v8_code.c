@@ -1,8 +1,6 @@
 /* The packets of V8's dev.v8.code data source. Each tells of a piece of generated code, and refers
  * to the isolate, script and function that it is for. Those become rows; the code does not. */
-#include <iconv.h>
-
-#include "base/utf8.h"
+#include "base/text_decoder.h"
 #include "parsers/input/descriptors.h"
 #include "parsers/load/stats.h"
 #include "parsers/perfetto/packets/packet.h"
@@ -13,10 +11,6 @@
 
 DEFINE_STAT(v8_intern_errors, STAT_DATA_LOSS,
             "V8 code whose isolate, script or function the trace does not describe.");
-
-enum {
-    UTF8_PER_BYTE = 2 /* the most that one byte of Latin-1 or UTF-16 turns into */
-};
 
 static void destroy_rows(void *state) {
     key_map_free(state);
@@ -46,30 +40,20 @@ static struct interned *find(const struct packet *packet, uint32_t field, uint64
     return entry;
 }
 
-static string_id convert(struct trace *trace, struct bytes from, const char *encoding) {
-    size_t room = from.size * UTF8_PER_BYTE;
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return NULL_STRING;
-    char *start = mem_alloc(room, 1);
-    char *to = start;
-    /* Half of a surrogate pair becomes a replacement character. */
-    while (start && iconv(converter, (char **)&from.data, &from.size, &to, &room) &&
-           from.size > 1) {
-        for (const char *mark = UTF8_REPLACEMENT; *mark; mark++)
-            *to++ = *mark;
-        room -= strlen(UTF8_REPLACEMENT);
-        from = bytes_after(from, 2);
-    }
-    string_id text = trace_intern(trace, (struct bytes){start, (size_t)(to - start)});
-    mem_free(start);
-    iconv_close(converter);
-    return text;
+static string_id convert(struct trace *trace, struct bytes from, enum text_encoding encoding) {
+    struct text_decoder decoder = {0};
+    struct buffer text = {0};
+    string_id id = text_decode(&decoder, encoding, from, &text)
+                       ? trace_intern(trace, buffer_bytes(&text))
+                       : NULL_STRING;
+    buffer_free(&text);
+    text_decoder_free(&decoder);
+    return id;
 }
 
 /* The three encodings have adjacent fields. */
 static string_id read_text(struct trace *trace, struct bytes message, uint32_t latin1_field) {
-    static const char *const encodings[] = {"ISO-8859-1", "UTF-16LE", "UTF-16BE"};
+    static const enum text_encoding encodings[] = {TEXT_LATIN_1, TEXT_UTF16_LITTLE, TEXT_UTF16_BIG};
     WIRE_FOR_EACH (field, message)
         if (field.number - latin1_field < ARRAY_COUNT(encodings) && field.bytes.data)
             return convert(trace, field.bytes, encodings[field.number - latin1_field]);

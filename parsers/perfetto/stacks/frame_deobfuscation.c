@@ -1,7 +1,7 @@
 /* DeobfuscationMapping packets, as they bear on call stacks: the names that Java methods had before
  * ProGuard or R8 shortened them. A mapping is for one app, and is applied when the load ends. */
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "parsers/perfetto/stacks/callstacks.h"
 #include "parsers/perfetto/stacks/symbols.h"
 #include "parsers/trackers/stacks/android_package.h"
@@ -139,7 +139,8 @@ static void add_method(struct deobfuscator *state, const struct wire_field *clas
     map_put(&state->lasts, short_name, place);
 }
 
-static int compare_names(const void *a, const void *b) {
+static int compare_names(const void *a, const void *b, void *unused) {
+    (void)unused;
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
 }
 
@@ -150,8 +151,7 @@ static string_id candidates(struct deobfuscator *state, row_id first) {
     for (row_id i = first; i != NO_ROW; i = state->methods.items[i].next)
         VEC_PUSH(&state->names, trace_text(trace, state->methods.items[i].name));
     struct bytes *names = state->names.items;
-    if (state->names.count)
-        qsort(names, state->names.count, sizeof *names, compare_names);
+    sort_items(names, state->names.count, sizeof *names, compare_names, NULL);
     for (size_t i = 0; i < state->names.count; i++)
         if (!i || !bytes_equal(names[i], names[i - 1]))
             buffer_printf(&state->text, "%s%.*s", i ? " | " : "", BYTES_FORMAT(names[i]));

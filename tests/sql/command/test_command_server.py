@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 from command import failure, output, words
+from shell import needs_posix
 from traces import track_events as sdk
 from traces.proto import trace
 
+pytestmark = needs_posix
 TRACE = trace(sdk.track(1, "track"), sdk.event(5, sdk.INSTANT, 1, "\x1b]0;title\x07"))
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n;"
 PATIENCE_S = 30

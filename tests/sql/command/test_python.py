@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from command import COMMAND, output
-from shell import EXTENSION, ROOT, TIMEOUT_S, environment, save
+from shell import EXTENSION, ROOT, TIMEOUT_S, environment, needs_this_machine, save
 from traces.sample_android import launch
 
 FOLDED = [b"main;parse 3\n", b"main;parse 3\nmain;draw 4\n"]
@@ -26,7 +26,8 @@ def check(tmp_path_factory):
     prologue = f"""
 import io, pathlib, pytest
 from perfetto_ext import *
-LAUNCH = {str(save(launch()))!r}
+
+pytestmark = needs_this_machineLAUNCH = {str(save(launch()))!r}
 FOLDED = {[str(save(data)) for data in FOLDED]!r}
 """
 

@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from shell import query, quote, rows, save
+from shell import needs_posix, query, quote, rows, save
 from traces.chrome_json import complete, document, event, thread_name
 
 WARNINGS = "SELECT name, value FROM stats WHERE value AND name IN (SELECT name FROM trace_warnings)"
@@ -57,6 +57,7 @@ def test_bad_args_cost_only_themselves():
     assert query(recording, WARNINGS) == [("json_args_failure", 1)]
 
 
+@needs_posix
 def test_any_number_of_threads_gives_the_same_rows():
     """Args that look like events mislead the guess of where a thread may start."""
     decoys = [{"ph": "X", "ts": 0, "dur": 1}] * 20

@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 
 import pytest
-from shell import error, load, python, query, quote, rows, save
+from shell import error, load, needs_posix, python, query, quote, rows, save
 from traces import ftrace
 from traces import track_events as te
 from traces.chrome_json import complete, document
@@ -112,6 +112,7 @@ def test_a_folder_and_a_list(tmp_path):
     assert "in 'absent'" in error(f"SELECT perfetto_load({quote(json.dumps([*paths, 'absent']))});")
 
 
+@needs_posix
 def test_a_path_in_a_list_may_start_at_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "a").write_bytes(recording("a", 10))
@@ -221,6 +222,7 @@ def test_a_wrong_manifest_fails_the_load(plan, complaint):
     assert complaint in error(load(zipped({"a": recording("a", 1), "m": plan})))
 
 
+@needs_posix
 def test_a_late_manifest_in_a_pipe_is_an_error(tmp_path):
     path = save(tarred({"a": recording("a", 1), "m": manifest()}))
     [printed] = python(

@@ -6,7 +6,19 @@ import subprocess
 import zlib
 
 import pytest
-from shell import EXTENSION, error, execute, load, python, query, quote, rows, run, save
+from shell import (
+    EXTENSION,
+    error,
+    execute,
+    load,
+    needs_this_machine,
+    python,
+    query,
+    quote,
+    rows,
+    run,
+    save,
+)
 from traces.chrome_json import complete, document
 from traces.ftrace import bundle, mark
 from traces.proto import packet, trace
@@ -181,6 +193,7 @@ def test_plans_are_readable():
     assert "utid = ? AND ts > ?" in plan
 
 
+@needs_this_machine
 def test_only_the_entry_points_are_exported():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", EXTENSION], text=True)
     assert {line.split()[-1] for line in listing.splitlines()} == {

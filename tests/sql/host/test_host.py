@@ -3,7 +3,19 @@
 import os
 
 import pytest
-from shell import EXTENSION, error, execute, load, python, quote, rows, run, save, script
+from shell import (
+    EXTENSION,
+    error,
+    execute,
+    load,
+    needs_posix,
+    python,
+    quote,
+    rows,
+    run,
+    save,
+    script,
+)
 from traces.chrome_json import complete, document
 from traces.sample_android import launch
 
@@ -78,6 +90,7 @@ def test_private_names_are_not_listed_but_can_be_read():
     assert rows("SELECT count(*) FROM trace._thread_track_owners", load(TRACE)) == [(1,)]
 
 
+@needs_posix
 def test_a_path_may_start_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "t.json").write_bytes(TRACE)
@@ -124,23 +137,30 @@ def test_a_small_stack_holds_the_library_and_ends_any_recursion():
     )
 
 
+@needs_posix
 def test_a_child_forked_during_a_load_loads_the_same_file():
+    """The load is held where it polls for an interrupt. Anywhere else it might be inside SQLite's
+    allocator or a sanitizer's, whose locks the child would inherit."""
     path = save(document(*(complete(f"s{i}", i, 1) for i in range(50000))))
     assert (
         python(
             f"""
         import os, signal
-        def count():
-            db = connect()
-            db.execute("SELECT perfetto_load(?)", [{str(path)!r}])
-            return db.execute("SELECT count(*) FROM slice").fetchone()[0]
-        db = connect(check_same_thread=False)
-        loader = threading.Thread(target=db.execute, args=[{load(path)!r}])
-        loader.start()
-        time.sleep(0.005)
+        def loading():
+            db = connect(check_same_thread=False)
+            db.execute("SELECT perfetto_setting('load_threads', 1)")
+            return db
+        held, forked = threading.Event(), threading.Event()
+        db = loading()
+        db.set_trace_callback(lambda sql: sql.endswith("SELECT 1") and (held.set(), forked.wait()))
+        threading.Thread(target=db.execute, args=[{load(path)!r}]).start()
+        assert held.wait(120)
         if not os.fork():
             signal.alarm(120)
-            os._exit(count() != 50000)
+            db = loading()
+            db.execute({load(path)!r})
+            os._exit(db.execute("SELECT count(*) FROM slice").fetchone() != (50000,))
+        forked.set()
         print(os.wait()[1])
         """
         )

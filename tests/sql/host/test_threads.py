@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from shell import EXTENSION, SQLITE3, environment, python, query, save
+from shell import EXTENSION, SQLITE3, environment, needs_posix, python, query, save
 from traces.chrome_json import complete, document
 from traces.profiles import CPU_CLOCK, Profiler
 from traces.proto import message, trace
@@ -59,6 +59,7 @@ def large_profile():
     return trace(*packets), samples
 
 
+@needs_posix
 def test_callsites_from_the_second_thread_are_right_and_numbered_as_on_one_core():
     recording, samples = large_profile()
     found = query(recording, "SELECT callsite_text(callsite_id) FROM stack_sample ORDER BY ts")
@@ -111,8 +112,10 @@ def test_a_changed_file_is_read_again_and_the_old_load_stands(tmp_path):
     [
         f"SELECT perfetto_exec('{ENDLESS}')",
         "SELECT * FROM endless",
-        "SELECT perfetto_load('FOLDER/pipe', 'b')",
-        "ATTACH 'file:FOLDER/pipe?vfs=perfetto' AS b; SELECT * FROM b.slice",
+        pytest.param("SELECT perfetto_load('FOLDER/pipe', 'b')", marks=needs_posix),
+        pytest.param(
+            "ATTACH 'file:FOLDER/pipe?vfs=perfetto' AS b; SELECT * FROM b.slice", marks=needs_posix
+        ),
         f"CREATE VIRTUAL TABLE temp.fleet USING perfetto_batch('TRACE', '{ENDLESS}')",
     ],
     ids=["script", "library", "load", "attach", "batch"],
@@ -136,7 +139,8 @@ def test_an_interrupt_stops_endless_work(tmp_path, statement):
                         pipe.write(b'{{"ph":"i","ts":1,"name":"x"}},' * 4000)
             except BrokenPipeError:
                 pass
-        threading.Thread(target=feed, daemon=True).start()
+        if "/pipe" in {statement!r}:
+            threading.Thread(target=feed, daemon=True).start()
         threading.Timer(0.2, db.interrupt).start()
         try:
             db.executescript({statement!r})
@@ -176,15 +180,18 @@ def stderr_of_a_slow_load(tmp_path, setup, on_terminal):
     return output[:-3]
 
 
+@needs_posix
 def test_progress_is_shown_and_erased_on_a_terminal(tmp_path):
     output = stderr_of_a_slow_load(tmp_path, "SELECT 1", on_terminal=True)
-    assert b"Loading: " in output and output.endswith(b"\r\x1b[K")
+    assert b"Loading: " in output and output.endswith(b" \r")
 
 
+@needs_posix
 def test_no_progress_elsewhere(tmp_path):
     assert stderr_of_a_slow_load(tmp_path, "SELECT 1", on_terminal=False) == b""
 
 
+@needs_posix
 def test_progress_can_be_turned_off(tmp_path):
     off = "SELECT perfetto_setting('progress', FALSE)"
     assert stderr_of_a_slow_load(tmp_path, off, on_terminal=True) == b""

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from shell import load, python, query, quote, rows, save
+from shell import load, needs_libdw, python, query, quote, rows, save
 from traces import perf_data as perf
 from traces.perf_data import KERNEL, Event, perf_file, sized
 from traces.proto import message, packet, trace
 
+pytestmark = needs_libdw
 SOURCE = """\
 int imported(int);
 static inline __attribute__((always_inline)) int step(int n) {

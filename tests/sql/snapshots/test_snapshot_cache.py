@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from shell import error, load, python, query, quote, rows
+from shell import error, load, needs_posix, python, query, quote, rows
 from traces import chrome_json as chrome
 
 
@@ -86,6 +86,7 @@ def test_a_folder_that_cannot_be_made(trace):
     assert "cannot keep snapshots in" in error(setting("cache_dir", trace / "below"))
 
 
+@needs_posix
 def test_a_full_disk_does_not_fail_the_load(trace, cache):
     assert python(
         f"""

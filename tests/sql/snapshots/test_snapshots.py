@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from shell import ROOT, error, load, python, query, quote, rows, run
+from shell import ROOT, error, load, needs_posix, python, query, quote, rows, run
 from traces import chrome_json as chrome
 from traces.sample_android import launch
 from traces.sample_gpu import training
@@ -110,6 +110,7 @@ def test_warnings_are_kept(path):
     assert warnings and query(snapshot_of(cut, path), "SELECT * FROM trace_warnings") == warnings
 
 
+@needs_posix
 def test_a_path_in_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     run(load(SMALL) + save_to("~/saved"))
@@ -184,6 +185,7 @@ def test_bad_requests(path):
     assert not os.listdir(path.parent)
 
 
+@needs_posix
 def test_replacing_keeps_the_mode_a_link_and_those_who_read(path):
     snapshot_of(SMALL, path).chmod(0o640)
     link = path.with_name("link")
@@ -201,6 +203,7 @@ def test_replacing_keeps_the_mode_a_link_and_those_who_read(path):
         ("db.create_function('stop', 0, db.interrupt)", "interrupted"),
     ],
 )
+@needs_posix
 def test_a_failed_save_leaves_the_old_file(path, mishap, message):
     old = snapshot_of(SMALL, path).read_bytes()
     (printed_error,) = python(

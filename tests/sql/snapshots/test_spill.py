@@ -3,9 +3,10 @@
 import os
 
 import pytest
-from shell import load, python, quote
+from shell import load, needs_this_machine, python, quote
 from traces import chrome_json as chrome
 
+pytestmark = needs_this_machine
 EVENTS = 200_000
 LIMIT = 10_000_000
 TOTALS = """SELECT count(*), sum(ts / 1000), sum(extract_arg(arg_set_id, 'args.n')),

@@ -5,7 +5,7 @@ import gzip
 import zlib
 
 import pytest
-from shell import load, python, query, rows, save
+from shell import load, needs_posix, python, query, rows, save
 from traces.ftrace import RUNNABLE, SLEEPING, bundle, compact_sched, mark, switch
 from traces.proto import message, packet, trace
 
@@ -82,6 +82,7 @@ def test_a_blob_gives_the_same_rows():
     assert rows(values, blob) == query(data, values)
 
 
+@needs_posix
 def test_a_pipe_and_one_core_give_the_same_rows(tmp_path):
     path = str(save(trace(*bundles())))
     lines = python(
@@ -110,6 +111,7 @@ def test_a_cut_in_a_late_chunk_keeps_the_whole_packets():
     assert query(cut, "SELECT name FROM trace_warnings") == [("trace_truncated",)]
 
 
+@needs_posix
 def test_a_stalled_pipe_can_be_interrupted(tmp_path):
     assert python(
         f"""

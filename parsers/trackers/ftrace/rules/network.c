@@ -1,5 +1,4 @@
 /* Network interfaces and TCP. */
-#include <netinet/in.h>
 
 #include "parsers/trackers/ftrace/rules/rule.h"
 
@@ -10,6 +9,7 @@ enum {
 enum {
     FAMILY_IPV4 = 2,
     FAMILY_IPV6 = 10,
+    PROTOCOL_TCP = 6,
     ETHERNET_IPV4 = 0x800,
     ETHERNET_IPV6 = 0x86dd
 };
@@ -36,7 +36,7 @@ DEFINE_CONVERSION(ip_version) {
 /* Sockets are numbered from 1 as they appear. One that is not TCP over IP has no number. */
 DEFINE_CONVERSION(tcp_stream) {
     uint64_t family = ftrace_uint(event, "family");
-    if (ftrace_uint(event, "protocol") != IPPROTO_TCP ||
+    if (ftrace_uint(event, "protocol") != PROTOCOL_TCP ||
         (family != FAMILY_IPV4 && family != FAMILY_IPV6) ||
         max_size(ftrace_uint(event, "oldstate"), ftrace_uint(event, "newstate")) >=
             ARRAY_COUNT(tcp_states))

@@ -1,6 +1,6 @@
-/* Each spill has files of its own, a new one each time it grows, mapped side by side. A mapping
- * keeps its file, so no descriptor stays open; and no room is ever reused, so a process that frees
- * a spill does no harm to a forked child that still reads it. */
+/* For Linux and macOS. Each spill has files of its own, a new one each time it grows, mapped side
+ * by side. A mapping keeps its file, so no descriptor stays open; and no room is ever reused, so a
+ * process that frees a spill does no harm to a forked child that still reads it. */
 #include "base/spill.h"
 
 #include <errno.h>
@@ -14,17 +14,16 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <mach/mach.h>
+#endif
+
 #include "base/os.h"
 #include "base/units.h"
 
 enum {
     MOST_FILES = 48,
-    GRAIN = 64 << 10, /* a multiple of every page size */
-    /* Others need the disk too: a twentieth of it is left free, or this much if that is less. */
-    MOST_LEFT_FREE = 1 << 30,
 };
-
-#define REMEDY "set TMPDIR to another folder, or raise perfetto_setting('memory_limit')"
 
 struct spill {
     struct spill *next, **link;
@@ -36,8 +35,6 @@ struct spill {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of the list and of each address */
 static struct spill *spills;
-static size_t resident_otherwise; /* of files that are not spills, such as the host's code */
-static _Atomic int64_t next_look_ns;
 
 static void take_lock(void) {
     pthread_mutex_lock(&lock);
@@ -48,8 +45,13 @@ static void release_lock(void) {
 }
 
 __attribute__((constructor)) static void survive_forks(void) {
-    pthread_atfork(take_lock, release_lock, release_lock);
+    os_watch_forks(take_lock, release_lock, release_lock);
 }
+
+#ifdef __linux__
+
+static size_t resident_otherwise; /* of files that are not spills, such as the host's code */
+static _Atomic int64_t next_look_ns;
 
 /* The bytes of mapped files that are in the process; SIZE_MAX if that cannot be told. */
 static size_t resident_in_files(void) {
@@ -82,18 +84,66 @@ void spill_trim(size_t allowed) {
     release_lock();
 }
 
+static void note_first_spill(void) {
+    resident_otherwise = resident_in_files();
+}
+
+static const char *chosen_folder(void) {
+    return secure_getenv("TMPDIR");
+}
+
+/* Gives an errno, or 0. */
+static int claim_room(int descriptor, size_t size) {
+    return posix_fallocate(descriptor, 0, (off_t)size);
+}
+
+static bool map_twice(char *pages, size_t size, char *at) {
+    return mremap(pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, at) != MAP_FAILED;
+}
+
+#else
+
+void spill_trim(size_t allowed) {
+    (void)allowed;
+}
+
+static void note_first_spill(void) {
+}
+
+static const char *chosen_folder(void) {
+    return issetugid() ? NULL : getenv("TMPDIR");
+}
+
+static int claim_room(int descriptor, size_t size) {
+    fstore_t room = {F_ALLOCATEALL, F_PEOFPOSMODE, .fst_length = (off_t)size};
+    return fcntl(descriptor, F_PREALLOCATE, &room) != -1 && ftruncate(descriptor, (off_t)size) == 0
+               ? 0
+               : errno;
+}
+
+static bool map_twice(char *pages, size_t size, char *at) {
+    vm_address_t address = (vm_address_t)at;
+    vm_prot_t current;
+    vm_prot_t most;
+    return vm_remap(mach_task_self(), &address, size, 0, VM_FLAGS_FIXED | VM_FLAGS_OVERWRITE,
+                    mach_task_self(), (vm_address_t)pages, false, &current, &most,
+                    VM_INHERIT_SHARE) == KERN_SUCCESS;
+}
+
+#endif
+
 static bool has_room(int descriptor, size_t size) {
     struct rlimit limit; /* past which the host would get a signal */
     struct statvfs disk;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
         return false;
     return fstatvfs(descriptor, &disk) != 0 || !disk.f_blocks ||
-           disk.f_bavail * disk.f_frsize >=
-               size + min_size(disk.f_blocks * disk.f_frsize / 20, MOST_LEFT_FREE);
+           spill_fits(size, (size_t)disk.f_bavail * disk.f_frsize,
+                      (size_t)disk.f_blocks * disk.f_frsize);
 }
 
 static int create_file(void) {
-    const char *folder = secure_getenv("TMPDIR");
+    const char *folder = chosen_folder();
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/perfetto_ext-XXXXXX",
                    folder && *folder ? folder : "/var/tmp");
@@ -107,30 +157,29 @@ static bool map_new_file(char *at, size_t size, const char **cause) {
     int descriptor = create_file();
     int problem = descriptor < 0 ? errno : has_room(descriptor, size) ? EINTR : ENOSPC;
     while (descriptor >= 0 && problem == EINTR)
-        problem = posix_fallocate(descriptor, 0, (off_t)size);
+        problem = claim_room(descriptor, size);
     if (!problem &&
         mmap(at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED)
         problem = errno;
     if (descriptor >= 0)
         close(descriptor);
     if (problem == ENOSPC || problem == EDQUOT || problem == EFBIG)
-        *cause = "the temporary folder is full: make room there, " REMEDY;
+        *cause = SPILL_FOLDER_FULL("TMPDIR");
     else if (problem && problem != ENOMEM)
-        *cause = "the temporary folder cannot be written to: " REMEDY;
+        *cause = SPILL_FOLDER_UNUSABLE("TMPDIR");
     return !problem;
 }
 
 /* Maps the spill's files once more, at another address. */
 static bool map_again(const struct spill *spill, char *address) {
     for (size_t i = 0, offset = 0; i < spill->file_count; offset += spill->file_sizes[i++])
-        if (mremap(spill->address + offset, 0, spill->file_sizes[i], MREMAP_MAYMOVE | MREMAP_FIXED,
-                   address + offset) == MAP_FAILED)
+        if (!map_twice(spill->address + offset, spill->file_sizes[i], address + offset))
             return false;
     return true;
 }
 
 bool spill_grow(struct spill *spill, size_t size, const char **cause) {
-    size = (size + GRAIN - 1) / GRAIN * GRAIN;
+    size = spill_round_up(size);
     if (size <= spill->size)
         return true;
     *cause = NULL;
@@ -165,7 +214,7 @@ struct spill *spill_create(size_t size, const char **cause) {
     if (spills)
         spills->link = &spill->next;
     else
-        resident_otherwise = resident_in_files();
+        note_first_spill();
     spill->next = spills;
     spill->link = &spills;
     spills = spill;

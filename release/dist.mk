@@ -1,0 +1,57 @@
+# make dist        cross-build every target, and put its archive, wheel and npm package in dist/
+# make test-dist   run the tests and the conformance cases on each target that can run here
+#
+# TARGETS narrows both: make dist TARGETS=windows-x86_64. QUICK=yes runs only the tests of what
+# differs between systems, and OPTIMIZE=-O0 builds faster.
+
+.PHONY: dist release-tools test-dist
+dist: release-tools
+	@$(MAKE) $(JOBS) -s $(TARGETS:%=dist-%)
+	@$(PYTHON) release/pack.py $(TARGETS)
+
+release-tools:
+	@sh tools/setup.sh dist
+	@$(MAKE) $(JOBS) -s $(ZIG) $(UPSTREAM)/include $(GENERATED_FIRST) $(GENERATED)/modules.c \
+		$(GENERATED)/metrics.pb $(GENERATED)/linked_sqlite.h
+
+$(ZIG):
+	micromamba create -y -q -p $(CURDIR)/$(RELEASE_TOOLS)/zig -c conda-forge zig=0.15
+
+$(UPSTREAM)/include:
+	sh release/sources.sh $(UPSTREAM)
+
+dist-%:
+	@$(MAKE) VARIANT=$* all build/$*/libperfetto_ext.a
+
+test-dist: dist samples
+	@$(MAKE) $(JOBS) -s -O $(TARGETS:%=prepare-%)
+	@$(MAKE) $(JOBS) -s -O -k test-packages $(patsubst %,test-on-%,$(filter-out macos-%,$(TARGETS)))
+
+prepare-%:
+	@$(MAKE) VARIANT=$* test-programs
+
+test-on-%:
+	@$(MAKE) VARIANT=$* test-target
+
+test-packages:
+	TARGETS='$(TARGETS)' $(PYTHON) -m pytest -q -rs tests/release $(TESTS)
+
+ifdef TARGET
+include release/libraries.mk
+
+LINK_linux := -Wl,--gc-sections,--as-needed
+LINK_macos := -Wl,-dead_strip release/config/libiconv.tbd
+LINK_windows := -Wl,--gc-sections
+SHARE_linux := -Wl,--version-script=ext/exports.map
+SHARE_windows := release/config/exports.def
+SHARE_macos := -Wl,-install_name,@rpath/perfetto_ext.dylib
+LINK = $(CC) $(OPTIMIZE) -s -fno-sanitize=undefined -o $@ $^ $(LINK_$(SYSTEM))
+
+$(EXTENSION): $(OBJECTS) $(LIBRARY_OBJECTS)
+	@$(LINK) -shared $(SHARE_$(SYSTEM))
+
+$(COMMAND): $(COMMAND_OBJECTS) $(SQLITE_OBJECT) $(STATIC)
+	@$(LINK)
+
+include release/test.mk
+endif
