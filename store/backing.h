@@ -1,4 +1,5 @@
-/* Where the parts of a trace that are not in memory yet come from: an open snapshot.
+/* Where the parts of a trace that are not in memory yet come from: an open snapshot, or for
+ * ftrace_event its packed rows.
  *
  * Any thread may fetch. A fetch that fails counts in mem_failures(), with its cause, and leaves the
  * part empty; the next reader tries again.

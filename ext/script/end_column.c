@@ -10,7 +10,6 @@
  * ts_end is never less than the sum and is NULL where that is, so the answer stays the same.
  */
 #include "ext/script/step.h"
-#include "ext/table/relation.h"
 
 struct finder {
     struct step *step;
@@ -69,31 +68,10 @@ static bool is_end(struct tokens sum, const struct token **table) {
 
 static bool has_end_column(const struct finder *finder, const struct source *source,
                            bool of_integers) {
-    if (!source->name || source->is_cte || source->arguments.at)
-        return false;
-    struct session *session = finder->step->session;
-    struct buffer name = {0};
-    struct buffer schema = {0};
-    token_unquote(source->name, &name);
-    if (source->schema)
-        token_unquote(source->schema, &schema);
-    const char *text = buffer_text(&name);
-    const struct definition *own = names_of_script(session->names, FAMILY_RELATION, text);
-    const struct embedded_object *object = library_find_embedded(FAMILY_RELATION, bytes_of(text));
-    bool is_ours =
-        source->schema
-            ? attachments_slot_named(session->attachments, buffer_text(&schema)) != NO_SLOT
-        : own ? own->rows != NULL
-              : !name_is_users(session->host.db, session->attachments, session->names, text);
-    bool is_real_view = object && object->kind == OBJECT_VIEW && text[0] == '_';
-    struct relation relation = {0};
-    struct error ignored = {0};
-    bool has_end = is_ours && !is_real_view &&
-                   relation_find(session, text, !source->schema, &relation, &ignored) &&
-                   relation.has_end && (!of_integers || relation_has_whole_times(&relation));
+    struct relation relation;
+    bool has_end = step_find_relation(finder->step, source, &relation) && relation.has_end &&
+                   (!of_integers || relation_has_whole_times(&relation));
     relation_free(&relation);
-    buffer_free(&name);
-    buffer_free(&schema);
     return has_end;
 }
 
@@ -187,19 +165,9 @@ static bool uses_end(struct tokens rest, bool is_qualified) {
     return false;
 }
 
-static bool prepares(const struct finder *finder) {
-    struct tokens query = finder->all;
-    while (query.at != query.end && !token_is_any(query.at, "SELECT WITH"))
-        query.at++;
-    struct error objection = {0};
-    struct step trial = *finder->step;
-    trial.error = &objection;
-    sqlite3_finalize(step_prepare(&trial, "", query));
-    return !objection.code;
-}
-
 /* A subquery has no hidden columns. */
-static bool wrap_tables(const struct finder *finder) {
+static bool wrap_tables(void *context) {
+    const struct finder *finder = context;
     struct arena *arena = &finder->step->body.arena;
     struct buffer closer = {0};
     VEC_FOR_EACH (&finder->sources, source) {
@@ -220,19 +188,10 @@ static bool wrap_tables(const struct finder *finder) {
 /* Hides the column from a query that makes sense without it, where it would make a ts_end of the
  * query's own ambiguous, or take its place. Whoever qualifies ts_end in one place and not in
  * another means two columns, if there are two. Returns whether it hid it. */
-static bool hide_if_unneeded(const struct finder *finder) {
-    token_list *tokens = &finder->step->body.tokens;
-    VEC(const char *) before = {0};
-    if (!uses_end(finder->all, false) || (uses_end(finder->all, true) && prepares(finder)) ||
-        !VEC_RESERVE(&before, tokens->count))
-        return false;
-    VEC_FOR_EACH (tokens, token)
-        VEC_PUSH(&before, token->rewritten);
-    bool is_hidden = wrap_tables(finder) && prepares(finder);
-    for (size_t i = 0; !is_hidden && i < before.count; i++)
-        tokens->items[i].rewritten = before.items[i];
-    VEC_FREE(&before);
-    return is_hidden;
+static bool hide_if_unneeded(struct finder *finder) {
+    return uses_end(finder->all, false) &&
+           !(uses_end(finder->all, true) && step_query_prepares(finder->step)) &&
+           step_try_rewriting(finder->step, wrap_tables, finder);
 }
 
 void step_fit_end_column(struct step *step) {

@@ -70,6 +70,7 @@ static bool expand(struct step *step) {
     step_qualify(step, tokens_of(&step->body.tokens));
     step_fit_end_column(step);
     step_quote_subqueries(step);
+    step_fold_aggregates(step);
     return true;
 }
 

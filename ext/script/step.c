@@ -54,6 +54,58 @@ sqlite3_stmt *step_prepare(struct step *step, const char *head, struct tokens to
     return statement;
 }
 
+bool step_query_prepares(struct step *step) {
+    struct tokens query = tokens_of(&step->body.tokens);
+    while (query.at != query.end && !token_is_any(query.at, "SELECT WITH"))
+        query.at++;
+    struct error objection = {0};
+    const struct token *culprit;
+    sqlite3_finalize(prepare(step->session->host.db, "", query, &culprit, &objection));
+    return !objection.code;
+}
+
+bool step_try_rewriting(struct step *step, bool (*rewrite)(void *context), void *context) {
+    token_list *tokens = &step->body.tokens;
+    VEC(const char *) before = {0};
+    if (!VEC_RESERVE(&before, tokens->count))
+        return false;
+    VEC_FOR_EACH (tokens, token)
+        VEC_PUSH(&before, token->rewritten);
+    bool stands = rewrite(context) && step_query_prepares(step);
+    for (size_t i = 0; !stands && i < before.count; i++)
+        tokens->items[i].rewritten = before.items[i];
+    VEC_FREE(&before);
+    return stands;
+}
+
+bool step_find_relation(const struct step *step, const struct source *source,
+                        struct relation *relation) {
+    *relation = (struct relation){0};
+    if (!source->name || source->is_cte || source->arguments.at)
+        return false;
+    struct session *session = step->session;
+    struct buffer name = {0};
+    struct buffer schema = {0};
+    token_unquote(source->name, &name);
+    if (source->schema)
+        token_unquote(source->schema, &schema);
+    const char *text = buffer_text(&name);
+    const struct definition *own = names_of_script(session->names, FAMILY_RELATION, text);
+    const struct embedded_object *object = library_find_embedded(FAMILY_RELATION, bytes_of(text));
+    bool is_ours =
+        source->schema
+            ? attachments_slot_named(session->attachments, buffer_text(&schema)) != NO_SLOT
+        : own ? own->rows != NULL
+              : !name_is_users(session->host.db, session->attachments, session->names, text);
+    bool is_real_view = object && object->kind == OBJECT_VIEW && text[0] == '_';
+    struct error ignored = {0};
+    bool found = is_ours && !is_real_view &&
+                 relation_find(session, text, !source->schema, relation, &ignored);
+    buffer_free(&name);
+    buffer_free(&schema);
+    return found;
+}
+
 static bool is_double_quoted(const struct token *token) {
     return token && token->kind == TOKEN_QUOTED && token->text.data[0] == '"';
 }

@@ -2,8 +2,9 @@
 #ifndef EXT_SCRIPT_STEP_H
 #define EXT_SCRIPT_STEP_H
 
+#include "ext/dialect/sources.h"
 #include "ext/library/expansion.h"
-#include "ext/session/session.h"
+#include "ext/table/relation.h"
 
 struct step {
     struct session *session;
@@ -40,8 +41,20 @@ void step_qualify(struct step *step, struct tokens sql);
  * function takes one. */
 void step_quote_subqueries(struct step *step);
 
-/* See end_column.c. */
+/* See end_column.c and aggregates.c. */
 void step_fit_end_column(struct step *step);
+void step_fold_aggregates(struct step *step);
+
+/* Whether SQLite takes the body, from its first SELECT or WITH on. */
+bool step_query_prepares(struct step *step);
+
+/* Lets `rewrite` change the body, and undoes that unless it gives true and the query then prepares.
+ * Returns whether the change stands. */
+bool step_try_rewriting(struct step *step, bool (*rewrite)(void *context), void *context);
+
+/* False unless the source is our virtual table. Either way, relation_free follows. */
+MUST_CHECK bool step_find_relation(const struct step *step, const struct source *source,
+                                   struct relation *relation);
 
 /* Each runs one kind of statement. */
 bool step_create(struct step *step);

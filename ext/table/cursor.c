@@ -40,6 +40,9 @@ struct cursor {
     struct reading reading;
     struct order_term order[PLAN_MAX_ORDER];
     struct scan scan;
+    const struct folding *folding; /* of its plan */
+    bool is_folded;                /* the scan is of the groups' first rows */
+    struct fold fold;
     struct column *columns[]; /* by position; NULL until first read */
 };
 
@@ -48,7 +51,8 @@ static struct vtab *vtab_of(const struct cursor *cursor) {
 }
 
 static size_t column_slots(const struct relation *relation) {
-    return relation_column_count(relation) + relation->parameter_count;
+    return relation_column_count(relation) +
+           max_size(relation->parameter_count, 1 + FOLD_MAX_PARTS);
 }
 
 int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result) {
@@ -89,6 +93,7 @@ int cursor_close(sqlite3_vtab_cursor *base) {
         reading_free(&cursor->reading);
     }
     scan_free(&cursor->scan);
+    fold_free(&cursor->fold);
     mem_free(cursor);
     attachments_close_cursor(vtab->session->attachments);
     return SQLITE_OK;
@@ -251,28 +256,61 @@ static bool may_filter(struct cursor *cursor, const struct plan_term *term, sqli
                      name);
 }
 
-static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
-                       struct error *error) {
+static bool add_filters(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                        struct scan_request *request, struct error *error) {
     struct reading *reading = &cursor->reading;
     if (!VEC_EXTEND(&reading->filters, (size_t)plan->term_count + 1))
         return false;
-    struct scan_request request = {.table = reading->rows.table,
-                                   .among =
-                                       reading->rows.is_selection ? &reading->rows.selected : NULL,
-                                   .filters = reading->filters.items,
-                                   .order = cursor->order,
-                                   .order_count = (size_t)plan->order_count,
-                                   .likely_limit = likely_limit(plan, values + plan->term_count)};
+    request->among = reading->rows.is_selection ? &reading->rows.selected : NULL;
+    request->filters = reading->filters.items;
     for (int i = 0; i < plan->term_count; i++) {
         const struct plan_term *term = &plan->terms[i];
         struct column *column = column_at(cursor, term->column);
         if (!column)
             return false;
-        request.filter_count +=
+        request->filter_count +=
             may_filter(cursor, term, values[i], column, error) &&
             term_to_filter(term, values[i], column, bias_at(cursor, term->column),
-                           &request.filters[request.filter_count]);
+                           &request->filters[request->filter_count]);
     }
+    return true;
+}
+
+/* False if the rows are to be given one by one. */
+static bool fold_passing_rows(struct cursor *cursor, const struct plan *plan,
+                              sqlite3_value **values, struct error *error) {
+    const struct folding *folding = &plan->folding;
+    struct fold_request request = {.key_count = (size_t)folding->key_count,
+                                   .part_count = (size_t)folding->part_count};
+    if (!folding->part_count || folding->key_count < 0 || cursor->reading.rows.is_selection)
+        return false;
+    for (int i = 0; i < folding->key_count; i++)
+        if (!(request.keys[i] = column_at(cursor, folding->keys[i])))
+            return false;
+    for (int i = 0; i < folding->part_count; i++) {
+        int column = folding->parts[i].column;
+        request.parts[i].op = (enum fold_op)folding->parts[i].op;
+        if (request.parts[i].op != FOLD_ROWS &&
+            (bias_at(cursor, column) || !(request.parts[i].column = column_at(cursor, column))))
+            return false;
+    }
+    struct scan_request rows = {.table = cursor->reading.rows.table};
+    return fold_is_possible(&request) && add_filters(cursor, plan, values, &rows, error) &&
+           scan_start(&cursor->scan, &rows) && fold_rows(&cursor->fold, &request, &cursor->scan);
+}
+
+static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                       struct error *error) {
+    struct scan_request request = {.table = cursor->reading.rows.table,
+                                   .order = cursor->order,
+                                   .order_count = (size_t)plan->order_count,
+                                   .likely_limit = likely_limit(plan, values + plan->term_count)};
+    cursor->folding = &plan->folding;
+    cursor->is_folded = fold_passing_rows(cursor, plan, values, error);
+    if (cursor->is_folded)
+        request.among = &cursor->fold.firsts;
+    else if (!add_filters(cursor, plan, values, &request, error))
+        return false;
     for (int i = 0; i < plan->order_count; i++) {
         cursor->order[i].descending = plan->order[i].descending;
         if (!(cursor->order[i].column = column_at(cursor, plan->order[i].column)))
@@ -368,13 +406,39 @@ static ALWAYS_INLINE void return_text(const struct cursor *cursor, sqlite3_conte
                                                                       : SQLITE_TRANSIENT);
 }
 
+/* A row that has not been folded is a group of one. */
+static int return_part(struct cursor *cursor, sqlite3_context *context, int part) {
+    if (!cursor->folding || part >= cursor->folding->part_count) {
+        sqlite3_result_error(context, FOLD_PART_COLUMN " columns are for scripts' own use", -1);
+        return SQLITE_ERROR;
+    }
+    int op = cursor->folding->parts[part].op;
+    int position = cursor->folding->parts[part].column;
+    row_id row = cursor->scan.batch[cursor->at];
+    if (cursor->is_folded) {
+        int64_t value = fold_part(&cursor->fold, row, (size_t)part);
+        if (value != NULL_INT)
+            sqlite3_result_int64(context, value);
+        return SQLITE_OK;
+    }
+    if (op > FOLD_COUNT)
+        return cursor_column(&cursor->base, context, position);
+    const struct column *column = column_at(cursor, op == FOLD_ROWS ? ROWID_COLUMN : position);
+    if (!column)
+        return report_failure(cursor);
+    sqlite3_result_int(context, op == FOLD_ROWS || column_value(column, row).type != VALUE_NULL);
+    return SQLITE_OK;
+}
+
 /* Apart from cursor_column, which then has no registers to save. */
 static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
                                                      sqlite3_context *context, int position) {
-    size_t stored = relation_column_count(&vtab_of(cursor)->relation);
-    if ((size_t)position >= stored) {
-        host_return_value(context,
-                          cursor->reading.arguments.items[(size_t)position - stored].value);
+    const struct relation *relation = &vtab_of(cursor)->relation;
+    int beyond = position - (int)relation_column_count(relation);
+    if (beyond >= 0 && !relation->parameter_count)
+        return beyond ? return_part(cursor, context, beyond - 1) : SQLITE_OK;
+    if (beyond >= 0) {
+        host_return_value(context, cursor->reading.arguments.items[beyond].value);
         return SQLITE_OK;
     }
     const struct column *column = column_at(cursor, position);

@@ -308,6 +308,51 @@ static void take_limit(struct planner *planner) {
     }
 }
 
+/* Whether the store alone makes all `count` tests of the column. */
+static bool takes_tests(const struct planner *planner, int column, int count) {
+    const sqlite3_index_info *info = planner->info;
+    for (int i = 0; i < info->nConstraint; i++)
+        if (info->aConstraint[i].iColumn == column && !info->aConstraintUsage[i].omit)
+            return false;
+    int taken = 0;
+    for (int i = 0; i < planner->plan->term_count; i++)
+        taken += planner->plan->terms[i].column == column;
+    return count && taken == count;
+}
+
+static void choose_keys(struct planner *planner, const int *tests) {
+    struct folding *folding = &planner->plan->folding;
+    double groups = 1;
+    for (int column = 0; is_stored(planner, column); column++) {
+        if (!(planner->info->colUsed >> column & 1) || takes_tests(planner, column, tests[column]))
+            continue;
+        if (folding->key_count == FOLD_MAX_KEYS) {
+            folding->key_count = -1;
+            return;
+        }
+        folding->keys[folding->key_count++] = column;
+        groups *= distinct_values(planner, column);
+    }
+    planner->rows = groups < planner->rows ? groups : planner->rows;
+}
+
+static void take_folding(struct planner *planner) {
+    const sqlite3_index_info *info = planner->info;
+    for (int i = 0; i < info->nConstraint; i++) {
+        int tests[FOLD_MAX_COLUMNS] = {0};
+        struct folding folding = {0};
+        if (info->aConstraint[i].iColumn == (int)relation_column_count(planner->relation) &&
+            info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_ISNOT &&
+            info->aConstraint[i].usable && relation_can_fold(planner->relation) &&
+            folding_parse(planner->relation, literal_text(planner, i), &folding, tests)) {
+            take_value(planner, i, true);
+            planner->plan->folding = folding;
+            choose_keys(planner, tests);
+            return;
+        }
+    }
+}
+
 static double cost_of(const struct planner *planner) {
     const struct relation *relation = planner->relation;
     unsigned required = (1U << relation->required_count) - 1;
@@ -336,6 +381,7 @@ bool plan_choose(const struct relation *relation, struct table *table, sqlite3_i
     if (!planner.unique)
         take_limit(&planner);
     take_glob_bounds(&planner);
+    take_folding(&planner);
     plan->by_id = planner.unique && plan->term_count == 1;
     if (planner.rows < 1)
         planner.rows = 1;
@@ -363,6 +409,10 @@ void plan_describe(const struct plan *plan, const struct relation *relation, str
     }
     if (!text->size)
         buffer_append_text(text, "all rows");
+    if (plan->folding.part_count && plan->folding.key_count >= 0)
+        buffer_append_text(text, " FOLDED");
+    for (int i = 0; i < plan->folding.key_count; i++)
+        buffer_printf(text, "%s %s", i ? "," : " BY", column_name(relation, plan->folding.keys[i]));
     for (int i = 0; i < plan->order_count; i++)
         buffer_printf(text, "%s %s%s", i ? "," : " ORDER BY",
                       column_name(relation, plan->order[i].column),

@@ -2,7 +2,7 @@
 #ifndef EXT_TABLE_PLAN_H
 #define EXT_TABLE_PLAN_H
 
-#include "ext/table/relation.h"
+#include "ext/table/folding.h"
 #include "store/filter.h"
 
 enum {
@@ -37,6 +37,7 @@ struct plan {
     struct {
         int column, descending;
     } order[PLAN_MAX_ORDER];
+    struct folding folding;
 };
 
 /* Fills in `plan` and SQLite's outputs, but for the plan's number and text. `table` holds the rows

@@ -56,6 +56,11 @@ static bool declare(sqlite3 *db, const struct relation *relation, struct error *
         buffer_append_quoted(&sql, buffer_bytes(&name), '"');
         buffer_append_text(&sql, " HIDDEN");
     }
+    if (relation_can_fold(relation)) {
+        buffer_append_text(&sql, ", " FOLD_COLUMN " HIDDEN");
+        for (int i = 0; i < FOLD_MAX_PARTS; i++)
+            buffer_printf(&sql, ", " FOLD_PART_COLUMN "%d HIDDEN", i);
+    }
     buffer_append_char(&sql, ')');
     if (error_check_memory(error, failures) &&
         host_check(db, sqlite3_declare_vtab(db, buffer_text(&sql)), error))

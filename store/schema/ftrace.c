@@ -3,7 +3,7 @@
  * width. Times are steps from the row before. */
 #include "store/schema/ftrace.h"
 
-#include "base/pool.h"
+#include "store/backing.h"
 
 enum {
     BLOCK_ROWS = 512,
@@ -65,14 +65,15 @@ static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at,
     uint64_t least = take_word(packed, at);
     size_t width = take_word(packed, at);
     INVARIANT(width <= WORD_BITS);
-    uint64_t words[BLOCK_ROWS + 2] = {0};
     size_t word_count = (count * width + WORD_BITS - 1) / WORD_BITS;
     row_id first = *at;
     *at += (row_id)word_count;
     if (!values)
         return;
-    for (size_t i = 0; i < word_count + 2; i++)
+    uint64_t words[BLOCK_ROWS + 2];
+    for (size_t i = 0; i < word_count; i++)
         words[i] = take_word(packed, &first);
+    words[word_count] = words[word_count + 1] = 0;
     uint64_t mask = width ? UINT64_MAX >> (WORD_BITS - width) : 0;
     for (size_t i = 0, bit = 0; i < count; i++, bit += width) {
         const uint64_t *pair = &words[bit / WORD_BITS];
@@ -104,57 +105,84 @@ void ftrace_pack_rows(struct trace *trace, const struct ftrace_row *rows, size_t
         pack_block(_packed_ftrace_table(trace), rows + done, min_size(count - done, BLOCK_ROWS));
 }
 
-struct unpacking {
+/* The table's backing: each column is unpacked when it is first read. */
+struct unpacker {
+    struct backing backing; /* it must come first */
     const struct _packed_ftrace_table *packed;
-    struct ftrace_event_table *events;
 };
 
-static void set_cells(struct ftrace_event_table *events, enum field field, row_id first,
-                      const uint64_t *values, row_id count, uint64_t ts) {
+static struct column *column_of(struct table *table, enum field field) {
+    struct ftrace_event_table *events = (struct ftrace_event_table *)table;
     struct column *columns[FIELD_COUNT] = {&events->ts,         &events->name,
                                            &events->utid,       &events->ucpu,
                                            &events->arg_set_id, &events->common_flags};
-    struct column *column = columns[field];
-    for (row_id i = 0; i < count; i++) {
-        if (field == FIELD_NAME)
-            column_set_string(column, first + i, (string_id)values[i]);
-        else if (field == FIELD_UTID || field == FIELD_ARG_SET)
-            column_set_row(column, first + i, (row_id)(values[i] - 1));
-        else
-            column_set_int(column, first + i,
-                           (int64_t)(field == FIELD_TS ? ts += values[i] : values[i]));
-    }
+    return columns[field];
 }
 
-static void unpack_field(void *context, size_t wanted) {
-    const struct unpacking *unpacking = context;
-    const struct _packed_ftrace_table *packed = unpacking->packed;
+/* Gives the block's number of rows. `values` may be NULL. */
+static size_t unpack_block(const struct _packed_ftrace_table *packed, row_id *at, enum field wanted,
+                           uint64_t *values) {
+    size_t count = take_word(packed, at);
+    uint64_t ts = take_word(packed, at);
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        unpack_values(packed, at, field == wanted ? values : NULL, count);
+    for (size_t i = 0; wanted == FIELD_TS && values && i < count; i++)
+        values[i] = ts += values[i];
+    return count;
+}
+
+static void set_cells(struct column *column, enum field field, row_id first, const uint64_t *values,
+                      row_id count) {
+    if (field == FIELD_NAME)
+        for (row_id i = 0; i < count; i++)
+            column_set_string(column, first + i, (string_id)values[i]);
+    else if (field == FIELD_UTID || field == FIELD_ARG_SET)
+        for (row_id i = 0; i < count; i++)
+            column_set_row(column, first + i, (row_id)(values[i] - 1));
+    else
+        for (row_id i = 0; i < count; i++)
+            column_set_int(column, first + i, (int64_t)values[i]);
+}
+
+static bool unpack_column(struct backing *backing, struct table *table, size_t position) {
+    const struct _packed_ftrace_table *packed = ((struct unpacker *)backing)->packed;
+    enum field field = FIELD_TS;
+    while (column_of(table, field) != &table->columns[position])
+        field++;
+    unsigned failures = mem_failures();
+    struct column cells = {.storage = table->columns[position].storage, .pool = table->pool};
     uint64_t values[BLOCK_ROWS];
-    size_t rows = 0;
-    for (row_id at = 0; at < packed->base.row_count && rows < NO_ROW - BLOCK_ROWS;) {
-        row_id count = (row_id)take_word(packed, &at);
-        uint64_t ts = take_word(packed, &at);
-        for (size_t field = 0; field < FIELD_COUNT; field++)
-            unpack_values(packed, &at, field == wanted ? values : NULL, count);
-        set_cells(unpacking->events, (enum field)wanted, (row_id)rows, values, count, ts);
-        rows += count;
+    for (row_id at = 0, row = 0, count; row < table->row_count; row += count) {
+        count = (row_id)unpack_block(packed, &at, field, values);
+        set_cells(&cells, field, row, values, count);
     }
-    if (rows >= NO_ROW - BLOCK_ROWS)
-        mem_note_cause("too many ftrace events: the limit is 4 billion");
-    if (wanted == FIELD_TS)
-        unpacking->events->base.row_count = (row_id)rows;
+    if (mem_failures() == failures)
+        column_adopt(&table->columns[position], &cells);
+    column_free(&cells);
+    return mem_failures() == failures;
+}
+
+static void *create_unpacker(struct trace *trace, void *context, struct error *error) {
+    (void)context, (void)error;
+    struct unpacker *unpacker = mem_alloc(1, sizeof *unpacker);
+    if (unpacker)
+        *unpacker = (struct unpacker){{.fetch_column = unpack_column}, _packed_ftrace_table(trace)};
+    return unpacker;
 }
 
 static void derive_events(struct trace *trace, struct table *table) {
-    enum {
-        WORDS_WORTH_A_THREAD = 1 << 15
-    };
-    struct unpacking unpacking = {_packed_ftrace_table(trace), (struct ftrace_event_table *)table};
-    struct pool pool;
-    pool_init(&pool,
-              unpacking.packed->base.row_count < WORDS_WORTH_A_THREAD ? 0 : POOL_SHARED_CORES);
-    pool_for_each(&pool, FIELD_COUNT, unpack_field, &unpacking);
-    pool_free(&pool);
+    static const struct trace_lazy_result unpacker = {&unpacker, create_unpacker, mem_free};
+    const struct _packed_ftrace_table *packed = _packed_ftrace_table(trace);
+    size_t rows = 0;
+    for (row_id at = 0; at < packed->base.row_count;)
+        rows += unpack_block(packed, &at, FIELD_TS, NULL);
+    if (rows >= NO_ROW)
+        mem_note_cause("too many ftrace events: the limit is 4 billion");
+    table->row_count = (row_id)rows;
+    table->backing = trace_lazy_result(trace, &unpacker, &(struct error){0});
+    table->lacks_columns = true;
+    for (enum field field = FIELD_TS; field < FIELD_COUNT; field++)
+        column_of(table, field)->pending = true;
 }
 
 DEFINE_TABLE(ftrace_event, FTRACE_EVENT_COLUMNS,

@@ -1,5 +1,5 @@
 /* The kernel's events, as they were recorded. They are most of a system trace's rows, and few
- * queries read them, so the load packs them and the table is made when it is first read. */
+ * queries read them, so the load packs them and each column is made when it is first read. */
 #ifndef STORE_SCHEMA_FTRACE_H
 #define STORE_SCHEMA_FTRACE_H
 
