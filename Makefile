@@ -33,10 +33,13 @@ TUNING := $(shell $(CC) $(TUNING) -E - </dev/null >/dev/null 2>&1 && echo $(TUNI
 FLAGS_release := -O2 -flto=auto $(TUNING)
 FLAGS_static := -O2 $(TUNING)
 FLAGS_dev := -O2 -g -DCHECK_INVARIANTS $(TUNING)
-SANITIZED := -O1 -g1 -DCHECK_INVARIANTS -DMEM_USE_MALLOC_ONLY
-FLAGS_asan := $(SANITIZED) -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS_tsan := $(SANITIZED) -fsanitize=thread
-FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
+SANITIZED := -g1 -DCHECK_INVARIANTS -DMEM_USE_MALLOC_ONLY
+# Undefined behaviour traps, and ASan prints the stack. UBSan's own messages would take half a million
+# relocations at each start.
+CHECKED := $(SANITIZED) -fsanitize=address,undefined -fsanitize-undefined-trap-on-error
+FLAGS_asan := -Og $(CHECKED)
+FLAGS_tsan := -Og $(SANITIZED) -fsanitize=thread
+FLAGS_fuzz := -O1 $(CHECKED) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
 LANGUAGE = -std=c11 $(FEATURES) -I. -I$(GENERATED)

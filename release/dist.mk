@@ -4,7 +4,7 @@
 # TARGETS narrows both: make dist TARGETS=windows-x86_64. QUICK=yes runs only the tests of what
 # differs between systems, and OPTIMIZE=-O0 builds faster.
 
-.PHONY: dist release-tools test-dist
+.PHONY: dist release-tools test-dist test-packages
 dist: release-tools
 	@$(MAKE) $(JOBS) -s $(TARGETS:%=dist-%)
 	@$(PYTHON) release/pack.py $(TARGETS)
@@ -17,7 +17,7 @@ release-tools:
 $(ZIG):
 	micromamba create -y -q -p $(CURDIR)/$(RELEASE_TOOLS)/zig -c conda-forge zig=0.15
 
-$(UPSTREAM)/include:
+$(UPSTREAM)/include: release/sources.sh
 	sh release/sources.sh $(UPSTREAM)
 
 dist-%:
@@ -38,6 +38,12 @@ test-packages:
 
 ifdef TARGET
 include release/libraries.mk
+
+# Nothing that was built with another OPTIMIZE stays.
+STAMP := $(BUILD)/built-with$(OPTIMIZE)
+$(COMPILED) $(COMMAND_OBJECTS) $(LIBRARY_OBJECTS) $(SQLITE_OBJECT): $(STAMP)
+$(STAMP):
+	@mkdir -p $(@D) && rm -f $(BUILD)/built-with* && touch $@
 
 LINK_linux := -Wl,--gc-sections,--as-needed
 LINK_macos := -Wl,-dead_strip release/config/libiconv.tbd

@@ -53,6 +53,6 @@ LIBRARY_OBJECTS := $(call upstream_objects,$(foreach name,bzip2 libarchive libib
 	protobuf-c xz-utils zlib,$(FILES_$(name)))) $(BUILD)/release/config/bzip2.o
 SQLITE_OBJECT := $(BUILD)/upstream/sqlite3/whole/sqlite3.o
 
-$(BUILD)/upstream/%.o: $(UPSTREAM)/%.c
+$(BUILD)/upstream/%.o: $(UPSTREAM)/%.c release/libraries.mk $(wildcard release/config/*.h)
 	@mkdir -p $(@D)
 	@$(CC) $(PORTABLE) $(CODE) -w -DNDEBUG $(OPTIONS_$(firstword $(subst /, ,$*))) -c -o $@ $<

@@ -35,3 +35,4 @@ for header in dwarf.h elfutils gelf.h libelf.h histedit.h cmocka.h; do
     cp -r "packages/headers/usr/include/$header" include
 done
 rm -r packages/headers
+touch include

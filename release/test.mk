@@ -1,11 +1,8 @@
-# The tests of one target. Here its programs run through host.sh. On a machine of its own kind,
-# NATIVE=yes runs the files in its build folder with that machine's sqlite3 and Python.
+# The tests of one target, whose programs run here through host.sh.
 
+include release/native.mk
 HOST := $(CURDIR)/$(RELEASE_TOOLS)/hosts/$(TARGET)
-QUICK_TESTS := $(addprefix tests/sql/,host/test_paths.py host/test_utf8.py events/test_json_files.py \
-	formats/test_archives.py)
-ON_TARGET := PERFETTO_EXT_TARGET=$(TARGET) PERFETTO_EXT=$(EXTENSION) \
-	$(if $(NATIVE),PERFETTO_SQL=$(COMMAND),PERFETTO_EXT_HOST=$(HOST))
+ON_TARGET := PERFETTO_EXT_TARGET=$(TARGET) PERFETTO_EXT=$(EXTENSION) PERFETTO_EXT_HOST=$(HOST)
 
 .PHONY: test-programs test-target
 test-programs: $(BUILD)/count_slices$(PROGRAM_SUFFIX) $(if $(filter-out macos,$(SYSTEM)),$(HOST)/ready)
@@ -37,4 +34,4 @@ test-target:
 	@[ ! -e $(HOST)/wineserver ] || { $(HOST)/wineserver --persistent=30 && $(HOST)/run wineboot; } >/dev/null 2>&1 || true
 	@for test in $(TARGET_UNITS); do $(HOST)/run $$test || exit 1; done
 	@$(ON_TARGET) $(PYTHON) -m pytest -q -rs $(if $(QUICK),$(QUICK_TESTS),tests/sql) $(TESTS)
-	@$(if $(QUICK)$(NATIVE),,sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(HOST)/sqlite3)
+	@$(if $(QUICK),,sh tools/conformance.sh $(SHARED) --ext $(abspath $(EXTENSION)) --sqlite3 $(HOST)/sqlite3)

@@ -16,7 +16,7 @@ def words(*arguments):
 
 
 def run(*arguments, stdin=""):
-    environment = {**os.environ, "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+    environment = {**os.environ, "ASAN_OPTIONS": "exitcode=99:handle_sigill=1"}
     done = subprocess.run(
         words(*arguments),
         input=stdin,

@@ -56,8 +56,7 @@ def environment(find_leaks=True):
     return {
         **os.environ,
         "LD_PRELOAD": os.environ.get("PERFETTO_EXT_PRELOAD", ""),
-        "ASAN_OPTIONS": f"exitcode=99:detect_leaks={int(find_leaks)}",
-        "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+        "ASAN_OPTIONS": f"exitcode=99:handle_sigill=1:detect_leaks={int(find_leaks)}",
     }
 
 

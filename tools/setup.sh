@@ -16,7 +16,7 @@ fi
 if [ "$1" = ci ]; then
     packages="$packages clang clang-format clang-tidy libclang-rt-dev flake8 mypy git
         python3-pandas python3-protobuf
-        g++ lld linux-perf strace ninja-build default-jdk-headless node-typescript chromium time"
+        ccache g++ lld linux-perf strace ninja-build default-jdk-headless node-typescript chromium time"
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -18,7 +18,7 @@ build/corpus:
 
 sweeps: samples build/corpus
 	@$(MAKE) $(JOBS) -s VARIANT=asan build/asan/sweeps
-	cd build/samples && ../asan/sweeps ../corpus $(SWEEP_POINTS)
+	cd build/samples && ASAN_OPTIONS=handle_sigill=1 ../asan/sweeps ../corpus $(SWEEP_POINTS)
 
 $(BUILD)/sweeps: $(BUILD)/tests/fuzz/sweeps.o $(HOSTED)
 	@$(CC) $(ALL_CFLAGS) -Wl,--wrap=malloc,--wrap=realloc -o $@ $^ $(LIBRARIES) -lcmocka -lsqlite3

@@ -68,11 +68,13 @@ test-producers: all perfetto_ext.so
 test-threads:
 	@$(MAKE) $(JOBS) -s VARIANT=tsan test-sql TESTS='-k "threads or batch or ftrace_streams"'
 
-# It needs micromamba and npm. What it builds anew, better-sqlite3 too, it builds unoptimized.
+# It needs micromamba and npm. What it builds anew, better-sqlite3 too, it builds unoptimized, and
+# ccache spares it doing so for each package.
 test-recipes: all
 	[ -x build/recipes/bin/datasette ] || micromamba create -y -q -p $(CURDIR)/build/recipes \
 		-c conda-forge python=3.12 pip pandas datasette dask-core distributed
 	env -u MAKEFLAGS CFLAGS='-O0 -fno-lto' CXXFLAGS=-O0 TOOLS=$(CURDIR)/build/recipes \
+		CC='ccache cc' CCACHE_DIR=$(CURDIR)/build/ccache \
 		$(PYTHON) -m pytest -q tests/recipes $(TESTS)
 
 -include $(UNIT_TESTS:=.d)

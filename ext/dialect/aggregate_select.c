@@ -134,6 +134,7 @@ bool aggregate_select_read(struct aggregate_select *select, struct tokens rest, 
     select->has_groups = tokens_accept(&rest, "GROUP BY");
     struct tokens groups = take_clause(&rest, "HAVING ORDER LIMIT");
     struct tokens tail = take_clause(&rest, is_compound ? "ORDER LIMIT" : "");
+    select->has_tail = tail.at != tail.end;
     /* Beside min or max, a column that is not grouped by comes from the row that has that value. */
     bool picks_rows = count_plain_items(select->columns) > count_plain_items(groups);
     const char *aggregates = picks_rows ? "count sum total avg" : AGGREGATES;

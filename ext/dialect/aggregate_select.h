@@ -21,6 +21,7 @@ struct aggregate_select {
     struct tokens columns, from;
     struct tokens where; /* without the keyword; its `at` is NULL if there is none */
     bool has_groups, has_left_join;
+    bool has_tail; /* HAVING, ORDER BY or LIMIT */
     VEC(struct aggregate_call) calls;
     VEC(struct column_name) tested; /* once for each term of WHERE that has only constants else */
     VEC(const struct token *) mentions; /* every name in neither */

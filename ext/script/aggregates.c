@@ -221,13 +221,62 @@ static bool rewrite_select(struct folder *folder, bool is_rehearsal) {
     return folder->part_count <= FOLD_MAX_PARTS && keep_names(folder);
 }
 
+/* Whether it is of one table, and reads nothing of that outside its WHERE but min(column). */
+static bool is_lone_minimum(const struct folder *folder) {
+    static const struct token end_name = {{END_COLUMN, sizeof END_COLUMN - 1}, TOKEN_WORD};
+    const struct aggregate_select *select = &folder->select;
+    const struct aggregate_call *call = select->calls.items;
+    if (select->has_groups || select->has_tail || folder->table_count > 1 ||
+        select->calls.count > 1 || !token_is(call->whole.at, "min") ||
+        table_of(folder, call->column) != 0)
+        return false;
+    for (struct tokens rest = select->columns; tokens_peek(&rest)->kind != TOKEN_END;) {
+        if (rest.at == call->whole.at) {
+            rest.at = call->whole.end;
+            continue;
+        }
+        struct column_name column = {NULL, tokens_next(&rest)};
+        if (tokens_accept(&rest, "."))
+            column = (struct column_name){column.name, tokens_next(&rest)};
+        if (token_is(column.name, "AS"))
+            tokens_next(&rest);
+        else if (token_is(column.name, "*") || token_same_name(column.name, &end_name) ||
+                 position_in(folder, 0, column) >= 0)
+            return false;
+    }
+    return true;
+}
+
+/* SQLite asks a table for the order that answers min(x) only if x is declared NOT NULL. */
+static bool ask_for_first_row(const struct folder *folder) {
+    const struct aggregate_select *select = &folder->select;
+    struct bytes alias = folder->tables[0].alias->text;
+    struct bytes name = select->calls.items->column.name->text;
+    struct arena *arena = &folder->step->body.arena;
+    struct buffer column = {0};
+    struct buffer sql = {0};
+    buffer_printf(&column, "%.*s.%.*s", BYTES_FORMAT(alias), BYTES_FORMAT(name));
+    buffer_printf(&sql, " (SELECT %s FROM ", buffer_text(&column));
+    token_rewrite(select->from.at, buffer_text(&sql), NULL, "", arena);
+    sql.size = 0;
+    buffer_printf(&sql, " %s %s IS NOT NULL ORDER BY 1 LIMIT 1) AS %.*s ",
+                  select->where.at ? "AND" : "WHERE", buffer_text(&column), BYTES_FORMAT(alias));
+    token_rewrite((select->where.at ? select->where : select->from).end - 1, "", NULL,
+                  buffer_text(&sql), arena);
+    buffer_free(&column);
+    buffer_free(&sql);
+    return true;
+}
+
 static bool try_select(struct folder *folder, struct tokens rest, bool is_compound,
                        bool may_group) {
     folder->table_count = 0;
-    bool is_rewritten = aggregate_select_read(&folder->select, rest, is_compound) &&
-                        (may_group || !folder->select.has_groups) && find_tables(folder) &&
-                        choose_table(folder) && rewrite_select(folder, true) &&
-                        rewrite_select(folder, false);
+    bool is_rewritten =
+        aggregate_select_read(&folder->select, rest, is_compound) &&
+        (may_group || !folder->select.has_groups) && find_tables(folder) &&
+        (is_lone_minimum(folder) ? ask_for_first_row(folder)
+                                 : choose_table(folder) && rewrite_select(folder, true) &&
+                                       rewrite_select(folder, false));
     aggregate_select_free(&folder->select);
     for (size_t i = 0; i < folder->table_count; i++)
         relation_free(&folder->tables[i].relation);

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from shell import load, needs_libdw, python, query, quote, rows, save
+from shell import load, needs_libdw, needs_this_machine, python, query, quote, rows, save
 from traces import perf_data as perf
 from traces.perf_data import KERNEL, Event, perf_file, sized
 from traces.proto import message, packet, trace
@@ -97,6 +97,7 @@ def test_names_lines_and_inlined_calls(library):
     ]
 
 
+@needs_this_machine
 def test_a_stub_is_named_for_what_it_calls(library):
     records = [library.mapped(library.path), CLOCK.sample(2, [BASE + library.stub])]
     assert query(perf_file([CLOCK], records), STACKS) == [("imported@plt",)]
@@ -278,6 +279,7 @@ def test_a_stack_copy_is_unwound(tmp_path, flags):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it lays out a stack of x86-64")
+@needs_this_machine
 def test_a_stub_is_unwound(library):
     event = Event(fields=CLOCK.fields | perf.REGISTERS | perf.STACK, registers=0b111 << 6)
     stack = perf.words(24, BASE + library.call, 9, 0, 24)

@@ -57,6 +57,11 @@ FOLDED = {
 }
 NOT_FOLDED = [
     "SELECT max(ts) FROM t",
+    "SELECT min(dur) FROM t",
+    "SELECT min(absent), 1 FROM temp.t",
+    "SELECT min(mixed) + k FROM t WHERE k > 1",
+    "SELECT k, (SELECT min(x.dur) - u.k FROM t x WHERE x.k = u.k AND dur > u.k) FROM u",
+    "SELECT k, (SELECT min(dur) - k FROM t WHERE t.k != u.k) FROM u",
     "SELECT count(*), sum(dur + 1) FROM t",
     "SELECT count(*), length(group_concat(k)) FROM t",
     "SELECT count(*) FROM t WHERE random() % 1 = 0",
@@ -81,6 +86,10 @@ def test_the_answers_and_the_column_names_are_those_of_plain_sql():
 def test_the_plan_says_what_is_folded(select):
     found = re.search(r"FOLDED( BY \w+(, \w+)*)?", plans(select))
     assert (found and found[0]) == FOLDED.get(select)
+
+
+def test_the_table_is_asked_for_the_row_of_a_lone_minimum():
+    assert "ORDER BY dur" in plans("SELECT (SELECT min(dur) FROM t WHERE t.k = u.k) FROM u")
 
 
 def random_select(rng):
