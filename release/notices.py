@@ -44,6 +44,7 @@ def notices(family: str) -> str:
     if family == "windows":
         texts["The MinGW-w64 runtime"] = (LIBC / "mingw/COPYING").read_text()
         texts["MinGW-w64's gdtoa"] = first_comment(LIBC / "mingw/gdtoa/gdtoa.c")
-        texts["winpthreads"] = (LIBC / "include/any-windows-any/pthread.h").read_text().split("#")[0]
+        pthreads = (LIBC / "include/any-windows-any/pthread.h").read_text()
+        texts["winpthreads"] = pthreads.partition("#")[0]
     parts = [f"{name}\n{'=' * len(name)}\n\n{text.strip()}\n" for name, text in texts.items()]
     return "\n\n".join(["perfetto_ext's binaries hold code of these projects.\n", *parts])

@@ -137,6 +137,6 @@ def test_node_package_from_git(tmp_path):
     subprocess.run(["npm", "install", "--silent", f"git+file://{ROOT}"], cwd=tmp_path, check=True)
     code = "require('perfetto-ext').getLoadablePath()"
     path = subprocess.check_output(["node", "-p", code], cwd=tmp_path, text=True).strip()
-    version = json.loads((tmp_path / "node_modules/perfetto-ext/package.json").read_text())["version"]
+    version = json.loads((ROOT / "package.json").read_text())["version"]
     command = [SQLITE3, ":memory:", f".load {path}", "SELECT perfetto_version()"]
     assert subprocess.check_output(command, text=True) == f"{version}\n"

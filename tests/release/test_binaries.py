@@ -50,8 +50,8 @@ def test_mach_o(target):
         assert sorted(needed) == ["/usr/lib/libSystem.B.dylib", "/usr/lib/libiconv.2.dylib"]
     listing = call("llvm-objdump", "--macho", "--exports-trie", extension(target))
     # The other two are the linker's names for the file's own header.
-    exported = set(re.findall(r"^0x\w+ +_(\S+)", listing, re.M)) - {"_mh_dylib_header", "__dso_handle"}
-    assert exported == ENTRY_POINTS
+    exported = set(re.findall(r"^0x\w+ +_(\S+)", listing, re.M))
+    assert exported - {"_mh_dylib_header", "__dso_handle"} == ENTRY_POINTS
 
 
 @each("macos-aarch64")
@@ -75,7 +75,8 @@ def test_the_ad_hoc_signature_covers_every_page(target):
 
 @each()
 def test_the_static_library_has_no_name_that_could_clash(target):
-    listing = call("llvm-nm", "-gj", "--defined-only", ROOT / "build" / target / "libperfetto_ext.a")
+    library = ROOT / "build" / target / "libperfetto_ext.a"
+    listing = call("llvm-nm", "-gj", "--defined-only", library)
     names = {name for name in listing.split() if not name.endswith(":")}
     plain = {name.lstrip("_") for name in names if not name.startswith("perfetto_ext.")}
     assert plain == {"perfetto_ext_init", "sqlite3_perfettoext_init"}
@@ -100,6 +101,7 @@ def test_a_snapshot_of_each_target_opens_on_all(tmp_path):
         answers.add(shell_on(target, extension(target), "".join(steps)))
     for target in RUNNABLE:
         for writer in RUNNABLE:
-            steps = [f"SELECT perfetto_load('{tmp_path}/{writer}-{t}'), 1;{digests}" for t in traces]
+            paths = [f"{tmp_path}/{writer}-{trace}" for trace in traces]
+            steps = [f"SELECT perfetto_load('{path}'), 1;{digests}" for path in paths]
             answers.add(shell_on(target, extension(target), "".join(steps)))
     assert len(answers) == 1 and len(set(answers.pop().split())) > len(tables.split())

@@ -1,4 +1,4 @@
-"""Each package of dist/ is installed outside the checkout, and answers a query if it can run here."""
+"""Each package of dist/ is installed elsewhere, and answers a query if it can run here."""
 
 import json
 import os
@@ -88,12 +88,13 @@ def test_npm_package(target, tmp_path):
     family, cpu = target.split("-")
     system = {"macos": "darwin", "windows": "win32"}.get(family, "linux")
     cpu = {"x86_64": "x64", "aarch64": "arm64"}[cpu]
-    files = {path.name.removesuffix(f"-{VERSION}.tgz"): f"file:{path}" for path in DIST.glob("*.tgz")}
+    files = {p.name.removesuffix(f"-{VERSION}.tgz"): f"file:{p}" for p in DIST.glob("*.tgz")}
     manifest = {"dependencies": {"perfetto-ext": files.pop("perfetto-ext")}}
     manifest["optionalDependencies"] = files
     (tmp_path / "package.json").write_text(json.dumps(manifest))
     libc = ["--libc", family.replace("linux", "glibc")] if system == "linux" else []
-    call("npm", "install", "--offline", "--no-audit", "--os", system, "--cpu", cpu, *libc, cwd=tmp_path)
+    platform = ["--os", system, "--cpu", cpu, *libc]
+    call("npm", "install", "--offline", "--no-audit", *platform, cwd=tmp_path)
     header = {"glibcVersionRuntime": "2.28"} if family == "linux" else {}
     code = f"""
         Object.defineProperty(process, "platform", {{ value: "{system}" }});

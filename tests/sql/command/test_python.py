@@ -12,6 +12,7 @@ from command import COMMAND, output
 from shell import EXTENSION, ROOT, TIMEOUT_S, environment, needs_this_machine, save
 from traces.sample_android import launch
 
+pytestmark = needs_this_machine
 FOLDED = [b"main;parse 3\n", b"main;parse 3\nmain;draw 4\n"]
 
 
@@ -26,8 +27,7 @@ def check(tmp_path_factory):
     prologue = f"""
 import io, pathlib, pytest
 from perfetto_ext import *
-
-pytestmark = needs_this_machineLAUNCH = {str(save(launch()))!r}
+LAUNCH = {str(save(launch()))!r}
 FOLDED = {[str(save(data)) for data in FOLDED]!r}
 """
 
