@@ -51,12 +51,23 @@ LINK_windows := -Wl,--gc-sections
 SHARE_linux := -Wl,--version-script=ext/exports.map
 SHARE_windows := release/config/exports.def
 SHARE_macos := -Wl,-install_name,@rpath/perfetto_ext.dylib
-LINK = $(CC) $(OPTIMIZE) -s -fno-sanitize=undefined -o $@ $^ $(LINK_$(SYSTEM))
+LINK = $(CC) $(OPTIMIZE) -s -fno-sanitize=undefined -o $@ $^ $(LINK_$(SYSTEM)) -rtlib=none $(RUNTIME)
 
-$(EXTENSION): $(OBJECTS) $(LIBRARY_OBJECTS)
+# zig's runtime has a memcmp, a memcpy and a log of its own, several times as slow as the system's,
+# which they would replace. So only its names that start with two underscores are kept.
+RUNTIME := $(BUILD)/libruntime.a
+$(RUNTIME):
+	@mkdir -p $(@D)
+	@$(ZIG) build-lib $(RELEASE_TOOLS)/zig/lib/zig/compiler_rt.zig -target $(TRIPLE) -O ReleaseSmall \
+		-fPIC -fno-compiler-rt -ffunction-sections --cache-dir $(BUILD)/zig-cache -femit-bin=$@
+	@$(NM) -gj --defined-only $@ | grep '^_\?[a-zA-Z][a-zA-Z0-9_]*$$' | sort -u \
+		| sed 's/.*/& unused.&/' > $@.names
+	@$(OBJCOPY) --redefine-syms=$@.names $@
+
+$(EXTENSION): $(OBJECTS) $(LIBRARY_OBJECTS) | $(RUNTIME)
 	@$(LINK) -shared $(SHARE_$(SYSTEM))
 
-$(COMMAND): $(COMMAND_OBJECTS) $(SQLITE_OBJECT) $(STATIC)
+$(COMMAND): $(COMMAND_OBJECTS) $(SQLITE_OBJECT) $(STATIC) | $(RUNTIME)
 	@$(LINK)
 
 include release/test.mk

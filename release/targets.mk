@@ -13,10 +13,11 @@ FAMILY := $(firstword $(subst -, ,$(TARGET)))
 SYSTEM := $(FAMILY:musl=linux)
 
 ABI_linux := linux-gnu.2.28
-ABI_musl := linux-musl -dynamic
+ABI_musl := linux-musl
 ABI_macos := macos.11.0
 ABI_windows := windows-gnu
-override CC := $(ZIG) cc -target $(lastword $(subst -, ,$(TARGET)))-$(ABI_$(FAMILY))
+TRIPLE := $(lastword $(subst -, ,$(TARGET)))-$(ABI_$(FAMILY))
+override CC := $(ZIG) cc -target $(TRIPLE) $(if $(filter musl,$(FAMILY)),-dynamic)
 AR := llvm-ar
 NM := llvm-nm
 OBJCOPY := llvm-objcopy

@@ -40,6 +40,15 @@ def test_portable_executable(target):
         assert set(re.findall(r"Name: (.*)", listing)) == exports
 
 
+@each()
+def test_copies_and_comparisons_are_the_systems(target):
+    """zig would link in its own, which take several times as long."""
+    lister = ["llvm-readobj", "--coff-imports"] if "windows" in target else ["llvm-nm", "-u"]
+    for binary in binaries(target):
+        imports = call(*lister, *["-D"] * target.startswith(("linux", "musl")), binary)
+        assert all(name in imports for name in ["memcpy", "memcmp", "memset", "memmove"])
+
+
 @each("macos")
 def test_mach_o(target):
     for binary, kind in zip(binaries(target), ["DYLIB", "EXECUTE"]):
