@@ -25,7 +25,9 @@ wchar_t *win32_path(const char *path) {
     enum {
         PREFIX_ROOM = 8
     };
-    wchar_t *given = win32_text(bytes_of(path));
+    /* That is how a file: URI has a drive. */
+    bool has_slash_before_drive = path[0] == '/' && char_is_letter(path[1]) && path[2] == ':';
+    wchar_t *given = win32_text(bytes_of(path + has_slash_before_drive));
     DWORD size = given ? GetFullPathNameW(given, 0, NULL, NULL) : 0;
     wchar_t *full = size ? mem_zalloc(PREFIX_ROOM + size, sizeof *full) : NULL;
     if (full) {

@@ -15,7 +15,6 @@ unpack() {
     shift
     mkdir -p packages/partial
     sh "$release/debian.sh" -o APT::Architecture="$architecture" -o Dir::Cache::Archives="$PWD/packages" \
-        -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
         install -y --download-only --no-install-recommends "$@"
     for package in packages/*.deb; do
         dpkg-deb -x "$package" "$root"

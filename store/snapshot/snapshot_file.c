@@ -56,8 +56,8 @@ uint64_t snapshot_file_save(struct trace *trace, const char *path, enum draft_re
                   hash_pair(os_random_seed() + (uintptr_t)&beside, (uint64_t)os_wall_ns()));
     struct draft draft = {folder.size ? buffer_text(&folder) : ".", buffer_text(&beside),
                           buffer_text(&target), readers};
-    bool saved = error_check_memory(error, failures) && may_replace(draft.target, error) &&
-                 save(trace, &draft, interrupt, error);
+    bool saved = error_check_memory(error, failures) && path_check_writable(draft.folder, error) &&
+                 may_replace(draft.target, error) && save(trace, &draft, interrupt, error);
     buffer_free(&target);
     buffer_free(&folder);
     buffer_free(&beside);

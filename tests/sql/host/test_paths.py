@@ -109,6 +109,13 @@ def test_drives_and_backslashes(tmp_path, prefix):
 
 
 @only_on_windows
+def test_a_uri_with_a_drive(tmp_path):
+    put(tmp_path, "t")
+    uri = "file:///" + with_drive(tmp_path / "t").replace("\\", "/")
+    assert rows(NAMES, f"ATTACH '{uri}?vfs=perfetto' AS t;") == [("Draw",)]
+
+
+@only_on_windows
 def test_windows_lists_of_folders_and_home(tmp_path):
     [(home, both)] = rows(
         r"SELECT perfetto_setting('symbol_path', '~'), perfetto_setting('symbol_path', 'C:\a;~\b')"
