@@ -31,7 +31,8 @@ static struct column_name take_column(struct tokens *rest) {
 /* Takes all up to one of `enders` outside parentheses, or up to the end of the SELECT or the
  * start of another. */
 static struct tokens take_clause(struct tokens *rest, const char *enders) {
-    struct tokens clause = {tokens_peek(rest), rest->at};
+    tokens_peek(rest);
+    struct tokens clause = {rest->at, rest->at};
     for (int depth = 0; tokens_peek(rest)->kind != TOKEN_END; clause.end = rest->at) {
         const struct token *token = tokens_peek(rest);
         depth += token_is(token, "(") - token_is(token, ")");
@@ -41,7 +42,7 @@ static struct tokens take_clause(struct tokens *rest, const char *enders) {
             break;
         tokens_next(rest);
     }
-    return clause.end > clause.at ? clause : (struct tokens){rest->at, rest->at};
+    return clause;
 }
 
 static size_t count_plain_items(struct tokens list) {
