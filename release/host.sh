@@ -33,7 +33,7 @@ case $1 in
 linux-x86_64)
     micromamba create -y -q -p "$root" -c conda-forge sysroot_linux-64=2.28
     libraries=$root/x86_64-conda-linux-gnu/sysroot/lib64
-    script run "GCONV_PATH='$libraries/gconv' exec '$libraries/ld-linux-x86-64.so.2' --library-path '$libraries'"
+    script run "GCONV_PATH='$libraries/../usr/lib64/gconv' exec '$libraries/ld-linux-x86-64.so.2' --library-path '$libraries'"
     ;;
 linux-aarch64)
     unpack arm64 sqlite3 libdw1 libedit2 libcmocka0 python3.11-minimal libpython3.11-stdlib
