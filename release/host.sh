@@ -53,7 +53,8 @@ windows-x86_64)
     micromamba create -y -q -p "$root" --platform win-64 -c conda-forge --no-pyc sqlite python=3.12
     wine="WINEPREFIX='$PWD/wine' WINEDEBUG=-all WINEPATH='$root/Library/bin' LC_ALL=C.UTF-8"
     script wineserver "$wine exec /usr/lib/wine/wineserver"
-    script run "$wine exec /usr/lib/wine/wine64"
+    # Once in some thousand starts, a heap that is placed at random takes an address that Wine needs.
+    script run "$wine exec setarch -R /usr/lib/wine/wine64"
     ./run wineboot --init >/dev/null 2>&1
     ./wineserver --wait
     shell=$root/Library/bin/sqlite3.exe

@@ -23,7 +23,8 @@ CORPUS = ROOT / "build" / "corpus"
 TIMEOUT_S = 300
 
 needs_posix = pytest.mark.skipif(IS_WINDOWS, reason="it needs what Windows lacks")
-needs_libdw = pytest.mark.skipif(TARGET not in ("", "linux-aarch64"), reason="there is no libdw")
+HAS_LIBRARIES = TARGET in ("", "linux-aarch64")
+needs_libraries = pytest.mark.skipif(not HAS_LIBRARIES, reason="there is no libdw or libedit")
 needs_this_machine = pytest.mark.skipif(
     TARGET not in ("", "linux-x86_64"), reason="it needs this machine's tools or its /proc"
 )

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from shell import ROOT, run
+from shell import HAS_LIBRARIES, ROOT, run
 from traces.samples import write_samples
 
 PAGES = [
@@ -22,6 +22,8 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, folder):
+    if page.name == "perf.md" and not HAS_LIBRARIES:
+        pytest.skip("there is no libdw")
     examples = EXAMPLE.findall(page.read_text())
     statements = "".join(f"{sql}\n.print ~~~\n" for sql, _ in examples)
     done = run(re.sub(r"^\.load .*", "", statements, flags=re.M), folder=folder)

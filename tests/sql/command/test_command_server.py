@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from command import failure, output, words
-from shell import needs_posix
+from shell import needs_libraries, needs_posix
 from traces import track_events as sdk
 from traces.proto import trace
 
@@ -145,6 +145,7 @@ def terminal(tmp_path):
     os.close(opened.keys)
 
 
+@needs_libraries
 def test_the_prompt_runs_statements_and_remembers_them(terminal, tmp_path):
     terminal.type("SELECT name\n", "... ")
     shown = terminal.type("FROM slice;\n", r"\x1b]0;title\x07", " s)", "> ")
@@ -162,6 +163,7 @@ def test_the_prompt_runs_statements_and_remembers_them(terminal, tmp_path):
     assert "nope" in (tmp_path / ".perfetto_sql_history").read_text()
 
 
+@needs_libraries
 def test_tab_completes_tables_columns_and_modules(terminal):
     terminal.type("INCLUDE PERFETTO MODULE slices.with_c\t", "with_context")
     terminal.type("; SELECT 1 FROM heap_leak_su\t", "suspects")
@@ -169,6 +171,7 @@ def test_tab_completes_tables_columns_and_modules(terminal):
     terminal.type("c\t;\n", " s)")
 
 
+@needs_libraries
 def test_ctrl_c_stops_a_query_or_drops_a_line(terminal, tmp_path):
     terminal.type(f"SELECT writefile('{tmp_path}/begun', ''); {ENDLESS}\n")
     wait_until((tmp_path / "begun").exists)

@@ -5,7 +5,7 @@ import subprocess
 import zlib
 
 import pytest
-from shell import error, execute, load, query, quote, rows, run, save
+from shell import IS_WINDOWS, error, execute, load, query, quote, rows, run, save
 from traces import track_events as te
 from traces.chrome_json import complete, document
 from traces.ftrace import bundle, mark, switch
@@ -13,6 +13,9 @@ from traces.proto import message, packet, trace
 
 SMALL = document(complete("kept", 0, 1))
 LARGEST = 2**63 - 1
+
+# The stack of sqlite3.exe runs out first.
+CALLS_TOO_DEEP = "calls nest" if IS_WINDOWS else "256 deep"
 
 
 def nested(wrap, core, depth):
@@ -60,7 +63,7 @@ def test_protobuf_past_the_depth_limit_is_counted():
             + nested("m!({})".format, "1", 40),
             "tokens",
         ),
-        ("CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT f(); SELECT f()", "256 deep"),
+        ("CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT f(); SELECT f()", CALLS_TOO_DEEP),
     ],
     ids=["macro depth", "macro size", "calls"],
 )

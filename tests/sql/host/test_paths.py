@@ -62,6 +62,14 @@ def test_the_command_takes_any_character_and_changes_no_line_end(tmp_path):
     assert output("query", "-", NAMES, stdin=TRACE.decode()) == '"name"\n"Draw"\n'
 
 
+def test_the_prompt_works_with_or_without_libedit(monkeypatch):
+    monkeypatch.setenv("PERFETTO_SQL_HISTORY", "")
+    typed = ".format csv\nSELECT name\nFROM slice;\nSELECT nope;\nSELECT 6 * 7 AS n;\n"
+    assert output("query", "-i", TRACE, "SELECT 1 AS n", stdin=typed).split() == (
+        '"n" 1 "name" "Draw" "n" 42'.split()
+    )
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Python cannot make such a path on every Windows")
 def test_a_path_of_over_260_characters(tmp_path):
     folder = "/".join(["long" * 20] * 4)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from shell import load, needs_libdw, needs_this_machine, python, query, quote, rows, save
+from shell import load, needs_libraries, needs_this_machine, python, query, quote, rows, save
 from traces import perf_data as perf
 from traces.perf_data import KERNEL, Event, perf_file, sized
 from traces.proto import message, packet, trace
 
-pytestmark = needs_libdw
+pytestmark = needs_libraries
 SOURCE = """\
 int imported(int);
 static inline __attribute__((always_inline)) int step(int n) {

@@ -36,6 +36,7 @@ def plant(entry):
     rows(f"SELECT perfetto_save({quote(entry)})", load(trace_named("planted")))
 
 
+@needs_posix
 def test_a_second_load_uses_the_private_entry_of_the_first(trace, cache):
     assert name_in(trace, cache) == "first"
     (entry,) = cache.iterdir()
