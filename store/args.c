@@ -129,25 +129,14 @@ row_id arg_store_commit_deferred(struct arg_store *store, uint32_t decoder, stru
     return room ? end_record(store, (size_t)(write_deferred(room, decoder, raw) - room)) : NO_ROW;
 }
 
-static ALWAYS_INLINE struct bytes deferred_part(struct bytes record, uint64_t *decoder) {
+struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set) {
+    struct bytes record = record_of(store, set);
     if (!record.size || *record.data != DEFERRED)
         return NO_BYTES;
     const char *at = record.data + 1;
-    *decoder = varint_take(&at);
+    varint_take(&at);
     size_t size = varint_take(&at);
     return at + size == bytes_end(record) ? (struct bytes){at, size} : NO_BYTES;
-}
-
-struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set) {
-    uint64_t decoder;
-    return deferred_part(record_of(store, set), &decoder);
-}
-
-bool arg_store_is_deferred(const struct arg_store *store, row_id set, uint32_t decoder,
-                           struct bytes raw) {
-    uint64_t own_decoder = NO_DECODER;
-    struct bytes own = deferred_part(record_of(store, set), &own_decoder);
-    return own.data && own_decoder == decoder && bytes_equal(own, raw);
 }
 
 row_id arg_store_commit(struct arg_store *store, struct args *args) {

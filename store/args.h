@@ -115,14 +115,12 @@ row_id arg_store_commit_unique(struct arg_store *store, struct args *args);
 /* The same, but an empty set gets an id too. */
 row_id arg_store_add_set(struct arg_store *store, struct args *args);
 
-/* Stores a set that is one deferred part and no more; NO_ROW if `raw` is empty. */
+/* Stores a set that is one deferred part and no more; NO_ROW if `raw` is empty. `records` then
+ * ends in a copy of `raw`. */
 row_id arg_store_commit_deferred(struct arg_store *store, uint32_t decoder, struct bytes raw);
 
-/* While loading, of such a set: its bytes, which last until the next set is stored, and whether it
- * is the one for these. */
+/* While loading, the bytes of such a set. They last until the next set is stored. */
 struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set);
-bool arg_store_is_deferred(const struct arg_store *store, row_id set, uint32_t decoder,
-                           struct bytes raw);
 
 /* Adds a stored set's args to one being built. NO_ROW adds nothing. */
 void arg_store_load(const struct arg_store *store, row_id set, struct args *args);

@@ -72,7 +72,7 @@ test-threads:
 # ccache spares it doing so for each package.
 test-recipes: all
 	[ -x build/recipes/bin/datasette ] || micromamba create -y -q -p $(CURDIR)/build/recipes \
-		-c conda-forge python=3.12 pip pandas datasette dask-core distributed
+		-c conda-forge python=3.12 pip setuptools pandas datasette dask-core distributed
 	env -u MAKEFLAGS CFLAGS='-O0 -fno-lto' CXXFLAGS=-O0 TOOLS=$(CURDIR)/build/recipes \
 		CC='ccache cc' CCACHE_DIR=$(CURDIR)/build/ccache \
 		$(PYTHON) -m pytest -q tests/recipes $(TESTS)

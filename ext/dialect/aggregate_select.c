@@ -1,5 +1,9 @@
 #include "ext/dialect/aggregate_select.h"
 
+enum {
+    MOST_OF_A_KIND = 64 /* calls, or tests: each is later compared with much else */
+};
+
 #define AGGREGATES "count sum total avg min max"
 
 /* What may come before a parenthesis. Repeats change nothing for min and max of any argument. */
@@ -70,7 +74,7 @@ static bool take_call(struct aggregate_select *select, struct tokens *rest) {
         return false;
     call.whole.end = ahead.at;
     *rest = ahead;
-    return VEC_PUSH(&select->calls, call);
+    return select->calls.count < MOST_OF_A_KIND && VEC_PUSH(&select->calls, call);
 }
 
 static bool is_rowid(const struct token *token) {
@@ -115,7 +119,8 @@ static bool read_where(struct aggregate_select *select, struct tokens rest) {
         struct tokens term = take_clause(&rest, "AND");
         struct tokens test = term;
         struct column_name column = take_column(&test);
-        bool is_test = column.name && !is_rowid(column.name) && is_constant_test(test);
+        bool is_test = select->tested.count < MOST_OF_A_KIND && column.name &&
+                       !is_rowid(column.name) && is_constant_test(test);
         if (!(is_test ? VEC_PUSH(&select->tested, column) : read_expressions(select, term, "")))
             return false;
     } while (tokens_accept(&rest, "AND"));

@@ -63,6 +63,7 @@ static void run_plain(struct step *step, struct script *script) {
 
 /* Names are qualified before the macros too, because a macro may turn its argument into text. */
 static bool expand(struct step *step) {
+    unsigned failures = mem_failures();
     struct tokens written = step->definition->statement.body;
     step_qualify(step, written);
     if (!expansion_make(step->session->names, written, true, &step->body, step->error))
@@ -71,7 +72,7 @@ static bool expand(struct step *step) {
     step_fit_end_column(step);
     step_quote_subqueries(step);
     step_fold_aggregates(step);
-    return true;
+    return error_check_memory(step->error, failures);
 }
 
 static void run_step(struct step *step, struct script *script) {

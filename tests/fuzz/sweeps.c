@@ -51,6 +51,10 @@ static const struct scenario {
      "CREATE PERFETTO VIEW b AS SELECT ts, dur, utid, \"x\" AS x FROM thread_state;"
      "CREATE VIRTUAL TABLE j USING SPAN_JOIN(a PARTITIONED utid, b PARTITIONED utid);"
      "SELECT *, regexp_extract(name, ''n+'') FROM j'); SELECT * FROM perfetto_result"},
+    {LOAD("launch.pftrace"),
+     "SELECT perfetto_exec('SELECT f.name, count(*), avg(cpu), (SELECT min(dur) FROM slice) "
+     "FROM (SELECT name, max(cpu) AS cpu, count(*) FROM ftrace_event JOIN cpu USING (cpu) "
+     "WHERE utid > 0 GROUP BY 1) f GROUP BY 1')"},
     {LOAD("cpu.pftrace"),
      "SELECT * FROM cpu_profile_top_functions; SELECT * FROM cpu_profile_by_thread;"
      "SELECT * FROM linux_perf_samples_summary_tree; SELECT flamegraph_svg(callsite_id),"

@@ -18,7 +18,7 @@ from shell import ROOT, SQLITE3, query, run
 from traces.samples import write_samples
 
 TOOLS = Path(os.environ["TOOLS"]) / "bin"
-# The build's backend comes from Debian's wheels.
+# For Debian's Python, the build's backend comes from Debian's wheels.
 PIP_OPTIONS = ["-q", "--no-index", "--find-links", "/usr/share/python-wheels"]
 STARTUP = "[('com.example.app', 500000000)]\n"
 
@@ -45,7 +45,7 @@ def call(folder):
 
 @pytest.fixture(scope="module")
 def wheel(folder, call):
-    call(TOOLS / "pip", "wheel", *PIP_OPTIONS, ROOT)
+    call(TOOLS / "pip", "wheel", *PIP_OPTIONS, "--no-build-isolation", ROOT)
     [path] = folder.glob("*.whl")
     call(TOOLS / "pip", "install", *PIP_OPTIONS, "--force-reinstall", path)
     return path

@@ -23,7 +23,8 @@ enum {
 };
 
 struct recent_message {
-    uint32_t hash;
+    size_t end; /* of its bytes in the store's records; 0 if the place is unused */
+    uint32_t hash, size, decoder;
     row_id arg_set;
 };
 
@@ -70,11 +71,14 @@ static ALWAYS_INLINE row_id ftrace_store_message(struct ftrace_dispatcher *dispa
     struct arg_store *store = &dispatcher->trace->args;
     hash += kind->decoder;
     struct recent_message *recent = &dispatcher->messages[hash % FTRACE_RECENT_MESSAGES];
-    if (recent->hash != hash ||
-        !arg_store_is_deferred(store, recent->arg_set, kind->decoder, message))
-        *recent =
-            (struct recent_message){hash, arg_store_commit_deferred(store, kind->decoder, message)};
-    return recent->arg_set;
+    if (recent->hash == hash && recent->end && recent->decoder == kind->decoder &&
+        bytes_equal((struct bytes){store->records.data + recent->end - recent->size, recent->size},
+                    message))
+        return recent->arg_set;
+    row_id set = arg_store_commit_deferred(store, kind->decoder, message);
+    *recent = (struct recent_message){set == NO_ROW ? 0 : store->records.size, hash,
+                                      (uint32_t)message.size, kind->decoder, set};
+    return set;
 }
 
 void ftrace_decode_for_handlers(struct ftrace_dispatcher *dispatcher, struct ftrace_event *event,

@@ -64,6 +64,8 @@ def test_the_command_takes_any_character_and_changes_no_line_end(tmp_path):
 
 def test_the_prompt_works_with_or_without_libedit(monkeypatch):
     monkeypatch.setenv("PERFETTO_SQL_HISTORY", "")
+    # libedit never frees the name of a function that it is given.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     typed = ".format csv\nSELECT name\nFROM slice;\nSELECT nope;\nSELECT 6 * 7 AS n;\n"
     assert output("query", "-i", TRACE, "SELECT 1 AS n", stdin=typed).split() == (
         '"n" 1 "name" "Draw" "n" 42'.split()
