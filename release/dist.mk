@@ -51,7 +51,7 @@ LINK_windows := -Wl,--gc-sections
 SHARE_linux := -Wl,--version-script=ext/exports.map
 SHARE_windows := release/config/exports.def
 SHARE_macos := -Wl,-install_name,@rpath/perfetto_ext.dylib
-LINK = $(CC) $(OPTIMIZE) -s -fno-sanitize=undefined -o $@ $^ $(LINK_$(SYSTEM)) -rtlib=none $(RUNTIME)
+LINK = $(ZIG_CC) $(OPTIMIZE) -s -fno-sanitize=undefined -o $@ $^ $(LINK_$(SYSTEM)) -rtlib=none $(RUNTIME)
 
 # zig's runtime has a memcmp, a memcpy and a log of its own, several times as slow as the system's,
 # which they would replace. So only its names that start with two underscores are kept.

@@ -20,7 +20,8 @@ OPTIONS_libiberty := -Irelease/config -I$(UPSTREAM)/libiberty/include -DHAVE_STD
 	-DHAVE_STRING_H -DHAVE_LIMITS_H -DHAVE_DECL_BASENAME=1
 
 FILES_libzstd := $(call all_in,libzstd/lib,common compress decompress)
-OPTIONS_libzstd := -DZSTD_DISABLE_ASM -DZSTD_TRACE=0 $(foreach name,ZSTDLIB ZSTDERRORLIB,-D$(name)_VISIBLE=)
+OPTIONS_libzstd := -DZSTD_DISABLE_ASM -DZSTD_TRACE=0 $(if $(filter -O0,$(OPTIMIZE)),-DZSTD_NO_INLINE) \
+	$(foreach name,ZSTDLIB ZSTDERRORLIB,-D$(name)_VISIBLE=)
 
 FILES_pcre2 := $(call in,pcre2/src,$(addprefix pcre2_,auto_possess chartables compile context error \
 	extuni find_bracket match match_data newline ord2utf pattern_info script_run string_utils \

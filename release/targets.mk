@@ -16,14 +16,23 @@ ABI_linux := linux-gnu.2.28
 ABI_musl := linux-musl
 ABI_macos := macos.11.0
 ABI_windows := windows-gnu
-TRIPLE := $(lastword $(subst -, ,$(TARGET)))-$(ABI_$(FAMILY))
-override CC := $(ZIG) cc -target $(TRIPLE) $(if $(filter musl,$(FAMILY)),-dynamic)
+CPU := $(lastword $(subst -, ,$(TARGET)))
+TRIPLE := $(CPU)-$(ABI_$(FAMILY))
+ZIG_CC := $(ZIG) cc -target $(TRIPLE) $(if $(filter musl,$(FAMILY)),-dynamic)
+
+# `zig cc` links. To compile it would take twice as long as the clang that it calls.
+CLANG_linux := linux-gnu -D__GLIBC_MINOR__=28
+CLANG_musl := linux-musl
+CLANG_macos := apple-macos11.0
+CLANG_windows := windows-gnu -D_WIN32_WINNT=0x0a00 -D__MSVCRT_VERSION__=0xE00
+LIBC_FOLDERS := $(RELEASE_TOOLS)/zig/lib/zig/include $(shell $(ZIG) libc -includes -target $(TRIPLE))
+override CC := $(ZIG) clang -target $(CPU)-$(CLANG_$(FAMILY)) -nostdinc \
+	$(addprefix -isystem ,$(LIBC_FOLDERS))
 AR := llvm-ar
 NM := llvm-nm
 OBJCOPY := llvm-objcopy
 
-# zig would otherwise add debug information, and at -O0 a sanitizer.
-CODE := $(OPTIMIZE) -g0 -fno-sanitize=undefined -ffunction-sections -fdata-sections \
+CODE := $(OPTIMIZE) -fno-stack-protector -ffunction-sections -fdata-sections \
 	-DLIBARCHIVE_STATIC -DLZMA_API_STATIC -DPCRE2_STATIC -isystem $(UPSTREAM)/include
 FLAGS_$(TARGET) := $(CODE) -Wno-unused-command-line-argument
 LIBDW := $(if $(filter linux,$(SYSTEM)),yes,no)

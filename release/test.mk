@@ -10,8 +10,9 @@ test-programs: $(BUILD)/count_slices$(PROGRAM_SUFFIX) $(if $(filter-out macos,$(
 $(HOST)/ready: release/host.sh
 	@sh $< $(TARGET) $(HOST)
 
-$(BUILD)/count_slices$(PROGRAM_SUFFIX): examples/static/count_slices.c $(SQLITE_OBJECT) $(STATIC)
-	@$(LINK) -Ibindings/c -I$(UPSTREAM)/include
+$(BUILD)/examples/static/count_slices.o: CFLAGS += -Ibindings/c
+$(BUILD)/count_slices$(PROGRAM_SUFFIX): $(BUILD)/examples/static/count_slices.o $(SQLITE_OBJECT) $(STATIC)
+	@$(LINK)
 
 # No distribution's shell is to be had for these, so it is built from SQLite's source as it is.
 ifneq ($(filter musl-% linux-x86_64,$(TARGET)),)
