@@ -108,9 +108,10 @@ static void restore_text(struct bytes shape, struct bytes numbers, struct buffer
     const char *end = bytes_end(shape);
     const char *copied = shape.data;
     bool has_escapes = false;
-    for (const char *at = copied; at && at < end && numbers.size; at += at != NULL) {
+    for (const char *at = copied; at < end && numbers.size; at++) {
         if (*at == '"') {
-            at = json_scan_string(at + 1, end, &has_escapes);
+            if (!(at = json_scan_string(at + 1, end, &has_escapes)))
+                break;
         } else if (*at == '0') {
             buffer_append(text, (struct bytes){copied, (size_t)(at - copied)});
             buffer_append(text, bytes_take_until(&numbers, ' '));
