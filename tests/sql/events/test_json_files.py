@@ -180,3 +180,8 @@ def test_an_array_or_object_reads_as_json():
         assert [tuple(map(json.loads, row)) for row in found] == [
             (value, [], value["dims"][0]) for value in values
         ]
+
+
+def test_args_with_a_stray_backslash_keep_what_came_before():
+    text = '[{"ph":"i","ts":1,"tid":1,"name":"n","args":{"a":1,\\" 5 }}]'
+    assert query(text, "SELECT name, extract_arg(arg_set_id, 'args.a') FROM slice") == [("n", 1)]
