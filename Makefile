@@ -38,7 +38,7 @@ SANITIZED := -g1 -DCHECK_INVARIANTS -DMEM_USE_MALLOC_ONLY
 # relocations at each start.
 CHECKED := $(SANITIZED) -fsanitize=address,undefined -fsanitize-undefined-trap-on-error
 FLAGS_asan := -Og $(CHECKED)
-FLAGS_tsan := -Og $(SANITIZED) -fsanitize=thread
+FLAGS_tsan := -O1 $(SANITIZED) -fsanitize=thread
 FLAGS_fuzz := -O1 $(CHECKED) -fsanitize=fuzzer-no-link
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
