@@ -121,10 +121,11 @@ def test_a_path_in_a_list_may_start_at_home(tmp_path, monkeypatch):
 
 def test_what_is_no_trace_is_listed_and_skipped(tmp_path):
     outside = tmp_path / "outside"
+    name = outside.as_posix()
     broken = '{"traceEvents": 5, "x": '
-    data = zipped({str(outside): "notes", "__MACOSX/._a": "x", "bad.gz": b"\x1f\x8b\x08", **TWO})
+    data = zipped({name: "notes", "__MACOSX/._a": "x", "bad.gz": b"\x1f\x8b\x08", **TWO})
     assert query(data, "SELECT name, error IS NULL FROM trace_file WHERE id > 0") == [
-        (str(outside), 0),
+        (name, 0),
         ("__MACOSX/._a", 0),
         ("bad.gz", 0),
         ("a.pftrace", 1),
