@@ -67,10 +67,9 @@ void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_chi
 
 /* Libraries */
 
-/* A shared library of the system's, which stays open as long as the process; or NULL. */
-void *os_open_library(const char *name);
-/* Sets the function pointer at `to`. False if the library lacks it. */
-MUST_CHECK bool os_find_function(void *library, const char *name, void *to);
+/* Opens a shared library of the system's, for as long as the process lasts, and sets a pointer in
+ * `table` for each of `names`. Those each end in a NUL. False if the library or any is missing. */
+MUST_CHECK bool os_find_functions(const char *library, const char *names, void *table);
 
 /* Keeps this code in the process, even after the host has unloaded it. */
 void os_stay_loaded(void);

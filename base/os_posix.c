@@ -76,14 +76,15 @@ void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_chi
     pthread_atfork(before, in_parent, in_child);
 }
 
-void *os_open_library(const char *name) {
-    return dlopen(name, RTLD_NOW | RTLD_LOCAL);
-}
-
-bool os_find_function(void *library, const char *name, void *to) {
-    void *function = dlsym(library, name);
-    memcpy(to, (const void *)&function, sizeof function);
-    return function;
+bool os_find_functions(const char *library, const char *names, void *table) {
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    for (char *to = table; handle && *names; names += strlen(names) + 1) {
+        void *function = dlsym(handle, names);
+        if (!function)
+            return false;
+        to = copy_past(to, (const void *)&function, sizeof function);
+    }
+    return handle;
 }
 
 static locale_t c_locale;

@@ -118,14 +118,15 @@ void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_chi
     (void)before, (void)in_parent, (void)in_child;
 }
 
-void *os_open_library(const char *name) {
-    return LoadLibraryExA(name, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
-}
-
-bool os_find_function(void *library, const char *name, void *to) {
-    FARPROC function = GetProcAddress(library, name);
-    memcpy(to, (const void *)&function, sizeof function);
-    return function;
+bool os_find_functions(const char *library, const char *names, void *table) {
+    void *handle = LoadLibraryExA(library, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    for (char *to = table; handle && *names; names += strlen(names) + 1) {
+        FARPROC function = GetProcAddress(handle, names);
+        if (!function)
+            return false;
+        to = copy_past(to, (const void *)&function, sizeof function);
+    }
+    return handle;
 }
 
 void os_stay_loaded(void) {

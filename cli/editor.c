@@ -36,11 +36,11 @@ struct editor {
 static bool open_libedit(void) {
     /* Debian's, other Linuxes' and macOS's. */
     static const char *const names[] = {"libedit.so.2", "libedit.so.0", "/usr/lib/libedit.3.dylib"};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < ARRAY_COUNT(names); i++)
-        library = os_open_library(names[i]);
-#define LIBEDIT_FIND(name) &&os_find_function(library, #name, (void *)&libedit.name)
-    return library LIBEDIT_FUNCTIONS(LIBEDIT_FIND);
+#define LIBEDIT_NAME(name) #name "\0"
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (os_find_functions(names[i], LIBEDIT_FUNCTIONS(LIBEDIT_NAME), &libedit))
+            return true;
+    return false;
 }
 
 static struct editor *editor_of(EditLine *line_editor) {

@@ -14,12 +14,9 @@ bool libarchive_open(struct libarchive *library, struct error *error) {
 #else
 
 bool libarchive_open(struct libarchive *library, struct error *error) {
-    void *handle = os_open_library("libarchive.so.13");
-    bool is_whole = handle;
-#define FIND(name) \
-    is_whole = is_whole && os_find_function(handle, "archive_" #name, (void *)&library->name);
-    LIBARCHIVE_FUNCTIONS(FIND)
-    return is_whole || error_set(error, "libarchive is not installed (on Debian: libarchive13)");
+#define NAME(name) "archive_" #name "\0"
+    return os_find_functions("libarchive.so.13", LIBARCHIVE_FUNCTIONS(NAME), library) ||
+           error_set(error, "libarchive is not installed (on Debian: libarchive13)");
 }
 
 #endif

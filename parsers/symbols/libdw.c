@@ -1,7 +1,6 @@
 #include "parsers/symbols/libdw.h"
 
 #include <setjmp.h>
-#include <string.h>
 
 #include "base/mem.h"
 #include "base/os.h"
@@ -14,14 +13,8 @@ static pthread_key_t way_out; /* the jmp_buf of this thread's libdw_run */
 
 static void open_once(void) {
 #define LIBDW_NAME(name) #name "\0"
-    const char *name = LIBDW_FUNCTIONS(LIBDW_NAME);
-    void *library = os_open_library("libdw.so.1");
-    for (char *member = (char *)&libdw; *name; name += strlen(name) + 1) {
-        if (!library || !os_find_function(library, name, member))
-            return;
-        member += sizeof libdw.elf_begin;
-    }
-    is_open = libdw.elf_version(EV_CURRENT) != EV_NONE && pthread_key_create(&way_out, NULL) == 0;
+    is_open = os_find_functions("libdw.so.1", LIBDW_FUNCTIONS(LIBDW_NAME), &libdw) &&
+              libdw.elf_version(EV_CURRENT) != EV_NONE && pthread_key_create(&way_out, NULL) == 0;
 }
 
 bool libdw_open(void) {
