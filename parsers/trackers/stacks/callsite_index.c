@@ -1,6 +1,7 @@
 /* Callsites are found by a hash of their whole path from the root. A stack's hashes can all be
  * computed before any is looked up, so the search starts at the leaf and stops at the first known
- * caller: a cache miss for each new callsite, where a walk from the root has one for each frame. */
+ * caller: a cache miss for each new callsite, where a walk from the root has one for each frame.
+ * The root's hash differs in each process, so no trace can be written to make two paths equal. */
 #include "parsers/trackers/stacks/callsite_index.h"
 
 #include "base/hash.h"
@@ -107,7 +108,7 @@ static ALWAYS_INLINE row_id find_or_add(struct callsite_index *index, struct cal
 row_id callsite_index_call(struct callsite_index *index, row_id parent, row_id frame) {
     if (!reserve(index, 1))
         return NO_ROW;
-    uint64_t path = extend_path(parent == NO_ROW ? 0 : index->paths.items[parent], frame);
+    uint64_t path = extend_path(parent == NO_ROW ? hash_seed() : index->paths.items[parent], frame);
     int64_t depth = max_int(column_int(&index->table->depth, parent), -1) + 1;
     return find_or_add(index, (struct call){parent, frame, depth, path});
 }
@@ -121,7 +122,7 @@ struct stack {
 
 /* Hashes each prefix of the stack, and asks for the slots of the longest. */
 static void hash_prefixes(const struct callsite_index *index, struct stack stack) {
-    uint64_t path = 0;
+    uint64_t path = hash_seed();
     for (size_t i = 0; i < stack.depth; i++)
         stack.prefixes[i] = path = extend_path(path, stack.frames[i]);
     for (size_t i = stack.depth; i > 0 && i + PREFETCHED_FRAMES > stack.depth; i--)
