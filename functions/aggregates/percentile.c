@@ -4,7 +4,6 @@
  */
 #include <math.h>
 
-#include "base/sort.h"
 #include "functions/function.h"
 #include "store/column_order.h"
 
@@ -43,22 +42,39 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **argum
         VEC_PUSH(&sample->values, value);
 }
 
-static void interpolate(sqlite3_context *context, const struct sample *sample) {
-    const double *values = sample->values.items;
-    size_t count = sample->values.count;
-    row_id *order = sort_identity(count);
-    uint64_t *keys = mem_alloc(count, sizeof *keys);
-    for (size_t i = 0; keys && i < count; i++)
-        keys[i] = key_of_real(values[i]);
-    if (order && keys && sort_rows_by_keys(order, keys, count)) {
-        double rank = sample->percent / HUNDRED * (double)(count - 1);
-        size_t below = (size_t)rank;
-        double low = values[order[below]];
-        double high = values[order[min_size(below + 1, count - 1)]];
-        sqlite3_result_double(context, low + (high - low) * (rank - (double)below));
+/* It reorders the values. Each round halves the range of their keys, so there are at most 64. */
+static double value_of_rank(double *values, size_t count, size_t rank) {
+    for (;;) {
+        uint64_t least = UINT64_MAX;
+        uint64_t most = 0;
+        for (size_t i = 0; i < count; i++) {
+            least = min_size(least, key_of_real(values[i]));
+            most = max_size(most, key_of_real(values[i]));
+        }
+        if (least == most)
+            return *values;
+        size_t low_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            double value = values[i];
+            values[i] = values[low_count];
+            values[low_count] = value;
+            low_count += key_of_real(value) <= least + (most - least) / 2;
+        }
+        size_t passed = rank < low_count ? 0 : low_count;
+        count = passed ? count - passed : low_count;
+        values += passed;
+        rank -= passed;
     }
-    mem_free(order);
-    mem_free(keys);
+}
+
+static double interpolate(struct sample *sample) {
+    double *values = sample->values.items;
+    size_t count = sample->values.count;
+    double rank = sample->percent / HUNDRED * (double)(count - 1);
+    size_t below = (size_t)rank;
+    double low = value_of_rank(values, count, below);
+    double high = value_of_rank(values, count, min_size(below + 1, count - 1));
+    return low + (high - low) * (rank - (double)below);
 }
 
 static void finish(sqlite3_context *context) {
@@ -66,7 +82,7 @@ static void finish(sqlite3_context *context) {
     if (!sample)
         return;
     if (sample->values.count)
-        interpolate(context, sample);
+        sqlite3_result_double(context, interpolate(sample));
     VEC_FREE(&sample->values);
 }
 

@@ -65,9 +65,15 @@ def test_bad_arguments(expression, message):
         script(None, f"SELECT {expression}")
 
 
-@pytest.mark.parametrize("count", [2, 7, 500])
-def test_percentile(count):
-    numbers = [i * 7919 % 1009 - 500 for i in range(count)]
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        *([i * 7919 % 1009 - 500 for i in range(count)] for count in [2, 7, 500]),
+        [i * i % 3 for i in range(100)],
+        [(-2.0) ** (i * 37 % 400 - 200) for i in range(400)] + [0.0, -0.0],
+    ],
+)
+def test_percentile(numbers):
     listed = ", ".join(f"({number})" for number in numbers)
     found = rows(
         f"""
