@@ -48,6 +48,12 @@ struct pool {
 
 #define POOL_SHARED_CORES SIZE_MAX
 
+/* What to give pool_init for an operation that may use `threads` in all; 0 is for the idle cores.
+ */
+static inline size_t pool_helpers_for(size_t threads) {
+    return threads ? threads - 1 : POOL_SHARED_CORES;
+}
+
 /* `threads` is how many it may start whatever other pools do, or POOL_SHARED_CORES. */
 void pool_init(struct pool *pool, size_t threads);
 /* Every job must be idle. */

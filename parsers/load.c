@@ -82,7 +82,7 @@ static void finish(struct importer *importer) {
 static struct trace *attempt(const struct load_request *request, struct buffer *manifest,
                              struct error *error) {
     struct pool pool;
-    pool_init(&pool, request->threads ? request->threads - 1 : POOL_SHARED_CORES);
+    pool_init(&pool, pool_helpers_for(request->threads));
     struct input_meter own_meter = {0};
     struct importer importer = {
         .error = error,

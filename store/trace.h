@@ -23,6 +23,7 @@ struct trace {
     int64_t start_ts, end_ts; /* the bounds; start_ts > end_ts until something widens them */
     struct table **tables;    /* in the order of the registry; NULL for one to be derived */
     struct backing *backing;  /* the snapshot that it was opened from, or NULL */
+    size_t threads;           /* as many as its load could use, for what that put off */
     struct map cache;         /* from a key's address to a struct cached */
     pthread_mutex_t cache_lock;
     pthread_cond_t cache_changed;

@@ -75,6 +75,7 @@ struct shared_trace *shared_trace_open(const struct load_request *request,
         shared_trace_close(shared);
         return NULL;
     }
+    trace->threads = request->threads;
     process_lock();
     shared->trace = trace;
     process_wake();

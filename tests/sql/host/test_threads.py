@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from shell import EXTENSION, SQLITE3, environment, needs_posix, python, query, save
+from shell import EXTENSION, SQLITE3, environment, load, needs_posix, python, query, rows, save
 from traces.chrome_json import complete, document
 from traces.profiles import CPU_CLOCK, Profiler
 from traces.proto import message, trace
@@ -89,6 +89,20 @@ def test_callsites_from_the_second_thread_are_right_and_numbered_as_on_one_core(
     )
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_args_that_several_threads_decode_come_in_order(threads):
+    """Some texts are in no two sets, some are in many, and one key is repeated."""
+    event = '{"ph":"X","ts":%d,"dur":1,"name":"x","args":{"k%d":"v%d","n":"a","r":0.5,"n":%d}}'
+    recording = "[" + ",".join(event % (2 * i, i % 700, i, i) for i in range(5000)) + "]"
+    expected = []
+    for i in range(5000):
+        expected += [(f"args.k{i % 700}", f"v{i}", None, None), ("args.n", None, i, None)]
+        expected += [("args.r", None, None, 0.5)]
+    setup = f"SELECT perfetto_setting('load_threads', {threads});" + load(recording)
+    select = "SELECT key, string_value, int_value, real_value FROM args WHERE key GLOB 'args.*'"
+    assert rows(select, setup) == expected
+
+
 def test_a_changed_file_is_read_again_and_the_old_load_stands(tmp_path):
     versions = [document(complete(name, 0, 1)) for name in ["old", "new"]]
     assert (
@@ -157,7 +171,6 @@ def stderr_of_a_slow_load(tmp_path, setup, on_terminal):
     """The load reads a pipe, which is fed for longer than progress waits to appear."""
     os.mkfifo(tmp_path / "pipe")
     reader, writer = pty.openpty() if on_terminal else os.pipe()
-    load = f"SELECT perfetto_load('{tmp_path}/pipe')"
     command = [
         SQLITE3,
         "-init",
@@ -166,7 +179,7 @@ def stderr_of_a_slow_load(tmp_path, setup, on_terminal):
         ":memory:",
         f".load {EXTENSION}",
         setup,
-        load,
+        f"SELECT perfetto_load('{tmp_path}/pipe')",
     ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=writer, env=environment()):
         with open(tmp_path / "pipe", "wb") as pipe:
