@@ -14,6 +14,17 @@ enum {
     ARG_SET_SLOT_SHIFT = 32
 };
 
+/* A hidden column of our tables that keep their rows. In SQL it is NULL. For C it is a pointer to a
+ * struct stored_table, if the table's cells are just what SQL sees. */
+#define STORED_TABLE_COLUMN "__fold"
+#define STORED_TABLE_POINTER "perfetto_ext stored table"
+
+/* Both are borrowed while the statement stays on that row. The trace may be NULL. */
+struct stored_table {
+    struct table *table;
+    struct trace *trace;
+};
+
 /* How the error begins when a function is given no trace's name, and needs one. */
 #define SEVERAL_TRACES "the statement reads several traces"
 

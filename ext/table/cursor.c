@@ -43,6 +43,7 @@ struct cursor {
     const struct folding *folding; /* of its plan */
     bool is_folded;                /* the scan is of the groups' first rows */
     struct fold fold;
+    struct stored_table stored;
     struct column *columns[]; /* by position; NULL until first read */
 };
 
@@ -55,12 +56,17 @@ static size_t column_slots(const struct relation *relation) {
            max_size(relation->parameter_count, 1 + FOLD_MAX_PARTS);
 }
 
+static size_t cursor_size(const struct vtab *vtab) {
+    return sizeof(struct cursor) + column_slots(&vtab->relation) * sizeof(struct column *);
+}
+
 int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result) {
     struct vtab *vtab = (struct vtab *)base;
     struct cursor *cursor =
-        mem_zalloc(sizeof *cursor + column_slots(&vtab->relation) * sizeof(struct column *), 1);
+        vtab->spare_cursor ? vtab->spare_cursor : mem_zalloc(cursor_size(vtab), 1);
     if (!cursor)
         return SQLITE_NOMEM;
+    vtab->spare_cursor = NULL;
     vtab->unused_cursor = cursor;
     attachments_open_cursor(vtab->session->attachments);
     *result = &cursor->base;
@@ -80,21 +86,26 @@ static void reading_free(struct reading *reading) {
 }
 
 /* For each run of a correlated subquery SQLite opens a new cursor, then closes the old one. The
- * new one inherits the rows, so that a table function is not called and indexed again. */
+ * new one inherits the rows, so that a table function is not called and indexed again, and the
+ * scan's memory. The old one serves for the next run. */
 int cursor_close(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
     struct vtab *vtab = vtab_of(cursor);
     struct cursor *heir = vtab->unused_cursor;
     vtab->unused_cursor = NULL;
+    fold_free(&cursor->fold);
+    mem_free(vtab->spare_cursor);
+    vtab->spare_cursor = NULL;
     if (heir && heir != cursor) {
         heir->reading = cursor->reading;
+        heir->scan.owned = cursor->scan.owned;
         heir->has_chosen = cursor->has_chosen && scope_is_simple(vtab->session->scope);
+        vtab->spare_cursor = memset(cursor, 0, cursor_size(vtab));
     } else {
         reading_free(&cursor->reading);
+        scan_free(&cursor->scan);
+        mem_free(cursor);
     }
-    scan_free(&cursor->scan);
-    fold_free(&cursor->fold);
-    mem_free(cursor);
     attachments_close_cursor(vtab->session->attachments);
     return SQLITE_OK;
 }
@@ -430,13 +441,25 @@ static int return_part(struct cursor *cursor, sqlite3_context *context, int part
     return SQLITE_OK;
 }
 
+static int return_stored_table(struct cursor *cursor, sqlite3_context *context) {
+    const struct reading *reading = &cursor->reading;
+    cursor->stored = (struct stored_table){reading->rows.table, reading->chosen.trace};
+    bool has_bias = false;
+    for (size_t i = 0; i < reading->rows.table->def->column_count; i++)
+        has_bias |= bias_at(cursor, (int)i) != 0;
+    if (!has_bias && !reading->rows.is_selection)
+        sqlite3_result_pointer(context, &cursor->stored, STORED_TABLE_POINTER, NULL);
+    return SQLITE_OK;
+}
+
 /* Apart from cursor_column, which then has no registers to save. */
 static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
                                                      sqlite3_context *context, int position) {
     const struct relation *relation = &vtab_of(cursor)->relation;
     int beyond = position - (int)relation_column_count(relation);
     if (beyond >= 0 && !relation->parameter_count)
-        return beyond ? return_part(cursor, context, beyond - 1) : SQLITE_OK;
+        return beyond ? return_part(cursor, context, beyond - 1)
+                      : return_stored_table(cursor, context);
     if (beyond >= 0) {
         host_return_value(context, cursor->reading.arguments.items[beyond].value);
         return SQLITE_OK;

@@ -19,6 +19,7 @@ struct vtab {
 
     VEC(struct known_plan *) plans; /* SQLite knows a plan by its position here */
     struct cursor *unused_cursor;   /* the one last opened, until its first xFilter */
+    struct cursor *spare_cursor;    /* zeroed; it is freed before the last open one is */
 };
 
 int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **result);

@@ -14,7 +14,7 @@
 #include "ext/table/relation.h"
 #include "store/fold.h"
 
-#define FOLD_COLUMN "__fold"
+#define FOLD_COLUMN STORED_TABLE_COLUMN
 #define FOLD_PART_COLUMN "__part"
 #define FOLD_LETTERS "rcslh" /* by enum fold_op */
 #define FOLD_TEST_LETTER 't'

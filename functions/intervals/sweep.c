@@ -40,8 +40,7 @@ static const struct span *upcoming(const struct sweep_side *side) {
 
 static bool find_overlap(const struct span *left, const struct span *right,
                          struct overlap *overlap) {
-    *overlap = (struct overlap){
-        max_int(left->ts, right->ts), min_int(left->end, right->end), {left, right}};
+    *overlap = overlap_of(left, right);
     return left->ts == right->ts || overlap->ts < (left->ts < right->ts ? left : right)->end;
 }
 

@@ -20,6 +20,11 @@ struct overlap {
     const struct span *spans[SIDES];
 };
 
+static inline struct overlap overlap_of(const struct span *left, const struct span *right) {
+    return (struct overlap){
+        max_int(left->ts, right->ts), min_int(left->end, right->end), {left, right}};
+}
+
 struct sweep_side {
     struct span_run run;
     size_t next;   /* the first span that the sweep has not passed */

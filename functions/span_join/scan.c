@@ -7,16 +7,15 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
+#include "functions/span_join/rows.h"
 #include "store/column_order.h"
 
 enum {
     LAST_COLUMN_BIT = 63
 };
 
-struct input_copy {
-    struct table_def def;
-    VEC(struct column_def) columns;
-    struct table *rows;
+struct input {
+    struct join_rows rows;
     struct timeline timeline;
     size_t next_lane, end_lane; /* those still to be joined */
 };
@@ -27,10 +26,15 @@ struct partition {
     const struct span *runs[SIDES];
 };
 
+/* A row of the result in few bytes. */
+struct pair {
+    row_id partition;
+    row_id places[SIDES]; /* of its spans, in that partition's runs */
+};
+
 /* The whole result, for a request that has groups. */
 struct grouped_rows {
-    VEC(struct overlap) rows;
-    row_list partition_of; /* by row */
+    VEC(struct pair) rows;
     VEC(struct partition) partitions;
     row_id *order;
     size_t next;
@@ -45,7 +49,7 @@ struct join_scan {
     } extent;
     int64_t partition_read;
     uint64_t columns_read;
-    struct input_copy inputs[SIDES];
+    struct input inputs[SIDES];
     struct column **carried; /* the cells of each carried column; NULL if not read */
 
     int64_t first_ts, last_ts;
@@ -71,18 +75,16 @@ struct join_scan *join_scan_create(struct join_definition *definition) {
 
 static void forget_inputs(struct join_scan *scan) {
     for (int side = LEFT; side < SIDES; side++) {
-        struct input_copy *copy = &scan->inputs[side];
-        timeline_free(&copy->timeline);
-        table_release(copy->rows);
-        VEC_FREE(&copy->columns);
-        *copy = (struct input_copy){0};
+        struct input *input = &scan->inputs[side];
+        timeline_free(&input->timeline);
+        join_rows_free(&input->rows);
+        *input = (struct input){0};
     }
     scan->extent = READ_NOTHING;
 }
 
 static void forget_groups(struct grouped_rows *grouped) {
     VEC_FREE(&grouped->rows);
-    VEC_FREE(&grouped->partition_of);
     VEC_FREE(&grouped->partitions);
     mem_free(grouped->order);
     *grouped = (struct grouped_rows){0};
@@ -107,66 +109,35 @@ static bool is_read(const struct join_scan *scan, int side, size_t carried) {
     return scan->definition->carried.items[carried].side == side && scan->columns_read >> bit & 1;
 }
 
-/* Returns the number of columns. */
-static size_t write_query(const struct join_scan *scan, int side, struct buffer *sql) {
-    struct join_definition *definition = scan->definition;
-    struct join_input *input = &definition->inputs[side];
-    buffer_printf(sql, "SELECT ts, %s, ", input->has_dur ? "dur" : "0");
-    if (is_partitioned(scan, side))
-        buffer_append_quoted(sql, buffer_bytes(&input->partition), '`');
-    else
-        buffer_append_text(sql, "NULL");
-    size_t count = JOIN_FIRST_CARRIED;
-    for (size_t i = 0; i < definition->carried.count; i++) {
-        if (!is_read(scan, side, i))
-            continue;
-        buffer_append_text(sql, ", ");
-        buffer_append_quoted(sql, definition->carried.items[i].name, '`');
-        count++;
-    }
-    buffer_printf(sql, " FROM %s", buffer_text(&input->table));
-    if (scan->extent == READ_ONE_PARTITION && is_partitioned(scan, side)) {
-        buffer_append_text(sql, " WHERE ");
-        buffer_append_quoted(sql, buffer_bytes(&input->partition), '`');
-        buffer_printf(sql, " = %lld", (long long)scan->partition_read);
-    }
-    return count;
-}
-
-static bool collect_input(struct join_scan *scan, int side, sqlite3 *db, struct error *error) {
-    struct input_copy *copy = &scan->inputs[side];
-    struct buffer sql = {0};
-    size_t count = write_query(scan, side, &sql);
-    for (size_t i = 0; i < count; i++)
-        VEC_PUSH(&copy->columns, (struct column_def){.name = "", .type = COLUMN_ANY});
-    copy->def = (struct table_def){.columns = copy->columns.items, .column_count = count};
-    if (copy->columns.count == count)
-        copy->rows = table_create(&copy->def, NULL);
-    sqlite3_stmt *query = copy->rows ? host_prepare(db, buffer_bytes(&sql), error) : NULL;
-    buffer_free(&sql);
-    bool ok = query && host_collect(query, copy->rows, error);
-    sqlite3_finalize(query);
-    return ok || error_set_memory(error);
-}
-
 static bool read_input(struct join_scan *scan, int side, sqlite3 *db, struct error *error) {
-    if (!collect_input(scan, side, db, error))
+    struct join_definition *definition = scan->definition;
+    struct input *input = &scan->inputs[side];
+    unsigned failures = mem_failures();
+    VEC(struct bytes) names = {0};
+    for (size_t i = 0; i < definition->carried.count; i++)
+        if (is_read(scan, side, i))
+            VEC_PUSH(&names, definition->carried.items[i].name);
+    struct join_reading reading = {&definition->inputs[side], names.items, names.count};
+    if (scan->extent == READ_ONE_PARTITION && is_partitioned(scan, side))
+        reading.partition = &scan->partition_read;
+    bool ok =
+        error_check_memory(error, failures) && join_rows_read(&input->rows, db, &reading, error);
+    VEC_FREE(&names);
+    if (!ok)
         return false;
-    struct input_copy *copy = &scan->inputs[side];
-    struct column *columns = copy->rows->columns;
-    for (size_t i = 0, position = JOIN_FIRST_CARRIED; i < scan->definition->carried.count; i++)
-        if (scan->definition->carried.items[i].side == side)
-            scan->carried[i] = is_read(scan, side, i) ? &columns[position++] : NULL;
-    struct timeline_source source = {.end_row = copy->rows->row_count,
-                                     .ts = &columns[JOIN_TS],
-                                     .dur = &columns[JOIN_DUR],
-                                     .keys = &columns[JOIN_PARTITION],
+    struct column **columns = input->rows.columns.items;
+    for (size_t i = 0, position = JOIN_FIRST_CARRIED; i < definition->carried.count; i++)
+        if (definition->carried.items[i].side == side)
+            scan->carried[i] = is_read(scan, side, i) ? columns[position++] : NULL;
+    struct timeline_source source = {.end_row = input->rows.table->row_count,
+                                     .ts = columns[JOIN_TS],
+                                     .dur = columns[JOIN_DUR],
+                                     .keys = columns[JOIN_PARTITION],
                                      .key_count = is_partitioned(scan, side)};
-    bool ok = timeline_build(&copy->timeline, &source);
-    column_free(&columns[JOIN_TS]);
-    column_free(&columns[JOIN_DUR]);
-    if (ok && scan->definition->inputs[side].has_gaps)
-        ok = timeline_add_gaps(&copy->timeline, -INT64_MAX, INT64_MAX);
+    ok = timeline_build(&input->timeline, &source);
+    join_rows_drop_times(&input->rows);
+    if (ok && definition->inputs[side].has_gaps)
+        ok = timeline_add_gaps(&input->timeline, -INT64_MAX, INT64_MAX);
     return ok || error_set_memory(error);
 }
 
@@ -189,8 +160,8 @@ static bool read_inputs(struct join_scan *scan, sqlite3 *db, const struct join_r
     return false;
 }
 
-static struct value lane_key(const struct input_copy *copy, size_t lane) {
-    return timeline_key(&copy->timeline, &copy->timeline.lanes.items[lane], 0);
+static struct value lane_key(const struct input *input, size_t lane) {
+    return timeline_key(&input->timeline, &input->timeline.lanes.items[lane], 0);
 }
 
 static bool is_like(struct value a, struct value b) {
@@ -199,31 +170,31 @@ static bool is_like(struct value a, struct value b) {
 
 /* NULL is no partition. A wanted value of another type than the keys narrows nothing, because
  * SQLite may convert one to the other before it compares them. */
-static void choose_lanes(struct input_copy *copy, const struct value *wanted) {
-    size_t count = copy->timeline.lanes.count;
-    copy->end_lane = count;
-    copy->next_lane = count && lane_key(copy, 0).type == VALUE_NULL;
-    if (!wanted || copy->next_lane == count)
+static void choose_lanes(struct input *input, const struct value *wanted) {
+    size_t count = input->timeline.lanes.count;
+    input->end_lane = count;
+    input->next_lane = count && lane_key(input, 0).type == VALUE_NULL;
+    if (!wanted || input->next_lane == count)
         return;
     if (wanted->type == VALUE_NULL) {
-        copy->next_lane = count;
-    } else if (is_like(*wanted, lane_key(copy, copy->next_lane)) &&
-               is_like(*wanted, lane_key(copy, count - 1))) {
-        copy->next_lane = timeline_seek(&copy->timeline, wanted);
-        copy->end_lane = copy->next_lane + (timeline_find(&copy->timeline, wanted) != NULL);
+        input->next_lane = count;
+    } else if (is_like(*wanted, lane_key(input, input->next_lane)) &&
+               is_like(*wanted, lane_key(input, count - 1))) {
+        input->next_lane = timeline_seek(&input->timeline, wanted);
+        input->end_lane = input->next_lane + (timeline_find(&input->timeline, wanted) != NULL);
     }
 }
 
 /* What one side has in the current partition. */
 static struct span_run take_run(struct join_scan *scan, int side) {
     static const struct span endless_gap = {-INT64_MAX, INT64_MAX, NO_ROW};
-    struct input_copy *copy = &scan->inputs[side];
-    const struct timeline *timeline = &copy->timeline;
+    struct input *input = &scan->inputs[side];
+    const struct timeline *timeline = &input->timeline;
     if (!is_partitioned(scan, side) && timeline->lanes.count)
         return timeline_run(timeline, &timeline->lanes.items[0]);
-    if (copy->next_lane < copy->end_lane &&
-        value_compare(lane_key(copy, copy->next_lane), scan->partition.key) == 0)
-        return timeline_run(timeline, &timeline->lanes.items[copy->next_lane++]);
+    if (input->next_lane < input->end_lane &&
+        value_compare(lane_key(input, input->next_lane), scan->partition.key) == 0)
+        return timeline_run(timeline, &timeline->lanes.items[input->next_lane++]);
     return (struct span_run){&endless_gap, scan->definition->inputs[side].has_gaps, true};
 }
 
@@ -232,10 +203,10 @@ static bool start_next_partition(struct join_scan *scan) {
         return false;
     bool found = false;
     for (int side = LEFT; side < SIDES; side++) {
-        const struct input_copy *copy = &scan->inputs[side];
-        if (copy->next_lane == copy->end_lane)
+        const struct input *input = &scan->inputs[side];
+        if (input->next_lane == input->end_lane)
             continue;
-        struct value key = lane_key(copy, copy->next_lane);
+        struct value key = lane_key(input, input->next_lane);
         if (!found || value_compare(key, scan->partition.key) < 0)
             scan->partition.key = key;
         found = true;
@@ -259,16 +230,27 @@ static bool sweep_on(struct join_scan *scan) {
     return false;
 }
 
+static size_t place_in_run(const struct join_scan *scan, int side) {
+    return (size_t)(scan->row.spans[side] - scan->partition.runs[side]);
+}
+
+static const struct span *span_of(const struct grouped_rows *grouped, row_id row, int side) {
+    const struct pair *pair = &grouped->rows.items[row];
+    return &grouped->partitions.items[pair->partition].runs[side][pair->places[side]];
+}
+
 static bool gather_rows(struct join_scan *scan, struct pace *pace) {
     struct grouped_rows *grouped = &scan->grouped;
     while (sweep_on(scan)) {
         bool is_new = !grouped->partitions.count ||
                       value_compare(VEC_LAST(&grouped->partitions)->key, scan->partition.key) != 0;
-        if (grouped->rows.count == NO_ROW)
+        size_t left = place_in_run(scan, LEFT);
+        size_t right = place_in_run(scan, RIGHT);
+        if (max_size(grouped->rows.count, max_size(left, right)) >= NO_ROW)
             return error_set(pace->error, "too many rows to group: the limit is %u", NO_ROW);
         if (!pace_step(pace) || (is_new && !VEC_PUSH(&grouped->partitions, scan->partition)) ||
-            !VEC_PUSH(&grouped->rows, scan->row) ||
-            !VEC_PUSH(&grouped->partition_of, (row_id)grouped->partitions.count - 1))
+            !VEC_PUSH(&grouped->rows, (struct pair){(row_id)grouped->partitions.count - 1,
+                                                    {(row_id)left, (row_id)right}}))
             return false;
     }
     return true;
@@ -279,14 +261,14 @@ static bool sort_by_column(struct join_scan *scan, size_t column, uint64_t *keys
     size_t first = join_first_carried(scan->definition);
     if (column < first) {
         for (size_t i = 0; i < grouped->rows.count; i++)
-            keys[i] = grouped->partition_of.items[grouped->order[i]];
+            keys[i] = grouped->rows.items[grouped->order[i]].partition;
     } else {
         struct column *cells = scan->carried[column - first];
         int side = scan->definition->carried.items[column - first].side;
         if (!cells || !column_prepare_keys(cells))
             return !cells;
         for (size_t i = 0; i < grouped->rows.count; i++)
-            keys[i] = column_key(cells, grouped->rows.items[grouped->order[i]].spans[side]->row);
+            keys[i] = column_key(cells, span_of(grouped, grouped->order[i], side)->row);
     }
     return sort_rows_by_keys(grouped->order, keys, grouped->rows.count);
 }
@@ -328,8 +310,8 @@ bool join_scan_next(struct join_scan *scan) {
     if (grouped->next == grouped->rows.count)
         return false;
     row_id row = grouped->order[grouped->next++];
-    scan->row = grouped->rows.items[row];
-    scan->partition = grouped->partitions.items[grouped->partition_of.items[row]];
+    scan->row = overlap_of(span_of(grouped, row, LEFT), span_of(grouped, row, RIGHT));
+    scan->partition = grouped->partitions.items[grouped->rows.items[row].partition];
     return true;
 }
 
@@ -352,6 +334,6 @@ int64_t join_scan_row_id(const struct join_scan *scan) {
                   : key.type != VALUE_NULL ? hash_bytes(key.bytes)
                                            : 0;
     for (int side = LEFT; side < SIDES; side++)
-        id = hash_pair(id, (uint64_t)(scan->row.spans[side] - scan->partition.runs[side]));
+        id = hash_pair(id, place_in_run(scan, side));
     return (int64_t)id;
 }

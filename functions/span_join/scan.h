@@ -1,4 +1,4 @@
-/* The rows of a span join, from a copy of its inputs that lasts for one query. */
+/* The rows of a span join, from its inputs as one query has read them. */
 #ifndef FUNCTIONS_SPAN_JOIN_SCAN_H
 #define FUNCTIONS_SPAN_JOIN_SCAN_H
 
