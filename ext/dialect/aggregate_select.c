@@ -8,28 +8,15 @@ enum {
 
 /* What may come before a parenthesis. Repeats change nothing for min and max of any argument. */
 static const char harmless[] =
-    "DISTINCT ON USING WHERE BY HAVING LIMIT OFFSET AND NOT IN IS BETWEEN CASE WHEN "
-    "THEN "
-    "ELSE CAST min max abs coalesce extract_arg floor format glob hex ifnull iif instr length like "
-    "lower ltrim nullif printf replace round rtrim str_split substr trace_dur trace_end "
-    "trace_start "
-    "trim upper time_to_ms time_to_s time_to_us time_from_ms time_from_s time_from_us";
+    "DISTINCT ON USING WHERE BY HAVING LIMIT OFFSET AND NOT IN IS BETWEEN CASE WHEN THEN ELSE CAST "
+    "min max abs coalesce extract_arg floor format glob hex ifnull iif instr length like lower "
+    "ltrim nullif printf replace round rtrim str_split substr trace_dur trace_end trace_start trim "
+    "upper time_to_ms time_to_s time_to_us time_from_ms time_from_s time_from_us";
 
 static const char refused[] = "VALUES OVER FILTER WINDOW OR NATURAL RIGHT FULL REGEXP MATCH";
 
-static bool is_number(const struct token *token) {
-    return token->kind == TOKEN_WORD && char_is_digit(token->text.data[0]);
-}
-
-static bool is_identifier(const struct token *token) {
-    return (token->kind == TOKEN_WORD && !is_number(token)) || token->kind == TOKEN_QUOTED;
-}
-
-static struct column_name take_column(struct tokens *rest) {
-    struct column_name column = {NULL, tokens_next(rest)};
-    if (tokens_accept(rest, "."))
-        column = (struct column_name){column.name, tokens_next(rest)};
-    return is_identifier(column.name) ? column : (struct column_name){0};
+bool token_is_steady_before_parenthesis(const struct token *token) {
+    return token_is_any(token, harmless);
 }
 
 /* Takes all up to one of `enders` outside parentheses, or up to the end of the SELECT or the
@@ -70,7 +57,9 @@ static bool take_call(struct aggregate_select *select, struct tokens *rest) {
     bool is_of_rows = token_is(call.whole.at, "count") &&
                       (tokens_accept(&ahead, "*") || tokens_accept(&ahead, "1") ||
                        token_is(tokens_peek(&ahead), ")"));
-    if ((!is_of_rows && !(call.column = take_column(&ahead)).name) || !tokens_accept(&ahead, ")"))
+    if (!is_of_rows)
+        call.column = tokens_take_column(&ahead);
+    if (!(is_of_rows || token_is_identifier(call.column.name)) || !tokens_accept(&ahead, ")"))
         return false;
     call.whole.end = ahead.at;
     *rest = ahead;
@@ -91,7 +80,7 @@ static bool read_expressions(struct aggregate_select *select, struct tokens rest
     while (tokens_peek(&rest)->kind != TOKEN_END) {
         struct tokens after = rest;
         const struct token *token = tokens_next(&after);
-        bool is_call = is_identifier(token) && token_is(tokens_peek(&after), "(");
+        bool is_call = token_is_identifier(token) && token_is(tokens_peek(&after), "(");
         if (is_call && token_is_any(token, aggregates) && take_call(select, &rest))
             continue;
         rest = after;
@@ -108,7 +97,7 @@ static bool read_expressions(struct aggregate_select *select, struct tokens rest
 static bool is_constant_test(struct tokens rest) {
     bool is_test = token_is_any(tokens_peek(&rest), "= ! < > IS IN GLOB");
     for (const struct token *token; (token = tokens_next(&rest))->kind != TOKEN_END;)
-        is_test &= is_number(token) ||
+        is_test &= token_is_number(token) ||
                    (token->kind == TOKEN_STRING && !token_is(tokens_peek(&rest), ".")) ||
                    token_is_any(token, "= ! < > IS IN GLOB NOT NULL - . , ( )");
     return is_test;
@@ -118,8 +107,8 @@ static bool read_where(struct aggregate_select *select, struct tokens rest) {
     do {
         struct tokens term = take_clause(&rest, "AND");
         struct tokens test = term;
-        struct column_name column = take_column(&test);
-        bool is_test = select->tested.count < MOST_OF_A_KIND && column.name &&
+        struct column_name column = tokens_take_column(&test);
+        bool is_test = select->tested.count < MOST_OF_A_KIND && token_is_identifier(column.name) &&
                        !is_rowid(column.name) && is_constant_test(test);
         if (!(is_test ? VEC_PUSH(&select->tested, column) : read_expressions(select, term, "")))
             return false;

@@ -6,15 +6,10 @@
 
 #include "ext/dialect/token.h"
 
-/* [table.]name. Its name is NULL if there is none. */
-struct column_name {
-    const struct token *table, *name;
-};
-
 /* Of count, sum, total or avg; or of min or max, where those pick no row for other columns. */
 struct aggregate_call {
     struct tokens whole;
-    struct column_name column; /* none for count(*) */
+    struct column_name column; /* its name is NULL for count(*) */
 };
 
 struct aggregate_select {
@@ -26,6 +21,10 @@ struct aggregate_select {
     VEC(struct column_name) tested; /* once for each term of WHERE that has only constants else */
     VEC(const struct token *) mentions; /* every name in neither */
 };
+
+/* Whether it is a keyword that may come before a parenthesis, or a common function that gives the
+ * same for the same arguments. */
+bool token_is_steady_before_parenthesis(const struct token *token);
 
 /* `rest` follows the keyword SELECT, and `is_compound` if that follows UNION or its kin. False if
  * it is not such a one. Either way, aggregate_select_free follows. */

@@ -178,6 +178,12 @@ bool tokens_accept(struct tokens *rest, const char *words) {
     return true;
 }
 
+struct column_name tokens_take_column(struct tokens *rest) {
+    const struct token *first = tokens_next(rest);
+    return tokens_accept(rest, ".") ? (struct column_name){first, tokens_next(rest)}
+                                    : (struct column_name){NULL, first};
+}
+
 struct tokens tokens_trim(struct tokens tokens) {
     tokens_peek(&tokens);
     while (tokens.end != tokens.at && token_is_blank(tokens.end - 1))

@@ -65,6 +65,15 @@ static inline bool token_is_name(const struct token *token) {
     return token->kind == TOKEN_WORD || token->kind == TOKEN_QUOTED || token->kind == TOKEN_STRING;
 }
 
+static inline bool token_is_number(const struct token *token) {
+    return token->kind == TOKEN_WORD && char_is_digit(token->text.data[0]);
+}
+
+/* A name that is neither a number nor in single quotes. */
+static inline bool token_is_identifier(const struct token *token) {
+    return (token->kind == TOKEN_WORD && !token_is_number(token)) || token->kind == TOKEN_QUOTED;
+}
+
 /* Whether two names are the same, whatever their case and quotes. */
 bool token_same_name(const struct token *a, const struct token *b);
 
@@ -83,6 +92,14 @@ const struct token *tokens_next(struct tokens *rest);
 /* Takes the keywords or symbols in `words`, which are separated by spaces, if they all come next.
  */
 bool tokens_accept(struct tokens *rest, const char *words);
+
+struct column_name {
+    const struct token *table; /* NULL if the name is not qualified */
+    const struct token *name;
+};
+
+/* Takes [table.]name, whatever kind of token the name is. */
+struct column_name tokens_take_column(struct tokens *rest);
 
 /* Takes all up to the next unmatched ")", and leaves that. */
 struct tokens tokens_take_list(struct tokens *rest);

@@ -10,7 +10,13 @@ enum {
     MOST_TABLES = 8
 };
 
-struct folder {
+/* What one hidden column gives for each group. */
+struct part {
+    enum fold_op op;
+    int position;
+};
+
+struct rewriter {
     struct step *step;
     source_list sources;
     struct aggregate_select select;
@@ -20,33 +26,39 @@ struct folder {
         struct relation relation;
     } tables[MOST_TABLES];
     size_t table_count, folded;
-    struct buffer request;
+    struct part parts[FOLD_MAX_PARTS];
     size_t part_count;
-    bool is_rehearsal; /* no token is changed */
 };
 
-static void change(const struct folder *folder, const struct token *token, const char *instead,
+static void change(const struct rewriter *rewriter, const struct token *token, const char *instead,
                    const char *after) {
-    if (!folder->is_rehearsal)
-        token_rewrite(token, "", instead, after, &folder->step->body.arena);
+    token_rewrite(token, "", instead, after, &rewriter->step->body.arena);
 }
 
-static int position_in(const struct folder *folder, size_t table, struct column_name column) {
-    if (column.table && !token_same_name(column.table, folder->tables[table].alias))
+/* Adds a term to the WHERE, and whatever follows it in `sql`. */
+static void add_term(const struct rewriter *rewriter, const char *sql) {
+    const struct aggregate_select *select = &rewriter->select;
+    const struct token *last = (select->where.at ? select->where : select->from).end - 1;
+    change(rewriter, last, NULL, select->where.at ? " AND " : " WHERE ");
+    change(rewriter, last, NULL, sql);
+}
+
+static int position_in(const struct rewriter *rewriter, size_t table, struct column_name column) {
+    if (column.table && !token_same_name(column.table, rewriter->tables[table].alias))
         return -1;
     struct buffer name = {0};
     token_unquote(column.name, &name);
-    int position = table_def_find(folder->tables[table].relation.def, buffer_bytes(&name));
+    int position = table_def_find(rewriter->tables[table].relation.def, buffer_bytes(&name));
     buffer_free(&name);
     return position;
 }
 
 /* NOT_FOUND unless exactly one has the column. */
-static size_t table_of(const struct folder *folder, struct column_name column) {
+static size_t table_of(const struct rewriter *rewriter, struct column_name column) {
     size_t found = NOT_FOUND;
     size_t count = 0;
-    for (size_t i = 0; i < folder->table_count; i++) {
-        if (position_in(folder, i, column) >= 0) {
+    for (size_t i = 0; i < rewriter->table_count; i++) {
+        if (position_in(rewriter, i, column) >= 0) {
             found = i;
             count++;
         }
@@ -55,27 +67,27 @@ static size_t table_of(const struct folder *folder, struct column_name column) {
 }
 
 /* Another table's view might hold a function that gives a new value for each row. */
-static bool find_tables(struct folder *folder) {
-    struct tokens from = folder->select.from;
-    VEC_FOR_EACH (&folder->sources, source) {
+static bool find_tables(struct rewriter *rewriter) {
+    struct tokens from = rewriter->select.from;
+    VEC_FOR_EACH (&rewriter->sources, source) {
         if (!source->name || source->name < from.at || source->name >= from.end)
             continue;
-        if (folder->table_count == MOST_TABLES || source->follows_in)
+        if (rewriter->table_count == MOST_TABLES || source->follows_in)
             return false;
-        folder->tables[folder->table_count].alias = source->alias;
-        if (!step_find_relation(folder->step, source,
-                                &folder->tables[folder->table_count++].relation))
+        rewriter->tables[rewriter->table_count].alias = source->alias;
+        if (!step_find_relation(rewriter->step, source,
+                                &rewriter->tables[rewriter->table_count++].relation))
             return false;
     }
-    return folder->table_count;
+    return rewriter->table_count;
 }
 
-static size_t largest_table(const struct folder *folder) {
-    struct trace *trace = scope_guess(folder->step->session->scope, NULL);
+static size_t largest_table(const struct rewriter *rewriter) {
+    struct trace *trace = scope_guess(rewriter->step->session->scope, NULL);
     size_t largest = 0;
     double most_rows = 0;
-    for (size_t i = 0; i < folder->table_count && !folder->select.has_left_join; i++) {
-        const struct relation *relation = &folder->tables[i].relation;
+    for (size_t i = 0; i < rewriter->table_count && !rewriter->select.has_left_join; i++) {
+        const struct relation *relation = &rewriter->tables[i].relation;
         const struct table *table = relation_peek(relation, trace);
         double rows = table ? table->row_count : relation->usual_rows;
         largest = rows > most_rows ? i : largest;
@@ -85,224 +97,247 @@ static size_t largest_table(const struct folder *folder) {
 }
 
 /* With no groups, an index answers a lone min or max sooner. */
-static bool choose_table(struct folder *folder) {
-    bool is_worthwhile = folder->select.has_groups;
-    folder->folded = NOT_FOUND;
-    VEC_FOR_EACH (&folder->select.calls, call) {
-        is_worthwhile |= folder->select.calls.count > 1 || !token_is_any(call->whole.at, "min max");
+static bool choose_table(struct rewriter *rewriter) {
+    bool is_worthwhile = rewriter->select.has_groups;
+    rewriter->folded = NOT_FOUND;
+    VEC_FOR_EACH (&rewriter->select.calls, call) {
+        is_worthwhile |=
+            rewriter->select.calls.count > 1 || !token_is_any(call->whole.at, "min max");
         if (!call->column.name)
             continue;
-        size_t table = table_of(folder, call->column);
-        if (table == NOT_FOUND || (folder->folded != NOT_FOUND && folder->folded != table))
+        size_t table = table_of(rewriter, call->column);
+        if (table == NOT_FOUND || (rewriter->folded != NOT_FOUND && rewriter->folded != table))
             return false;
-        folder->folded = table;
+        rewriter->folded = table;
     }
-    if (folder->folded == NOT_FOUND)
-        folder->folded = largest_table(folder);
-    return is_worthwhile && !(folder->select.has_left_join && folder->folded) &&
-           relation_can_fold(&folder->tables[folder->folded].relation);
+    if (rewriter->folded == NOT_FOUND)
+        rewriter->folded = largest_table(rewriter);
+    return is_worthwhile && !(rewriter->select.has_left_join && rewriter->folded) &&
+           relation_can_fold(&rewriter->tables[rewriter->folded].relation);
 }
 
-/* Appends the hidden column that has that part. Equal calls get the same, so that they stay equal.
- */
-static void append_part(struct folder *folder, enum fold_op op, int position, struct buffer *sql) {
-    struct buffer wanted = {0};
-    buffer_printf(&wanted, "%c%d", FOLD_LETTERS[op], position);
-    struct bytes rest = buffer_bytes(&folder->request);
-    size_t part = 0;
-    while (part < folder->part_count && !bytes_equal(bytes_take_word(&rest), buffer_bytes(&wanted)))
-        part++;
-    if (part == folder->part_count) {
-        buffer_printf(&folder->request, "%s ", buffer_text(&wanted));
-        folder->part_count++;
-    }
-    buffer_printf(sql, "(%.*s." FOLD_PART_COLUMN "%zu)",
-                  BYTES_FORMAT(folder->tables[folder->folded].alias->text), part);
-    buffer_free(&wanted);
-}
-
-static void rewrite_call(struct folder *folder, const struct aggregate_call *call) {
+/* avg also needs the count of its column. */
+static struct part part_of(const struct rewriter *rewriter, const struct aggregate_call *call) {
     const struct token *name = call->whole.at;
-    int position = call->column.name ? position_in(folder, folder->folded, call->column) : 0;
+    if (!call->column.name)
+        return (struct part){FOLD_ROWS};
+    enum fold_op op = token_is(name, "count") ? FOLD_COUNT
+                      : token_is(name, "min") ? FOLD_MIN
+                      : token_is(name, "max") ? FOLD_MAX
+                                              : FOLD_SUM;
+    return (struct part){op, position_in(rewriter, rewriter->folded, call->column)};
+}
+
+/* Equal calls get the same, so that they stay equal. FOLD_MAX_PARTS if there is no room for it. */
+static size_t number_of(struct rewriter *rewriter, struct part part) {
+    size_t number = 0;
+    while (number < rewriter->part_count && (rewriter->parts[number].op != part.op ||
+                                             rewriter->parts[number].position != part.position))
+        number++;
+    if (number == rewriter->part_count && number < FOLD_MAX_PARTS)
+        rewriter->parts[rewriter->part_count++] = part;
+    return number;
+}
+
+static bool list_parts(struct rewriter *rewriter) {
+    rewriter->part_count = 0;
+    VEC_FOR_EACH (&rewriter->select.calls, call) {
+        struct part part = part_of(rewriter, call);
+        if (number_of(rewriter, part) == FOLD_MAX_PARTS ||
+            (token_is(call->whole.at, "avg") &&
+             number_of(rewriter, (struct part){FOLD_COUNT, part.position}) == FOLD_MAX_PARTS))
+            return false;
+    }
+    return true;
+}
+
+static void append_part(struct rewriter *rewriter, struct bytes before, struct part part,
+                        const char *after, struct buffer *sql) {
+    buffer_printf(sql, " %.*s(%.*s." FOLD_PART_COLUMN "%zu)%s", BYTES_FORMAT(before),
+                  BYTES_FORMAT(rewriter->tables[rewriter->folded].alias->text),
+                  number_of(rewriter, part), after);
+}
+
+static void rewrite_call(struct rewriter *rewriter, const struct aggregate_call *call) {
+    const struct token *name = call->whole.at;
+    struct part part = part_of(rewriter, call);
     struct buffer sql = {0};
     if (token_is(name, "count")) {
-        buffer_append_text(&sql, " ifnull(sum");
-        append_part(folder, call->column.name ? FOLD_COUNT : FOLD_ROWS, position, &sql);
-        buffer_append_text(&sql, ", 0)");
+        append_part(rewriter, BYTES("ifnull(sum"), part, ", 0)", &sql);
     } else if (token_is(name, "avg")) {
-        buffer_append_text(&sql, " (total");
-        append_part(folder, FOLD_SUM, position, &sql);
-        buffer_append_text(&sql, " / sum");
-        append_part(folder, FOLD_COUNT, position, &sql);
-        buffer_append_char(&sql, ')');
+        append_part(rewriter, BYTES("(total"), part, " /", &sql);
+        append_part(rewriter, BYTES("sum"), (struct part){FOLD_COUNT, part.position}, ")", &sql);
     } else {
-        buffer_append(&sql, name->text);
-        append_part(folder,
-                    token_is(name, "min")   ? FOLD_MIN
-                    : token_is(name, "max") ? FOLD_MAX
-                                            : FOLD_SUM,
-                    position, &sql);
+        append_part(rewriter, name->text, part, "", &sql);
     }
     for (const struct token *at = name; at != call->whole.end; at++)
-        change(folder, at, at == name ? buffer_text(&sql) : "", "");
+        change(rewriter, at, at == name ? buffer_text(&sql) : "", "");
     buffer_free(&sql);
 }
 
-static bool has_call(const struct folder *folder, struct tokens item) {
-    VEC_FOR_EACH (&folder->select.calls, call)
+static bool has_call(const struct rewriter *rewriter, struct tokens item) {
+    VEC_FOR_EACH (&rewriter->select.calls, call)
         if (call->whole.at >= item.at && call->whole.at < item.end)
             return true;
     return false;
 }
 
-/* A column with no alias is named after its text. False if it is not clear whether it has one. */
-static bool keep_name(const struct folder *folder, struct tokens item) {
-    const struct token *last = item.end - 1;
-    const struct token *before = tokens_trim((struct tokens){item.at, last}).end - 1;
-    if (!token_is(last, ")") && !(last->kind == TOKEN_WORD && char_is_digit(last->text.data[0])))
-        return token_is(before, "AS") ||
-               (token_is(before, ")") && !token_is_any(last, "END ISNULL NOTNULL"));
-    struct buffer text = {0};
-    struct buffer alias = {0};
-    tokens_render_as_written(item, &text);
-    buffer_append_text(&alias, " AS ");
-    buffer_append_quoted(&alias, buffer_bytes(&text), '"');
-    change(folder, last, NULL, buffer_text(&alias));
-    buffer_free(&text);
-    buffer_free(&alias);
-    return true;
+static bool surely_lacks_alias(struct tokens item) {
+    return token_is(item.end - 1, ")") || token_is_number(item.end - 1);
 }
 
-static bool keep_names(const struct folder *folder) {
-    struct tokens rest = folder->select.columns;
+static bool surely_has_alias(struct tokens item) {
+    const struct token *last = item.end - 1;
+    const struct token *before = tokens_trim((struct tokens){item.at, last}).end - 1;
+    return token_is(before, "AS") ||
+           (token_is(before, ")") && !token_is_any(last, "END ISNULL NOTNULL"));
+}
+
+static bool can_keep_names(const struct rewriter *rewriter) {
+    struct tokens rest = rewriter->select.columns;
     do {
         struct tokens item = tokens_take_item(&rest);
-        if (has_call(folder, item) && !keep_name(folder, item))
+        if (has_call(rewriter, item) && !surely_lacks_alias(item) && !surely_has_alias(item))
             return false;
     } while (tokens_accept(&rest, ","));
     return true;
 }
 
+/* A column with no alias is named after its text. */
+static void keep_names(const struct rewriter *rewriter) {
+    struct tokens rest = rewriter->select.columns;
+    struct buffer text = {0};
+    struct buffer alias = {0};
+    do {
+        struct tokens item = tokens_take_item(&rest);
+        if (!has_call(rewriter, item) || !surely_lacks_alias(item))
+            continue;
+        text.size = alias.size = 0;
+        tokens_render_as_written(item, &text);
+        buffer_append_text(&alias, " AS ");
+        buffer_append_quoted(&alias, buffer_bytes(&text), '"');
+        change(rewriter, item.end - 1, NULL, buffer_text(&alias));
+    } while (tokens_accept(&rest, ","));
+    buffer_free(&text);
+    buffer_free(&alias);
+}
+
 /* A * reads a column with no mention of it. */
-static bool is_only_tested(const struct folder *folder, struct column_name column) {
-    VEC_FOR_EACH (&folder->select.mentions, mention)
+static bool is_only_tested(const struct rewriter *rewriter, struct column_name column) {
+    VEC_FOR_EACH (&rewriter->select.mentions, mention)
         if (token_same_name(*mention, column.name))
             return false;
-    struct tokens rest = folder->select.columns;
+    struct tokens rest = rewriter->select.columns;
     do {
         struct tokens item = tokens_take_item(&rest);
         if (item.at != item.end && token_is(item.end - 1, "*"))
             return false;
     } while (tokens_accept(&rest, ","));
-    return table_of(folder, column) == folder->folded;
+    return table_of(rewriter, column) == rewriter->folded;
 }
 
-static void add_request(struct folder *folder) {
-    const struct aggregate_select *select = &folder->select;
-    VEC_FOR_EACH (&select->tested, column)
-        if (is_only_tested(folder, *column))
-            buffer_printf(&folder->request, "%c%d ", FOLD_TEST_LETTER,
-                          position_in(folder, folder->folded, *column));
+static void add_request(const struct rewriter *rewriter) {
     struct buffer sql = {0};
-    buffer_printf(&sql, " %s %.*s." FOLD_COLUMN " IS NOT '%s' ", select->where.at ? "AND" : "WHERE",
-                  BYTES_FORMAT(folder->tables[folder->folded].alias->text),
-                  buffer_text(&folder->request));
-    change(folder, (select->where.at ? select->where : select->from).end - 1, NULL,
-           buffer_text(&sql));
+    buffer_printf(&sql, "%.*s." FOLD_COLUMN " IS NOT '",
+                  BYTES_FORMAT(rewriter->tables[rewriter->folded].alias->text));
+    for (size_t i = 0; i < rewriter->part_count; i++)
+        buffer_printf(&sql, "%c%d ", FOLD_LETTERS[rewriter->parts[i].op],
+                      rewriter->parts[i].position);
+    VEC_FOR_EACH (&rewriter->select.tested, column)
+        if (is_only_tested(rewriter, *column))
+            buffer_printf(&sql, "%c%d ", FOLD_TEST_LETTER,
+                          position_in(rewriter, rewriter->folded, *column));
+    buffer_append_text(&sql, "' ");
+    add_term(rewriter, buffer_text(&sql));
     buffer_free(&sql);
 }
 
-static bool rewrite_select(struct folder *folder, bool is_rehearsal) {
-    folder->is_rehearsal = is_rehearsal;
-    folder->part_count = folder->request.size = 0;
-    VEC_FOR_EACH (&folder->select.calls, call)
-        rewrite_call(folder, call);
-    add_request(folder);
-    return folder->part_count <= FOLD_MAX_PARTS && keep_names(folder);
+static bool ask_for_groups(struct rewriter *rewriter) {
+    if (!choose_table(rewriter) || !list_parts(rewriter) || !can_keep_names(rewriter))
+        return false;
+    VEC_FOR_EACH (&rewriter->select.calls, call)
+        rewrite_call(rewriter, call);
+    add_request(rewriter);
+    keep_names(rewriter);
+    return true;
 }
 
 /* Whether it is of one table, and reads nothing of that outside its WHERE but min(column). */
-static bool is_lone_minimum(const struct folder *folder) {
+static bool is_lone_minimum(const struct rewriter *rewriter) {
     static const struct token end_name = {{END_COLUMN, sizeof END_COLUMN - 1}, TOKEN_WORD};
-    const struct aggregate_select *select = &folder->select;
+    const struct aggregate_select *select = &rewriter->select;
     const struct aggregate_call *call = select->calls.items;
-    if (select->has_groups || select->has_tail || folder->table_count > 1 ||
+    if (select->has_groups || select->has_tail || rewriter->table_count > 1 ||
         select->calls.count > 1 || !token_is(call->whole.at, "min") ||
-        table_of(folder, call->column) != 0)
+        table_of(rewriter, call->column) != 0)
         return false;
     for (struct tokens rest = select->columns; tokens_peek(&rest)->kind != TOKEN_END;) {
         if (rest.at == call->whole.at) {
             rest.at = call->whole.end;
             continue;
         }
-        struct column_name column = {NULL, tokens_next(&rest)};
-        if (tokens_accept(&rest, "."))
-            column = (struct column_name){column.name, tokens_next(&rest)};
+        struct column_name column = tokens_take_column(&rest);
         if (token_is(column.name, "AS"))
             tokens_next(&rest);
         else if (token_is(column.name, "*") || token_same_name(column.name, &end_name) ||
-                 position_in(folder, 0, column) >= 0)
+                 position_in(rewriter, 0, column) >= 0)
             return false;
     }
     return true;
 }
 
 /* SQLite asks a table for the order that answers min(x) only if x is declared NOT NULL. */
-static bool ask_for_first_row(const struct folder *folder) {
-    const struct aggregate_select *select = &folder->select;
-    struct bytes alias = folder->tables[0].alias->text;
+static bool ask_for_first_row(const struct rewriter *rewriter) {
+    const struct aggregate_select *select = &rewriter->select;
+    struct bytes alias = rewriter->tables[0].alias->text;
     struct bytes name = select->calls.items->column.name->text;
-    struct arena *arena = &folder->step->body.arena;
+    struct arena *arena = &rewriter->step->body.arena;
     struct buffer column = {0};
     struct buffer sql = {0};
     buffer_printf(&column, "%.*s.%.*s", BYTES_FORMAT(alias), BYTES_FORMAT(name));
     buffer_printf(&sql, " (SELECT %s FROM ", buffer_text(&column));
     token_rewrite(select->from.at, buffer_text(&sql), NULL, "", arena);
     sql.size = 0;
-    buffer_printf(&sql, " %s %s IS NOT NULL ORDER BY 1 LIMIT 1) AS %.*s ",
-                  select->where.at ? "AND" : "WHERE", buffer_text(&column), BYTES_FORMAT(alias));
-    token_rewrite((select->where.at ? select->where : select->from).end - 1, "", NULL,
-                  buffer_text(&sql), arena);
+    buffer_printf(&sql, "%s IS NOT NULL ORDER BY 1 LIMIT 1) AS %.*s ", buffer_text(&column),
+                  BYTES_FORMAT(alias));
+    add_term(rewriter, buffer_text(&sql));
     buffer_free(&column);
     buffer_free(&sql);
     return true;
 }
 
-static bool try_select(struct folder *folder, struct tokens rest, bool is_compound,
+static bool try_select(struct rewriter *rewriter, struct tokens rest, bool is_compound,
                        bool may_group) {
-    folder->table_count = 0;
+    rewriter->table_count = 0;
     bool is_rewritten =
-        aggregate_select_read(&folder->select, rest, is_compound) &&
-        (may_group || !folder->select.has_groups) && find_tables(folder) &&
-        (is_lone_minimum(folder) ? ask_for_first_row(folder)
-                                 : choose_table(folder) && rewrite_select(folder, true) &&
-                                       rewrite_select(folder, false));
-    aggregate_select_free(&folder->select);
-    for (size_t i = 0; i < folder->table_count; i++)
-        relation_free(&folder->tables[i].relation);
+        aggregate_select_read(&rewriter->select, rest, is_compound) &&
+        (may_group || !rewriter->select.has_groups) && find_tables(rewriter) &&
+        (is_lone_minimum(rewriter) ? ask_for_first_row(rewriter) : ask_for_groups(rewriter));
+    aggregate_select_free(&rewriter->select);
+    for (size_t i = 0; i < rewriter->table_count; i++)
+        relation_free(&rewriter->tables[i].relation);
     return is_rewritten;
 }
 
 /* SQLite may move an outer OR into a subquery with groups, and then scan once for each side of it
  * and drop repeated rows. */
 static bool rewrite_all(void *step) {
-    struct folder folder = {step};
-    struct tokens rest = tokens_of(&folder.step->body.tokens);
+    struct rewriter rewriter = {step};
+    struct tokens rest = tokens_of(&rewriter.step->body.tokens);
     bool has_or = false;
     for (const struct token *token = rest.at; token != rest.end; token++)
         has_or |= token_is(token, "OR");
-    sources_find(rest, &folder.sources);
+    sources_find(rest, &rewriter.sources);
     bool is_compound = false;
     bool is_rewritten = false;
     for (int depth = 0; tokens_peek(&rest)->kind != TOKEN_END;) {
         const struct token *token = tokens_next(&rest);
         depth += token_is(token, "(") - token_is(token, ")");
         if (token_is(token, "SELECT"))
-            is_rewritten |= try_select(&folder, rest, is_compound, !has_or || !depth);
+            is_rewritten |= try_select(&rewriter, rest, is_compound, !has_or || !depth);
         is_compound = token_is_any(token, "UNION ALL EXCEPT INTERSECT");
     }
-    VEC_FREE(&folder.sources);
-    buffer_free(&folder.request);
+    VEC_FREE(&rewriter.sources);
     return is_rewritten;
 }
 

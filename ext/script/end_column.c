@@ -43,26 +43,17 @@ static struct tokens take_operand(struct tokens *rest) {
     return operand;
 }
 
-/* Takes [table.]name. */
-static bool take_column(struct tokens *rest, const char *name, const struct token **table) {
-    struct tokens ahead = *rest;
-    const struct token *first = tokens_next(&ahead);
-    bool is_qualified = tokens_accept(&ahead, ".");
-    *table = is_qualified ? first : NULL;
-    if (!token_is(is_qualified ? tokens_next(&ahead) : first, name))
-        return false;
-    *rest = ahead;
-    return true;
-}
-
 /* Whether it is x.ts + x.dur, either way round. Sets *table to x, or to NULL if there is none. */
 static bool is_end(struct tokens sum, const struct token **table) {
-    const struct token *other = NULL;
     bool has_parentheses = tokens_accept(&sum, "(");
-    bool ts_first = take_column(&sum, "ts", table);
-    return (ts_first || take_column(&sum, "dur", table)) && tokens_accept(&sum, "+") &&
-           take_column(&sum, ts_first ? "dur" : "ts", &other) &&
-           (*table && other ? token_same_name(*table, other) : *table == other) &&
+    struct column_name left = tokens_take_column(&sum);
+    if (!token_is_any(left.name, "ts dur") || !tokens_accept(&sum, "+"))
+        return false;
+    struct column_name right = tokens_take_column(&sum);
+    *table = left.table;
+    return token_is(right.name, token_is(left.name, "ts") ? "dur" : "ts") &&
+           (left.table && right.table ? token_same_name(left.table, right.table)
+                                      : left.table == right.table) &&
            (!has_parentheses || tokens_accept(&sum, ")")) && tokens_peek(&sum)->kind == TOKEN_END;
 }
 

@@ -72,6 +72,7 @@ static bool expand(struct step *step) {
     step_fit_end_column(step);
     step_quote_subqueries(step);
     step_fold_aggregates(step);
+    step_remember_stacks(step);
     return error_check_memory(step->error, failures);
 }
 

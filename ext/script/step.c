@@ -54,14 +54,23 @@ sqlite3_stmt *step_prepare(struct step *step, const char *head, struct tokens to
     return statement;
 }
 
-bool step_query_prepares(struct step *step) {
+bool step_list_columns(struct step *step, struct buffer *names) {
     struct tokens query = tokens_of(&step->body.tokens);
     while (query.at != query.end && !token_is_any(query.at, "SELECT WITH"))
         query.at++;
     struct error objection = {0};
     const struct token *culprit;
-    sqlite3_finalize(prepare(step->session->host.db, "", query, &culprit, &objection));
+    sqlite3_stmt *statement = prepare(step->session->host.db, "", query, &culprit, &objection);
+    for (int i = 0; names && i < sqlite3_column_count(statement); i++) {
+        buffer_append(names, bytes_of(sqlite3_column_name(statement, i)));
+        buffer_append_char(names, '\0');
+    }
+    sqlite3_finalize(statement);
     return !objection.code;
+}
+
+bool step_query_prepares(struct step *step) {
+    return step_list_columns(step, NULL);
 }
 
 bool step_try_rewriting(struct step *step, bool (*rewrite)(void *context), void *context) {

@@ -41,12 +41,15 @@ void step_qualify(struct step *step, struct tokens sql);
  * function takes one. */
 void step_quote_subqueries(struct step *step);
 
-/* See end_column.c and aggregates.c. */
+/* See end_column.c, aggregates.c and ancestor_subqueries.c. */
 void step_fit_end_column(struct step *step);
 void step_fold_aggregates(struct step *step);
+void step_remember_stacks(struct step *step);
 
 /* Whether SQLite takes the body, from its first SELECT or WITH on. */
 bool step_query_prepares(struct step *step);
+/* The same, and it appends the name of each column, with a NUL after it. `names` may be NULL. */
+bool step_list_columns(struct step *step, struct buffer *names);
 
 /* Lets `rewrite` change the body, and undoes that unless it gives true and the query then prepares.
  * Returns whether the change stands. */

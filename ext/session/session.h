@@ -41,6 +41,7 @@ struct session {
     struct scope *scope;
     struct sql_functions *functions; /* these two are the assembler's */
     struct routines *routines;
+    struct stack_memo *latest_memo; /* see ext/script/stack_memo.h */
 };
 
 /* A session with one reference, or NULL. SQLite holds one for each function and module. */
