@@ -19,7 +19,9 @@ enum {
     DEFERRED = 16
 };
 enum {
-    LONGEST_ITEM_HEAD = 1 + 3 * VARINT_MAX_SIZE
+    LONGEST_ITEM_HEAD = 1 + 3 * VARINT_MAX_SIZE,
+    PREFETCHED_BYTES = 192,
+    PREFETCHED_SETS = 24
 };
 
 /* Small enough to stay in cache: sharing saves memory, and no answer depends on it. */
@@ -134,6 +136,10 @@ struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set)
     if (!record.size || *record.data != DEFERRED)
         return NO_BYTES;
     const char *at = record.data + 1;
+    /* Such sets are read in the order stored, but from more runs than the processor follows. */
+    __builtin_prefetch(
+        at + min_size(PREFETCHED_BYTES, store->records.size - (size_t)(at - store->records.data)));
+    column_prefetch(&store->ends, set + PREFETCHED_SETS);
     varint_take(&at);
     size_t size = varint_take(&at);
     return at + size == bytes_end(record) ? (struct bytes){at, size} : NO_BYTES;

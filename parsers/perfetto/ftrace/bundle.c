@@ -378,6 +378,28 @@ static ALWAYS_INLINE void read_compact(const struct bundle *bundle, enum event_f
                                                        : sizeof event.compact_waking});
 }
 
+/* The bundle was read on another core, and what it repeats was stored long ago. So each event asks
+ * for the memory of later ones. */
+static void read_messages(const struct bundle *bundle, const struct recorded_event *events,
+                          size_t count) {
+    enum {
+        NEAR = 6,
+        FAR = 2 * NEAR
+    };
+    struct ftrace_dispatcher *dispatcher = bundle->origin->reader->dispatcher;
+    struct importer *importer = bundle->machine->importer;
+    for (size_t i = 0; i < count && importer_running(importer); i++) {
+        if (LIKELY(i + FAR < count)) {
+            const struct recorded_message *far = &events[i + FAR].message;
+            const struct recorded_message *near = &events[i + NEAR].message;
+            __builtin_prefetch(bundle->bytes.data + far->offset);
+            ftrace_prefetch_place(dispatcher, far->number, far->hash);
+            ftrace_prefetch_bytes(dispatcher, near->number, near->hash);
+        }
+        read_message(bundle, &events[i]);
+    }
+}
+
 static void read_events(const struct bundle *bundle, const struct bundle_digest *digest) {
     struct bundle_reader *reader = bundle->origin->reader;
     struct importer *importer = bundle->machine->importer;
@@ -392,8 +414,7 @@ static void read_events(const struct bundle *bundle, const struct bundle_digest 
         read_compact(bundle, FORM_SWITCH, switches[i]);
     for (size_t i = 0; i < digest->counts[FORM_WAKING] && importer_running(importer); i++)
         read_compact(bundle, FORM_WAKING, wakings[i]);
-    for (size_t i = 0; i < digest->counts[FORM_MESSAGE] && importer_running(importer); i++)
-        read_message(bundle, &digest->events[i]);
+    read_messages(bundle, digest->events, digest->counts[FORM_MESSAGE]);
     if (!digest->compact_is_sound)
         stats_count(bundle->machine, &stat_compact_sched_has_parse_errors);
 }

@@ -64,13 +64,30 @@ static inline bool ftrace_kind_stands_alone(const struct ftrace_kind *kind) {
     return !kind->symbol_field && kind->number != FTRACE_GENERIC;
 }
 
+static ALWAYS_INLINE struct recent_message *ftrace_recent(struct ftrace_dispatcher *dispatcher,
+                                                          uint32_t number, uint32_t hash) {
+    return &dispatcher->messages[(hash + number) % FTRACE_RECENT_MESSAGES];
+}
+
+/* What ftrace_store_message will read is seldom in cache. The first of these asks for its place
+ * among the recent messages, and the second, some time later, for the bytes that lie there. */
+static ALWAYS_INLINE void ftrace_prefetch_place(struct ftrace_dispatcher *dispatcher,
+                                                uint32_t number, uint32_t hash) {
+    __builtin_prefetch(ftrace_recent(dispatcher, number, hash));
+}
+static ALWAYS_INLINE void ftrace_prefetch_bytes(struct ftrace_dispatcher *dispatcher,
+                                                uint32_t number, uint32_t hash) {
+    const struct recent_message *recent = ftrace_recent(dispatcher, number, hash);
+    __builtin_prefetch((const void *)((uintptr_t)dispatcher->trace->args.records.data +
+                                      recent->end - recent->size));
+}
+
 /* `hash` is the message's hash_bytes. An empty message gives NO_ROW. */
 static ALWAYS_INLINE row_id ftrace_store_message(struct ftrace_dispatcher *dispatcher,
                                                  const struct ftrace_kind *kind,
                                                  struct bytes message, uint32_t hash) {
     struct arg_store *store = &dispatcher->trace->args;
-    hash += kind->decoder;
-    struct recent_message *recent = &dispatcher->messages[hash % FTRACE_RECENT_MESSAGES];
+    struct recent_message *recent = ftrace_recent(dispatcher, kind->number, hash);
     if (recent->hash == hash && recent->end && recent->decoder == kind->decoder &&
         bytes_equal((struct bytes){store->records.data + recent->end - recent->size, recent->size},
                     message))
