@@ -19,7 +19,7 @@ struct backlog {
 
 void *backlog_add_slowly(struct backlog *backlog, size_t size);
 
-/* Room for an item, to fill at once; or NULL. All items have one size, a multiple of 8. */
+/* Room for an item, to fill at once; or NULL. Its size is a multiple of 8. */
 MUST_CHECK static inline void *backlog_add(struct backlog *backlog, size_t size) {
     struct buffer *filling = &backlog->filling;
     if (UNLIKELY(filling->capacity - filling->size < size))

@@ -131,6 +131,17 @@ row_id arg_store_commit_deferred(struct arg_store *store, uint32_t decoder, stru
     return room ? end_record(store, (size_t)(write_deferred(room, decoder, raw) - room)) : NO_ROW;
 }
 
+void arg_store_append(struct arg_store *store, const struct arg_store *more) {
+    char *room = more->set_count ? buffer_room(&store->records, more->records.size) : NULL;
+    for (row_id set = 0; room && set < more->set_count; set++) {
+        struct bytes record = record_of(more, set);
+        room = copy_past(room, record.data, record.size);
+        if (end_record(store, record.size) == NO_ROW)
+            return;
+        mem_relieve_at(set);
+    }
+}
+
 struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set) {
     struct bytes record = record_of(store, set);
     if (!record.size || *record.data != DEFERRED)

@@ -119,6 +119,9 @@ row_id arg_store_add_set(struct arg_store *store, struct args *args);
  * ends in a copy of `raw`. */
 row_id arg_store_commit_deferred(struct arg_store *store, uint32_t decoder, struct bytes raw);
 
+/* Copies every set of `more`, whose decoders are this store's, under the next ids. */
+void arg_store_append(struct arg_store *store, const struct arg_store *more);
+
 /* While loading, the bytes of such a set. They last until the next set is stored. */
 struct bytes arg_store_deferred_bytes(const struct arg_store *store, row_id set);
 

@@ -463,6 +463,13 @@ bool clock_convert(struct clock_domain *domain, int64_t ns, int64_t *ts) {
     return true;
 }
 
+struct clock_shift clock_known_shift(const struct clock_domain *domain) {
+    bool is_known =
+        domain->epoch == domain->tracker->epoch && domain->unit_ns <= 1 && !domain->incremental;
+    return is_known ? (struct clock_shift){domain->first_ns, domain->last_ns, domain->offset}
+                    : (struct clock_shift){INT64_MAX, INT64_MIN};
+}
+
 void clock_count_failure(const struct clock_domain *domain) {
     struct clock_tracker *tracker = domain->tracker;
     struct trace *trace = domain->machine->trace;

@@ -63,6 +63,15 @@ int64_t clock_advance(struct clock_domain *domain, int64_t value);
 
 MUST_CHECK bool clock_convert(struct clock_domain *domain, int64_t ns, int64_t *ts);
 
+/* Readings from `first` to `last` need neither of those steps, but only `offset` added. */
+struct clock_shift {
+    int64_t first, last, offset;
+};
+
+/* What is known from the latest conversion, which may be nothing. It holds until the next snapshot
+ * or conversion. */
+struct clock_shift clock_known_shift(const struct clock_domain *domain);
+
 /* Counts a reading that was dropped because clock_convert refused it. */
 void clock_count_failure(const struct clock_domain *domain);
 

@@ -228,8 +228,8 @@ void perf_add_tracepoint(struct perf_recording *recording, const struct perf_eve
     }
     if (!tracepoint->kind) {
         row_id args = store_args(recording, dispatcher, tracepoint, raw->raw);
-        ftrace_add_row(dispatcher,
-                       (struct ftrace_row){sample->ts, tracepoint->name, sample->utid, ucpu, args});
+        ftrace_queue_row(dispatcher->rows, (struct ftrace_row){sample->ts, tracepoint->name,
+                                                               sample->utid, ucpu, args});
         return;
     }
     struct ftrace_event traced = {.importer = recording->importer,

@@ -1,6 +1,52 @@
 #include "parsers/trackers/counter_tracker.h"
 
+#include "base/backlog.h"
 #include "store/schema/tasks.h"
+
+struct queued_value {
+    int64_t ts;
+    double value;
+    row_id row, track;
+};
+
+static void write_values(void *context, const void *items, size_t size) {
+    struct counter_table *table = context;
+    const struct queued_value *at = items;
+    for (const struct queued_value *end = at + size / sizeof *at; at < end; at++) {
+        column_set_int(&table->ts, at->row, at->ts);
+        column_set_row(&table->track_id, at->row, at->track);
+        column_set_real(&table->value, at->row, at->value);
+    }
+}
+
+static void init_queue(void *queue, struct machine *host) {
+    *(struct backlog *)queue =
+        (struct backlog){host->importer->pool, write_values, counter_table(host->trace)};
+}
+
+static void catch_up(void *queue) {
+    backlog_catch_up(queue);
+}
+
+static void destroy_queue(void *queue) {
+    backlog_free(queue);
+}
+
+/* Other trackers may add values as they close, so it is emptied in the last phase. */
+static struct backlog *queue_of(struct importer *importer) {
+    static const struct component component = {sizeof(struct backlog), init_queue,
+                                               .at[PHASE_SUMMARY] = catch_up,
+                                               .destroy = destroy_queue};
+    return load_component(importer, &component);
+}
+
+/* For the loading thread to change, until the next value is pushed. */
+static struct counter_table *written_table(struct importer *importer) {
+    struct backlog *queue = queue_of(importer);
+    if (queue)
+        backlog_catch_up(queue);
+    return counter_table(importer->trace);
+}
 
 /* Values whose track is not settled until the load ends. */
 struct unsettled_track {
@@ -37,9 +83,9 @@ static void settle(void *state) {
         }
         pending->track = track_get(unsettled->machine, &spec);
     }
+    struct counter_table *table = written_table(unsettled->machine->importer);
     VEC_FOR_EACH (&unsettled->values, value)
-        column_set_row(&counter_table(trace)->track_id, value->row,
-                       unsettled->tracks.items[value->track].track);
+        column_set_row(&table->track_id, value->row, unsettled->tracks.items[value->track].track);
 }
 
 static void destroy_unsettled(void *state) {
@@ -54,12 +100,17 @@ static const struct component unsettled_component = {
     .destroy = destroy_unsettled};
 
 row_id counter_push(struct importer *importer, int64_t ts, row_id track, double value) {
-    struct counter_table *table = counter_table(importer->trace);
-    row_id row = table_add_row(&table->base);
-    column_set_int(&table->ts, row, ts);
-    column_set_row(&table->track_id, row, track);
-    column_set_real(&table->value, row, value);
-    return row;
+    struct backlog *queue = queue_of(importer);
+    struct queued_value *room = queue ? backlog_add(queue, sizeof *room) : NULL;
+    if (UNLIKELY(!room))
+        return NO_ROW;
+    *room = (struct queued_value){ts, value, table_add_row(&counter_table(importer->trace)->base),
+                                  track};
+    return room->row;
+}
+
+void counter_correct(struct importer *importer, row_id row, double value) {
+    column_set_real(&written_table(importer)->value, row, value);
 }
 
 row_id counter_push_for_process(struct machine *machine, int64_t ts,

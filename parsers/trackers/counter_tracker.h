@@ -1,4 +1,5 @@
-/* Writes the counter table. Values come in time order. */
+/* Writes the counter table. Values come in time order. The pool writes them, some time after the
+ * calls below, so a parser may touch no column but arg_set_id. */
 #ifndef PARSERS_TRACKERS_COUNTER_TRACKER_H
 #define PARSERS_TRACKERS_COUNTER_TRACKER_H
 
@@ -7,6 +8,9 @@
 
 /* Returns the row, so that the caller can give it args. */
 row_id counter_push(struct importer *importer, int64_t ts, row_id track, double value);
+
+/* Changes the value in a row. It ignores NO_ROW. */
+void counter_correct(struct importer *importer, row_id row, double value);
 
 /* A value for the process of a thread, where the process may only be known later. `on_thread` has
  * the utid as its first dimension. When the load ends the value goes on the same spec with

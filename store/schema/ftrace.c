@@ -20,7 +20,9 @@ enum field {
     FIELD_COUNT
 };
 
-#define PACKED_COLUMNS(COLUMN) COLUMN(word, INT, "64 bits of the rows of ftrace_event.")
+#define PACKED_COLUMNS(COLUMN)                                \
+    COLUMN(word, INT, "64 bits of the rows of ftrace_event.") \
+    COLUMN(first_late_set, INT, "In the first row: what the ids of late arg sets count from.")
 DECLARE_TABLE(_packed_ftrace, PACKED_COLUMNS);
 DEFINE_TABLE(_packed_ftrace, PACKED_COLUMNS, "What ftrace_event is made from.", .unsaved = true);
 
@@ -82,7 +84,8 @@ static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at,
     }
 }
 
-/* One is added to references, so that the lack of one is 0 and keeps the width small. */
+/* One is added to references, so that the lack of one is 0 and keeps the width small. An arg set's
+ * lowest bit says whether it is a late one. */
 static void pack_block(struct _packed_ftrace_table *packed, const struct ftrace_row *rows,
                        size_t count) {
     uint64_t values[FIELD_COUNT][BLOCK_ROWS];
@@ -91,7 +94,8 @@ static void pack_block(struct _packed_ftrace_table *packed, const struct ftrace_
         values[FIELD_NAME][i] = rows[i].name;
         values[FIELD_UTID][i] = (row_id)(rows[i].utid + 1);
         values[FIELD_UCPU][i] = (uint64_t)rows[i].ucpu;
-        values[FIELD_ARG_SET][i] = (row_id)(rows[i].arg_set + 1);
+        values[FIELD_ARG_SET][i] =
+            (uint64_t)(row_id)(rows[i].arg_set + 1) << 1 | rows[i].has_late_set;
         values[FIELD_FLAGS][i] = rows[i].common_flags;
     }
     put_word(packed, count);
@@ -103,6 +107,10 @@ static void pack_block(struct _packed_ftrace_table *packed, const struct ftrace_
 void ftrace_pack_rows(struct trace *trace, const struct ftrace_row *rows, size_t count) {
     for (size_t done = 0; done < count; done += BLOCK_ROWS)
         pack_block(_packed_ftrace_table(trace), rows + done, min_size(count - done, BLOCK_ROWS));
+}
+
+void ftrace_place_late_sets(struct trace *trace, row_id first) {
+    column_set_row(&_packed_ftrace_table(trace)->first_late_set, 0, first);
 }
 
 /* The table's backing: each column is unpacked when it is first read. */
@@ -128,6 +136,9 @@ static size_t unpack_block(const struct _packed_ftrace_table *packed, row_id *at
         unpack_values(packed, at, field == wanted ? values : NULL, count);
     for (size_t i = 0; wanted == FIELD_TS && values && i < count; i++)
         values[i] = ts += values[i];
+    row_id first_late_set = column_row(&packed->first_late_set, 0);
+    for (size_t i = 0; wanted == FIELD_ARG_SET && values && i < count; i++)
+        values[i] = (values[i] >> 1) + (values[i] & 1) * first_late_set;
     return count;
 }
 

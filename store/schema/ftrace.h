@@ -26,10 +26,12 @@ struct ftrace_row {
     int64_t ucpu;
     row_id arg_set;
     uint16_t common_flags;
+    bool has_late_set; /* `arg_set` counts from where ftrace_place_late_sets will say */
 };
 
 /* Adds rows while the trace loads. One thread at a time may, and it need not be the loading one. */
 void ftrace_pack_rows(struct trace *trace, const struct ftrace_row *rows, size_t count);
+void ftrace_place_late_sets(struct trace *trace, row_id first);
 
 /* The arg that holds what a line of ftrace text says other than as key=value. */
 #define FTRACE_DETAILS_KEY "details"

@@ -80,6 +80,7 @@ struct bundle {
     struct bundle_origin *origin;
     struct machine *machine;
     struct clock_domain *clock;
+    struct clock_shift shift;
     struct bytes bytes;
     int64_t started_ts; /* events before this may be dropped, so their args are not stored yet */
 };
@@ -276,14 +277,22 @@ static ALWAYS_INLINE struct sorter_stream *stream_of(struct bundle_origin *origi
     return origin->streams[form];
 }
 
-static ALWAYS_INLINE bool to_trace_time(const struct bundle *bundle, int64_t time, int64_t *ts) {
+static bool convert_time(struct bundle *bundle, int64_t time, int64_t *ts) {
+    bool is_known = clock_convert(bundle->clock, clock_advance(bundle->clock, time), ts);
+    if (!is_known)
+        clock_count_failure(bundle->clock);
+    bundle->shift = clock_known_shift(bundle->clock);
+    return is_known;
+}
+
+static ALWAYS_INLINE bool to_trace_time(struct bundle *bundle, int64_t time, int64_t *ts) {
     struct bundle_reader *reader = bundle->origin->reader;
-    if (LIKELY(clock_convert(bundle->clock, clock_advance(bundle->clock, time), ts))) {
-        reader->last_ts = max_int(reader->last_ts, *ts);
-        return true;
-    }
-    clock_count_failure(bundle->clock);
-    return false;
+    if (LIKELY(time >= bundle->shift.first && time <= bundle->shift.last))
+        *ts = saturating_add(time, bundle->shift.offset);
+    else if (!convert_time(bundle, time, ts))
+        return false;
+    reader->last_ts = max_int(reader->last_ts, *ts);
+    return true;
 }
 
 static ALWAYS_INLINE void queue_event(struct bundle_origin *origin, sorter_sink sink, int64_t ts,
@@ -336,8 +345,7 @@ static void queue_whole(struct bundle_origin *origin, const struct ftrace_kind *
         queue_retimed(origin, ts, head, message);
 }
 
-static ALWAYS_INLINE void read_message(const struct bundle *bundle,
-                                       const struct recorded_event *event) {
+static ALWAYS_INLINE void read_message(struct bundle *bundle, const struct recorded_event *event) {
     struct machine *machine = bundle->machine;
     struct bundle_origin *origin = bundle->origin;
     const struct recorded_message *recorded = &event->message;
@@ -365,7 +373,7 @@ static ALWAYS_INLINE void read_message(const struct bundle *bundle,
     }
 }
 
-static ALWAYS_INLINE void read_compact(const struct bundle *bundle, enum event_form form,
+static ALWAYS_INLINE void read_compact(struct bundle *bundle, enum event_form form,
                                        struct recorded_event event) {
     string_id *name =
         form == FORM_SWITCH ? &event.compact_switch.next_name : &event.compact_waking.name;
@@ -380,7 +388,7 @@ static ALWAYS_INLINE void read_compact(const struct bundle *bundle, enum event_f
 
 /* The bundle was read on another core, and what it repeats was stored long ago. So each event asks
  * for the memory of later ones. */
-static void read_messages(const struct bundle *bundle, const struct recorded_event *events,
+static void read_messages(struct bundle *bundle, const struct recorded_event *events,
                           size_t count) {
     enum {
         NEAR = 6,
@@ -400,7 +408,7 @@ static void read_messages(const struct bundle *bundle, const struct recorded_eve
     }
 }
 
-static void read_events(const struct bundle *bundle, const struct bundle_digest *digest) {
+static void read_events(struct bundle *bundle, const struct bundle_digest *digest) {
     struct bundle_reader *reader = bundle->origin->reader;
     struct importer *importer = bundle->machine->importer;
     const struct recorded_event *switches = digest->events + digest->counts[FORM_MESSAGE];
@@ -451,15 +459,14 @@ static struct clock_domain *read_clock(struct bundle_reader *reader,
 }
 
 /* When the CPU's previous bundle ended. False if the bundle does not say. */
-static bool previous_end(const struct bundle *bundle, const struct wire_field *fields,
-                         int64_t *ts) {
+static bool previous_end(struct bundle *bundle, const struct wire_field *fields, int64_t *ts) {
     struct wire_field end = fields[BUNDLE_PREVIOUS_BUNDLE_END_TIMESTAMP];
     if (!end.number)
         end = fields[BUNDLE_LAST_READ_EVENT_TIMESTAMP];
     return end.number && to_trace_time(bundle, wire_int64(end), ts);
 }
 
-static void queue_gap(const struct bundle *bundle, const struct wire_field *fields) {
+static void queue_gap(struct bundle *bundle, const struct wire_field *fields) {
     int64_t ts;
     if (previous_end(bundle, fields, &ts))
         sorter_push(stream_of(bundle->origin, FORM_SWITCH), bundle->origin->gap_sink, ts, NO_BYTES);
@@ -476,7 +483,7 @@ static void read_rare_fields(const struct bundle *bundle) {
 }
 
 /* For a CPU's first surviving bundle. */
-static void note_data_start(const struct bundle *bundle, const struct wire_field *fields) {
+static void note_data_start(struct bundle *bundle, const struct wire_field *fields) {
     struct bundle_reader *reader = bundle->origin->reader;
     int64_t ts;
     if (previous_end(bundle, fields, &ts) && ts > reader->data_start_ts) {
@@ -532,6 +539,7 @@ static void read_bundle(const struct packet *packet) {
     bundle.clock = read_clock(reader, fields, packet->sequence_id);
     if (!bundle.origin || !bundle.clock)
         return;
+    bundle.shift = clock_known_shift(bundle.clock);
     if (is_first)
         note_data_start(&bundle, fields);
     else if (fields[BUNDLE_LOST_EVENTS].value)

@@ -263,8 +263,7 @@ static void record_value(struct gpu_counters *state, const struct packet *packet
     row_id row =
         counter_push(packet->importer, packet->ts, counter->track, counter->forwards ? value : 0);
     if (!counter->forwards)
-        column_set_real(&counter_table(packet->trace)->value,
-                        map_get_row(&state->last_rows, counter->track), value);
+        counter_correct(packet->importer, map_get_row(&state->last_rows, counter->track), value);
     map_put(&state->last_rows, counter->track, row);
 }
 

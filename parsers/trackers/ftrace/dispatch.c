@@ -13,28 +13,10 @@ DEFINE_STAT(systrace_parse_failure, STAT_ERROR,
             "Lines of ftrace text, or atrace marks, that were not in any known form.",
             .advice = "Record again with ftrace's default options.");
 
-static void pack_rows(void *trace, const void *rows, size_t size) {
-    ftrace_pack_rows(trace, rows, size / sizeof(struct ftrace_row));
-}
-
-static void init_rows(void *rows, struct machine *host) {
-    *(struct backlog *)rows = (struct backlog){host->importer->pool, pack_rows, host->trace};
-}
-
-static void close_rows(void *rows) {
-    backlog_catch_up(rows);
-}
-
-static void destroy_rows(void *rows) {
-    backlog_free(rows);
-}
-
 static void init(void *state, struct machine *machine) {
-    static const struct component rows = {sizeof(struct backlog), init_rows,
-                                          .at[PHASE_CLOSE] = close_rows, .destroy = destroy_rows};
     struct ftrace_dispatcher *dispatcher = state;
     dispatcher->trace = machine->trace;
-    dispatcher->rows = load_component(machine->importer, &rows);
+    dispatcher->rows = ftrace_rows_of(machine->importer);
     dispatcher->memos[0].arg_set = NO_ROW; /* in any other place, set 0 is never looked for */
 }
 
@@ -149,7 +131,8 @@ void ftrace_dispatch(struct ftrace_dispatcher *dispatcher, struct ftrace_event *
     else
         name = read_self_describing(event, &dispatcher->args);
     row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
-    ftrace_add_row(dispatcher, (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
+    ftrace_queue_row(dispatcher->rows,
+                     (struct ftrace_row){event->ts, name, event->utid, ucpu, arg_set});
     if (!row_only && kind->bindings.count)
         ftrace_decode_for_handlers(dispatcher, event, NO_ROW);
 }

@@ -7,10 +7,9 @@
 #ifndef PARSERS_TRACKERS_FTRACE_DISPATCH_H
 #define PARSERS_TRACKERS_FTRACE_DISPATCH_H
 
-#include "base/backlog.h"
 #include "parsers/load/stats.h"
 #include "parsers/trackers/ftrace/event.h"
-#include "store/schema/ftrace.h"
+#include "parsers/trackers/ftrace/row_writer.h"
 
 extern const struct stat_def stat_ftrace_cpu_has_data_loss;
 /* A line of text, or an atrace mark, that makes no sense. */
@@ -44,14 +43,6 @@ struct ftrace_dispatcher {
 
 /* NULL if memory runs out. It lasts as long as the load. */
 MUST_CHECK struct ftrace_dispatcher *ftrace_dispatcher_of(struct machine *machine);
-
-/* Adds a row and no more, for an event that has no kind or is handled elsewhere. */
-static ALWAYS_INLINE void ftrace_add_row(struct ftrace_dispatcher *dispatcher,
-                                         struct ftrace_row values) {
-    struct ftrace_row *row = backlog_add(dispatcher->rows, sizeof *row);
-    if (LIKELY(row))
-        *row = values;
-}
 
 /* Stores the event's message, and adds its row. Unless `row_only`, it then calls each handler that
  * takes the event at the time that it was recorded. Not for sched_switch. */
@@ -106,8 +97,8 @@ static ALWAYS_INLINE void ftrace_dispatch_stored(struct ftrace_dispatcher *dispa
                                                  struct ftrace_event *event, int64_t ucpu,
                                                  row_id arg_set, bool row_only) {
     const struct ftrace_kind *kind = event->kind;
-    ftrace_add_row(dispatcher,
-                   (struct ftrace_row){event->ts, kind->name_id, event->utid, ucpu, arg_set});
+    ftrace_queue_row(dispatcher->rows,
+                     (struct ftrace_row){event->ts, kind->name_id, event->utid, ucpu, arg_set});
     if (row_only || !kind->bindings.count)
         return;
     struct recent_memo *recent = &dispatcher->memos[arg_set % FTRACE_RECENT_MEMOS];

@@ -21,26 +21,20 @@ enum {
     FLAG_IN_HARDIRQ = 0x08,
     FLAG_IN_SOFTIRQ = 0x10,
     CLONE_AS_THREAD = 0x10000,
-    MOST_VALUES = SCHED_SWITCH_FIELD_LIMIT - 1,
-    RECENT_BITS = 11,
 };
 
-struct recent_values {
-    int32_t values[MOST_VALUES];
-    row_id set_end; /* one more than their arg set, so 0 while unused */
-};
+_Static_assert(SCHED_SWITCH_FIELD_LIMIT - 1 <= FTRACE_MOST_VALUES, "a switch's fields must fit");
 
 struct packed_kind {
     string_id name;
     uint32_t decoder;
-    struct recent_values recent[1 << RECENT_BITS];
 };
 
 struct sched_events {
     struct machine *machine;
     struct trace *trace;
     struct sched_tracker *tracker;
-    struct ftrace_dispatcher *dispatcher;
+    struct backlog *rows; /* of ftrace_event */
     struct thread_table *threads;
     enum task_state_layout layout;
     struct map state_names; /* from prev_state to a string_id */
@@ -79,7 +73,7 @@ static void init(void *state, struct machine *machine) {
     events->machine = machine;
     events->trace = machine->trace;
     events->tracker = sched_tracker_of(machine);
-    events->dispatcher = ftrace_dispatcher_of(machine);
+    events->rows = ftrace_rows_of(machine->importer);
     events->threads = thread_table(machine->trace);
     events->layout = task_state_layout_of(ftrace_system_fact(machine, "system_name"),
                                           ftrace_system_fact(machine, "system_release"));
@@ -103,7 +97,7 @@ static struct sched_tracker *tracker_of(struct machine *machine) {
 
 struct sched_cpu *sched_cpu_of(struct machine *machine, uint32_t number) {
     struct sched_events *events = machine_component(machine, &sched_events_component);
-    if (!events || !events->tracker || !events->dispatcher)
+    if (!events || !events->tracker || !events->rows)
         return NULL;
     struct sched_cpu *cpu = map_get_pointer(&events->cpus, number);
     if (cpu)
@@ -132,29 +126,13 @@ static ALWAYS_INLINE string_id state_name(struct sched_events *events, uint16_t 
     return name;
 }
 
-/* Adds a row for the running thread. `values` are the kind's fields, in order. */
-static ALWAYS_INLINE void add_packed_row(struct sched_cpu *cpu, int64_t ts,
-                                         struct packed_kind *kind, const int32_t *values,
-                                         size_t count, uint16_t common_flags) {
-    struct ftrace_dispatcher *dispatcher = cpu->events->dispatcher;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < count; i++)
-        hash = (hash + (uint32_t)values[i]) * HASH_GOLDEN;
-    struct recent_values *recent = &kind->recent[hash >> (64 - RECENT_BITS)];
-    if (!recent->set_end || memcmp(recent->values, values, count * sizeof *values) != 0) {
-        char packed[MOST_VALUES * VARINT_MAX_SIZE];
-        char *end = packed;
-        for (size_t i = 0; i < count; i++)
-            end = varint_write(end, zigzag_encode(values[i]));
-        memcpy(recent->values, values, count * sizeof *values);
-        recent->set_end =
-            arg_store_commit_deferred(&dispatcher->trace->args, kind->decoder,
-                                      (struct bytes){packed, (size_t)(end - packed)}) +
-            1;
-    }
-    trace_widen_bounds(dispatcher->trace, ts);
-    ftrace_add_row(dispatcher, (struct ftrace_row){ts, kind->name, cpu->running.utid, cpu->ucpu,
-                                                   recent->set_end - 1, common_flags});
+/* Adds a row for the running thread. */
+static ALWAYS_INLINE void add_row(const struct sched_cpu *cpu, int64_t ts, string_id name,
+                                  struct ftrace_values values, uint16_t common_flags) {
+    trace_widen_bounds(cpu->events->trace, ts);
+    ftrace_queue_with_values(
+        cpu->events->rows,
+        (struct ftrace_row){ts, name, cpu->running.utid, cpu->ucpu, NO_ROW, common_flags}, values);
 }
 
 /* Of cpu->running, which takes over from thread `from`. */
@@ -169,9 +147,10 @@ static void switch_to(struct sched_cpu *cpu, int64_t ts, int32_t prev_state, str
                       bool row_only) {
     struct sched_events *events = cpu->events;
     struct task prev = cpu->running;
-    int32_t values[] = {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
-                        (int32_t)next.name, next.tid, next.priority};
-    add_packed_row(cpu, ts, &events->switches, values, ARRAY_COUNT(values), 0);
+    struct ftrace_values values = {events->switches.decoder,
+                                   {(int32_t)prev.name, prev.tid, prev.priority, prev_state,
+                                    (int32_t)next.name, next.tid, next.priority}};
+    add_row(cpu, ts, events->switches.name, values, 0);
     cpu->running = next;
     if (row_only)
         return;
@@ -241,8 +220,10 @@ void sched_on_compact_waking(struct sched_cpu *cpu, int64_t ts, const struct com
         stats_count(events->machine, &stat_compact_sched_waking_skipped);
         return;
     }
-    int32_t values[] = {(int32_t)event->name, event->tid, event->priority, 0, event->target_cpu};
-    add_packed_row(cpu, ts, &events->wakings, values, ARRAY_COUNT(values), event->common_flags);
+    struct ftrace_values values = {
+        events->wakings.decoder,
+        {(int32_t)event->name, event->tid, event->priority, 0, event->target_cpu}};
+    add_row(cpu, ts, events->wakings.name, values, event->common_flags);
     if (row_only)
         return;
     struct wakeup wakeup = {

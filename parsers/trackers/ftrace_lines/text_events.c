@@ -336,8 +336,8 @@ static void add_plain_line(struct text_events *events, const struct ftrace_event
     if (event->payload.size)
         args_add_deferred(&dispatcher->args, events->details_decoder, event->payload);
     row_id arg_set = arg_store_commit(&event->trace->args, &dispatcher->args);
-    ftrace_add_row(dispatcher,
-                   (struct ftrace_row){event->ts, head->name, event->utid, ucpu, arg_set});
+    ftrace_queue_row(dispatcher->rows,
+                     (struct ftrace_row){event->ts, head->name, event->utid, ucpu, arg_set});
     if (!head->is_named_syscall)
         return;
     if (event->payload.size)
