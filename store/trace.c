@@ -89,21 +89,19 @@ static void widen_by_table(struct trace *trace, const struct table *table) {
     const struct column *dur = dur_at < 0 ? &absent : &table->columns[dur_at];
     int64_t first = trace->start_ts;
     int64_t last = trace->end_ts;
-    /* From the end, so that after a few rows hardly any ends later than those seen. */
-    for (row_id end = table->row_count, count; end; end -= count) {
+    for (row_id row = 0, count; row < table->row_count; row += count) {
         uint64_t starts[BLOCK];
         uint64_t lengths[BLOCK];
-        count = (row_id)min_size(end, BLOCK);
-        column_read_codes(ts, end - count, count, starts);
-        column_read_codes(dur, end - count, count, lengths);
+        count = (row_id)min_size(table->row_count - row, BLOCK);
+        column_read_codes(ts, row, count, starts);
+        column_read_codes(dur, row, count, lengths);
         for (row_id i = 0; i < count; i++) {
             int64_t start = column_int_of_code(ts, starts[i]);
-            int64_t length = column_int_of_code(dur, lengths[i]);
             if (start == NULL_INT)
                 continue;
             first = min_int(first, start);
-            if (UNLIKELY(start > last || length > saturating_sub(last, start)))
-                last = saturating_add(start, max_int(length, 0));
+            last = max_int(last,
+                           saturating_add(start, max_int(column_int_of_code(dur, lengths[i]), 0)));
         }
     }
     trace->start_ts = first;

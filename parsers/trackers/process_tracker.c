@@ -4,6 +4,7 @@
  * yet form a ring. */
 #include "parsers/trackers/process_tracker.h"
 
+#include "base/row_map.h"
 #include "parsers/load/stats.h"
 
 /* Android gives each of a device's users this many uids. */
@@ -50,11 +51,11 @@ struct task_facts {
 
 struct process_tracker {
     struct task_facts *facts;
-    struct map newest_threads; /* by tid */
-    struct map processes;      /* by pid */
-    struct key_map members;    /* by tid and upid */
-    struct key_map outer_tids; /* by pid and inner tid */
-    struct map nested_pids;    /* of the processes in a pid namespace */
+    struct row_map newest_threads; /* by tid */
+    struct map processes;          /* by pid */
+    struct key_map members;        /* by tid and upid */
+    struct key_map outer_tids;     /* by pid and inner tid */
+    struct map nested_pids;        /* of the processes in a pid namespace */
     row_id idle_utid, idle_upid;
 };
 
@@ -131,10 +132,10 @@ static row_id add_process(struct machine *machine, int64_t pid) {
 static void bury_thread(struct machine *machine, row_id utid) {
     thread_at(machine, utid)->dead = true;
     int64_t tid = column_int(&thread_table(machine->trace)->tid, utid);
-    struct map_entry *newest = map_find(&machine->processes->newest_threads, (uint64_t)tid);
+    row_id *newest = row_map_find(&machine->processes->newest_threads, (uint64_t)tid);
     for (const struct thread_facts *thread;
-         newest && (thread = thread_at(machine, (row_id)newest->number)) && thread->dead;)
-        newest->number = thread->older;
+         newest && (thread = thread_at(machine, *newest)) && thread->dead;)
+        *newest = thread->older;
 }
 
 /* Puts the thread and its siblings in the process. */
@@ -172,7 +173,7 @@ static void init_tracker(void *state, struct machine *machine) {
 
 static void destroy_tracker(void *state) {
     struct process_tracker *tracker = state;
-    map_free(&tracker->newest_threads);
+    row_map_free(&tracker->newest_threads);
     map_free(&tracker->processes);
     key_map_free(&tracker->members);
     key_map_free(&tracker->outer_tids);
@@ -184,7 +185,7 @@ const struct component process_tracker_component = {
 
 void process_tracker_bind_idle_task(struct machine *machine) {
     struct process_tracker *tracker = machine->processes;
-    map_put(&tracker->newest_threads, 0, tracker->idle_utid);
+    row_map_remember(&tracker->newest_threads, 0, tracker->idle_utid);
     if (process_find(machine, 0) == NO_ROW)
         map_put(&tracker->processes, 0, tracker->idle_upid);
     thread_set_name(machine, tracker->idle_utid, trace_intern_text(machine->trace, "swapper"),
@@ -197,12 +198,12 @@ bool thread_is_alive(struct machine *machine, row_id utid) {
 }
 
 row_id thread_find(struct machine *machine, int64_t tid) {
-    return map_get_row(&machine->processes->newest_threads, (uint64_t)tid);
+    return row_map_get(&machine->processes->newest_threads, (uint64_t)tid);
 }
 
 row_id thread_start(struct machine *machine, int64_t ts, int64_t tid) {
     row_id utid = add_thread(machine, ts, tid, thread_find(machine, tid));
-    map_put(&machine->processes->newest_threads, (uint64_t)tid, utid);
+    row_map_remember(&machine->processes->newest_threads, (uint64_t)tid, utid);
     return utid;
 }
 
@@ -353,7 +354,9 @@ row_id process_get(struct machine *machine, int64_t pid) {
 
 row_id process_start(struct machine *machine, const struct process_start *start) {
     retire_process(machine, start->pid);
-    map_remove(&machine->processes->newest_threads, (uint64_t)start->pid);
+    row_id *newest = row_map_find(&machine->processes->newest_threads, (uint64_t)start->pid);
+    if (newest)
+        *newest = NO_ROW;
     row_id upid = process_get_without_thread(machine, start->pid);
     if (!start->without_thread) {
         row_id utid = thread_start(machine, start->ts, start->pid);
