@@ -69,8 +69,8 @@ static ALWAYS_INLINE void ftrace_prefetch_place(struct ftrace_dispatcher *dispat
 static ALWAYS_INLINE void ftrace_prefetch_bytes(struct ftrace_dispatcher *dispatcher,
                                                 uint32_t number, uint32_t hash) {
     const struct recent_message *recent = ftrace_recent(dispatcher, number, hash);
-    __builtin_prefetch((const void *)((uintptr_t)dispatcher->trace->args.records.data +
-                                      recent->end - recent->size));
+    if (recent->end)
+        __builtin_prefetch(dispatcher->trace->args.records.data + recent->end - recent->size);
 }
 
 /* `hash` is the message's hash_bytes. An empty message gives NO_ROW. */
