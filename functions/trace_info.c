@@ -41,23 +41,16 @@ DEFINE_FUNCTION(trace_end, .description = "The time at which the trace's last ev
 DEFINE_FUNCTION(trace_dur, .description = "The length of the trace, in nanoseconds.",
                 .parameters = {SCHEMA_PARAMETER}, .returns = "DURATION", .call = trace_dur);
 
-struct search {
-    sqlite3_context *context;
-    struct bytes key;
-};
-
 /* Where a key repeats, the last value replaces the others. */
-static void return_if_wanted(void *state, const struct arg *arg) {
-    const struct search *search = state;
-    if (bytes_equal(arg->key, search->key))
-        host_return_value(search->context, arg->value);
+static void return_arg(void *context, const struct arg *arg) {
+    host_return_value(context, arg->value);
 }
 
 static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arguments) {
     (void)count;
-    struct search search = {context, host_read_text(arguments[1])};
+    struct bytes key = host_read_text(arguments[1]);
     int type = sqlite3_value_type(arguments[0]);
-    if (type == SQLITE_NULL || !search.key.data)
+    if (type == SQLITE_NULL || !key.data)
         return;
     if (type != SQLITE_INTEGER) {
         function_fail(context, "the first argument must be an arg_set_id");
@@ -68,8 +61,7 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
     const struct trace *trace =
         id < 0 ? NULL : host->trace_in_slot(host, context, id >> ARG_SET_SLOT_SHIFT);
     if (trace)
-        arg_store_visit(&trace->args, (row_id)id,
-                        &(struct arg_visitor){return_if_wanted, &search, search.key});
+        arg_store_visit(&trace->args, (row_id)id, &(struct arg_visitor){return_arg, context, key});
 }
 
 DEFINE_FUNCTION(

@@ -116,16 +116,21 @@ void filter_expect(struct filter *filter, size_t row_count) {
 }
 
 static bool matches(const struct filter *filter, row_id row) {
-    uint8_t *verdict =
-        filter->verdicts ? &filter->verdicts[column_string(filter->column, row)] : NULL;
-    if (verdict && *verdict != VERDICT_UNKNOWN)
-        return *verdict == VERDICT_YES;
     struct value value = column_value(filter->column, row);
-    bool found = value.type == VALUE_TEXT &&
-                 filter->match(buffer_bytes(&filter->pattern).data, value.bytes.data);
-    if (verdict)
-        *verdict = found ? VERDICT_YES : VERDICT_NO;
-    return found;
+    return value.type == VALUE_TEXT &&
+           filter->match(buffer_bytes(&filter->pattern).data, value.bytes.data);
+}
+
+static size_t apply_verdicts(const struct filter *filter, row_id *rows, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        row_id row = rows[kept] = rows[i];
+        uint8_t *verdict = &filter->verdicts[column_string(filter->column, row)];
+        if (UNLIKELY(*verdict == VERDICT_UNKNOWN))
+            *verdict = matches(filter, row) ? VERDICT_YES : VERDICT_NO;
+        kept += *verdict == VERDICT_YES;
+    }
+    return kept;
 }
 
 static ALWAYS_INLINE uint64_t key_for(const struct filter *filter, row_id row) {
@@ -140,8 +145,29 @@ static bool is_in_set(const struct filter *filter, uint64_t key) {
     return filter->set.count && *at == key;
 }
 
+/* The commonest filter. A copy of the column whose width is a constant makes a loop for each. */
+static ALWAYS_INLINE size_t keep_codes(const struct filter *filter, uint8_t cell_width,
+                                       row_id *rows, size_t count) {
+    const struct column cells = {filter->column->cells, filter->column->filled,
+                                 .width = cell_width};
+    uint64_t first = (uint64_t)filter->span.first;
+    uint64_t width = (uint64_t)(filter->span.end - filter->span.first - 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        row_id row = rows[kept] = rows[i];
+        kept += column_code(&cells, row) - first <= width;
+    }
+    return kept;
+}
+
 static size_t apply_span(const struct filter *filter, row_id *rows, size_t count) {
     bool any = filter->span.first < filter->span.end;
+    uint8_t size = filter->column->width;
+    if (any && !filter->negated && (filter->by_string_id || filter->column->storage == STORAGE_INT))
+        return size == 1   ? keep_codes(filter, 1, rows, count)
+               : size == 2 ? keep_codes(filter, 2, rows, count)
+               : size == 4 ? keep_codes(filter, 4, rows, count)
+                           : keep_codes(filter, 8, rows, count);
     uint64_t first = (uint64_t)filter->span.first;
     uint64_t width = (uint64_t)(filter->span.end - filter->span.first - 1);
     bool negated = filter->negated;
@@ -159,6 +185,8 @@ static size_t apply_span(const struct filter *filter, row_id *rows, size_t count
 size_t filter_apply(const struct filter *filter, row_id *rows, size_t count) {
     if (filter->op != FILTER_IN && filter->op != FILTER_MATCH)
         return apply_span(filter, rows, count);
+    if (filter->verdicts)
+        return apply_verdicts(filter, rows, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         row_id row = rows[i];

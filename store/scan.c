@@ -149,8 +149,11 @@ static size_t take_candidates(struct scan *scan, row_id *rows, size_t most) {
             run = min_size(run, INDEX_BLOCK - scan->begin % INDEX_BLOCK);
         }
         run = min_size(run, scan->end - scan->begin);
-        for (size_t i = 0; i < run; i++)
-            rows[count + i] = candidate(scan, scan->begin + i);
+        if (scan->rows)
+            memmove(rows + count, scan->rows + scan->begin, run * sizeof *rows);
+        else
+            for (size_t i = 0, first = scan->begin; i < run; i++)
+                rows[count + i] = (row_id)(first + i);
         count += run;
         scan->begin += run;
     }

@@ -79,8 +79,8 @@ static void unpack_values(const struct _packed_ftrace_table *packed, row_id *at,
     uint64_t mask = width ? UINT64_MAX >> (WORD_BITS - width) : 0;
     for (size_t i = 0, bit = 0; i < count; i++, bit += width) {
         const uint64_t *pair = &words[bit / WORD_BITS];
-        size_t shift = bit % WORD_BITS;
-        values[i] = least + ((pair[0] >> shift | pair[1] << 1 << (WORD_BITS - 1 - shift)) & mask);
+        unsigned __int128 bits = (unsigned __int128)pair[1] << WORD_BITS | pair[0];
+        values[i] = least + ((uint64_t)(bits >> bit % WORD_BITS) & mask);
     }
 }
 

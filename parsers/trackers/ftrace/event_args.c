@@ -6,16 +6,24 @@
 /* A decoder's state is one of these per field. */
 struct kept_field {
     string_id name;
-    uint32_t name_size;
+    uint32_t name_mark;
     enum ftrace_field_type type;
 };
+
+/* It differs for nearly any two fields of an event, and is quicker to compare than their names. */
+static uint32_t mark_of(struct bytes name) {
+    return name.size ? (uint32_t)name.size << 16 | (uint8_t)name.data[0] << 8 |
+                           (uint8_t)name.data[name.size - 1]
+                     : 0;
+}
 
 /* The number of the field with that name, or 0. */
 static ALWAYS_INLINE size_t field_named(const struct string_pool *strings, struct bytes state,
                                         struct bytes name) {
     const struct kept_field *fields = (const struct kept_field *)state.data;
+    uint32_t mark = mark_of(name);
     for (size_t i = 0; (i + 1) * sizeof *fields <= state.size; i++)
-        if (fields[i].name_size == name.size &&
+        if (fields[i].name_mark == mark &&
             bytes_equal(name, string_pool_get(strings, fields[i].name)))
             return i + 1;
     return 0;
@@ -65,10 +73,13 @@ static void decode_packed(const struct string_pool *strings, struct bytes state,
     size_t last =
         wants_all ? state.size / sizeof *fields : field_named(strings, state, visitor->only_key);
     const char *at = raw.data;
-    for (size_t number = 1; number <= last; number++) {
+    size_t number = 1;
+    for (; !wants_all && number < last; at++)
+        number += (uint8_t)*at < 0x80;
+    for (; number <= last; number++) {
         int64_t value = zigzag_decode(varint_take(&at));
         struct kept_field kept = fields[number - 1];
-        if ((!wants_all && number != last) || kept.type == FTRACE_UNUSED)
+        if (kept.type == FTRACE_UNUSED)
             continue;
         struct arg arg = {.key = string_pool_get(strings, kept.name),
                           .key_id = kept.name,
@@ -89,7 +100,7 @@ static uint32_t new_decoder(struct trace *trace, arg_decode *decode,
     struct buffer *state = arg_store_decoder_state(&trace->args, decoder);
     for (size_t i = 0; state && i < count; i++) {
         string_id name = trace_intern(trace, fields[i].name);
-        struct kept_field kept = {name, (uint32_t)trace_text(trace, name).size,
+        struct kept_field kept = {name, mark_of(trace_text(trace, name)),
                                   i + 1 == absent ? FTRACE_UNUSED : fields[i].type};
         buffer_append(state, (struct bytes){(const char *)&kept, sizeof kept});
     }
