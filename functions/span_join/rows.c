@@ -2,15 +2,33 @@
 
 #include "store/table_shape.h"
 
-/* SQLite decides what the name means, and for which trace. */
-static void find_stored_table(struct join_rows *rows, sqlite3 *db, struct join_input *input) {
+/* NULL if SQLite refuses it. */
+static sqlite3_stmt *prepare_select(sqlite3 *db, const char *columns, struct join_input *input) {
     struct error ignored = {0};
     struct buffer sql = {0};
-    buffer_printf(&sql, "SELECT " STORED_TABLE_COLUMN " FROM %s LIMIT 1",
-                  buffer_text(&input->table));
+    buffer_printf(&sql, "SELECT %s FROM %s LIMIT 1", columns, buffer_text(&input->table));
     sqlite3_stmt *query = host_prepare(db, buffer_bytes(&sql), &ignored);
+    buffer_free(&sql);
+    return query;
+}
+
+/* A view may pass on the column of a table whose rows it does not have. */
+static bool hides_stored_column(sqlite3 *db, struct join_input *input) {
+    sqlite3_stmt *all = prepare_select(db, "*", input);
+    bool hides = all;
+    for (int i = 0; hides && i < sqlite3_column_count(all); i++) {
+        const char *name = sqlite3_column_name(all, i);
+        hides = name && sqlite3_stricmp(name, STORED_TABLE_COLUMN) != 0;
+    }
+    sqlite3_finalize(all);
+    return hides;
+}
+
+/* SQLite decides what the name means, and for which trace. */
+static void find_stored_table(struct join_rows *rows, sqlite3 *db, struct join_input *input) {
+    sqlite3_stmt *query = prepare_select(db, STORED_TABLE_COLUMN, input);
     const struct stored_table *stored =
-        query && sqlite3_step(query) == SQLITE_ROW
+        query && hides_stored_column(db, input) && sqlite3_step(query) == SQLITE_ROW
             ? sqlite3_value_pointer(sqlite3_column_value(query, 0), STORED_TABLE_POINTER)
             : NULL;
     if (stored) {
@@ -18,7 +36,6 @@ static void find_stored_table(struct join_rows *rows, sqlite3 *db, struct join_i
         rows->trace = trace_retain(stored->trace);
     }
     sqlite3_finalize(query);
-    buffer_free(&sql);
 }
 
 /* An absent name adds NULL. */

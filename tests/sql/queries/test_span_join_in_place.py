@@ -35,6 +35,14 @@ def test_the_rows_are_those_of_a_copy(first, second):
     assert expected and rows("SELECT * FROM direct", setup) == expected
 
 
+def test_a_view_that_shows_the_hidden_column_is_not_taken_for_its_table():
+    setup = f"""{load(launch())}
+        CREATE TEMP VIEW one AS SELECT ts, dur, __fold FROM sched WHERE id = 1;
+        CREATE TEMP VIEW whole AS SELECT trace_start() AS ts, trace_dur() AS dur;
+        CREATE VIRTUAL TABLE temp.j USING span_join(one, whole);"""
+    assert rows("SELECT ts, dur FROM j", setup) == rows("SELECT ts, dur FROM one", setup)
+
+
 def test_a_join_under_way_keeps_the_tables_that_it_began_with():
     assert (
         python(
