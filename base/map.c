@@ -101,6 +101,13 @@ void map_remove(struct map *map, uint64_t key) {
     map->entries[hole].key = 0;
 }
 
+void map_clear(struct map *map) {
+    if (map->count)
+        memset(map->entries, 0, (map->capacity + 1) * sizeof *map->entries);
+    map->count = 0;
+    map->has_zero = false;
+}
+
 void map_free(struct map *map) {
     mem_free(map->entries);
     *map = (struct map){0};

@@ -66,6 +66,8 @@ MUST_CHECK struct map_entry *map_insert(struct map *map, uint64_t key, bool *add
 bool map_put(struct map *map, uint64_t key, int64_t number);
 bool map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
+/* Empties it, and keeps its memory. */
+void map_clear(struct map *map);
 void map_free(struct map *map);
 
 /* The entry after `previous` (NULL for the first), in no useful order. */

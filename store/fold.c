@@ -3,7 +3,8 @@
 enum {
     /* It gives up past so many groups, unless there are this many candidates to each. */
     ALWAYS_WORTH_GROUPING = 1 << 12,
-    ROWS_WORTH_A_GROUP = 8
+    ROWS_WORTH_A_GROUP = 8,
+    MOST_GROUPS_OF_A_BATCH = SCAN_BATCH * 3 / 4
 };
 
 bool fold_is_possible(const struct fold_request *request) {
@@ -26,14 +27,15 @@ bool fold_is_possible(const struct fold_request *request) {
 static void read_codes(const struct column *column, const struct scan *scan, uint64_t *codes) {
     const row_id *rows = scan->batch;
     size_t count = scan->batch_count;
-    if (rows[count - 1] - rows[0] == count - 1)
+    if (!scan->request.order_count && rows[count - 1] - rows[0] == count - 1)
         column_read_codes(column, rows[0], count, codes);
     else
         for (size_t i = 0; i < count; i++)
             codes[i] = column_code(column, rows[i]);
 }
 
-static bool add_group(struct fold *fold, const struct fold_request *request, row_id first) {
+static ALWAYS_INLINE bool add_group(struct fold *fold, row_id first) {
+    const struct fold_request *request = &fold->request;
     for (size_t i = 0; i < request->part_count; i++)
         if (!VEC_PUSH(&fold->parts, request->parts[i].op <= FOLD_COUNT ? 0 : NULL_INT))
             return false;
@@ -41,9 +43,11 @@ static bool add_group(struct fold *fold, const struct fold_request *request, row
 }
 
 /* Sets where the parts of each row's group start. */
-static bool find_groups(struct fold *fold, const struct fold_request *request,
-                        const struct scan *scan, struct map *by_key, size_t *starts) {
-    uint64_t keys[SCAN_BATCH] = {0};
+static bool find_groups(struct fold *fold, const struct scan *scan, size_t *starts) {
+    const struct fold_request *request = &fold->request;
+    struct map *by_key = &fold->starts;
+    uint64_t keys[SCAN_BATCH];
+    memset(keys, 0, scan->batch_count * sizeof *keys);
     uint64_t codes[SCAN_BATCH];
     for (size_t key = 0, shift = 0; key < request->key_count; key++) {
         if (!request->keys[key]->width)
@@ -56,8 +60,8 @@ static bool find_groups(struct fold *fold, const struct fold_request *request,
     for (size_t i = 0; i < scan->batch_count; i++) {
         const struct map_entry *entry = map_find(by_key, keys[i]);
         starts[i] = entry ? (size_t)entry->number : fold->parts.count;
-        if (UNLIKELY(!entry) && !(map_put(by_key, keys[i], (int64_t)starts[i]) &&
-                                  add_group(fold, request, scan->batch[i])))
+        if (UNLIKELY(!entry) &&
+            !(map_put(by_key, keys[i], (int64_t)starts[i]) && add_group(fold, scan->batch[i])))
             return false;
     }
     return true;
@@ -95,8 +99,9 @@ static ALWAYS_INLINE bool add_values(int64_t *parts, const size_t *starts, enum 
     return fits;
 }
 
-static ALWAYS_INLINE bool add_batch(struct fold *fold, const struct fold_request *request,
-                                    const struct scan *scan, const size_t *starts) {
+static ALWAYS_INLINE bool add_parts(struct fold *fold, const struct scan *scan,
+                                    const size_t *starts) {
+    const struct fold_request *request = &fold->request;
     bool fits = true;
     for (size_t i = 0; i < request->part_count; i++) {
         int64_t *parts = fold->parts.items + i;
@@ -109,33 +114,55 @@ static ALWAYS_INLINE bool add_batch(struct fold *fold, const struct fold_request
     return fits;
 }
 
-bool fold_rows(struct fold *fold, const struct fold_request *request, struct scan *scan) {
+static bool add_batch(struct fold *fold, const struct scan *scan) {
+    size_t starts[SCAN_BATCH];
+    if (fold->request.key_count)
+        return find_groups(fold, scan, starts) && add_parts(fold, scan, starts);
+    return (fold->firsts.count || add_group(fold, scan->batch[0])) && add_parts(fold, scan, NULL);
+}
+
+static void forget_groups(struct fold *fold) {
+    fold->firsts.count = fold->parts.count = 0;
+    map_clear(&fold->starts);
+}
+
+bool fold_needs_all_rows(const struct fold_request *request, const struct scan *scan) {
+    bool needs = !scan_is_exhausted(scan);
+    for (size_t i = 0; needs && i < request->key_count; i++)
+        needs = !column_ascends(request->keys[i], scan->request.table->row_count) ||
+                column_distinct(request->keys[i], scan->request.table->row_count) < SCAN_BATCH;
+    return needs;
+}
+
+bool fold_rows(struct fold *fold, struct scan *scan) {
     size_t most_groups =
         max_size(ALWAYS_WORTH_GROUPING, (scan->end - scan->begin) / ROWS_WORTH_A_GROUP);
-    struct map by_key = {0};
-    size_t starts[SCAN_BATCH];
-    fold->firsts.count = fold->parts.count = 0;
-    fold->part_count = request->part_count;
-    bool ok = request->key_count || !scan->batch_count || add_group(fold, request, scan->batch[0]);
+    bool ok = true;
+    forget_groups(fold);
     while (ok && scan->batch_count) {
-        ok = request->key_count ? find_groups(fold, request, scan, &by_key, starts) &&
-                                      add_batch(fold, request, scan, starts)
-                                : add_batch(fold, request, scan, NULL);
-        ok = ok && fold->firsts.count <= most_groups && scan_next_batch(scan);
+        ok = add_batch(fold, scan) && fold->firsts.count <= most_groups && scan_next_batch(scan);
         mem_relieve();
     }
-    map_free(&by_key);
+    map_free(&fold->starts);
     return ok;
 }
 
-int64_t fold_part(const struct fold *fold, row_id first, size_t part) {
+size_t fold_group_of(const struct fold *fold, row_id first) {
     static const struct column ids = {.storage = STORAGE_ID};
-    size_t group =
-        column_search(&ids, fold->firsts.items, 0, fold->firsts.count, (wide_key)first + 1);
-    return fold->parts.items[group * fold->part_count + part];
+    return column_search(&ids, fold->firsts.items, 0, fold->firsts.count, (wide_key)first + 1);
+}
+
+bool fold_batch(struct fold *fold, struct scan *scan) {
+    forget_groups(fold);
+    if (!scan->batch_count || !add_batch(fold, scan) || fold->firsts.count > MOST_GROUPS_OF_A_BATCH)
+        return false;
+    scan->batch_count = fold->firsts.count;
+    memcpy(scan->batch, fold->firsts.items, scan->batch_count * sizeof *scan->batch);
+    return true;
 }
 
 void fold_free(struct fold *fold) {
     VEC_FREE(&fold->firsts);
     VEC_FREE(&fold->parts);
+    map_free(&fold->starts);
 }

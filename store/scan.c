@@ -343,7 +343,7 @@ bool scan_start(struct scan *scan, const struct scan_request *request) {
     scan->backward = scan->needs_id_order = false;
     scan->owned.count = scan->group_at = scan->group_end = scan->batch_count = 0;
     scan->sorted_end = SIZE_MAX;
-    scan->batch_limit = FIRST_BATCH;
+    scan->batch_limit = request->wants_full_batches ? SCAN_BATCH : FIRST_BATCH;
     struct column *ordered_by = NULL;
     if (request->among) {
         use_rows(scan, request->among->items, (struct index_range){0, request->among->count});

@@ -23,7 +23,8 @@ struct scan_request {
     size_t filter_count;
     const struct order_term *order;
     size_t order_count;
-    size_t likely_limit; /* how many rows will probably be read; 0 for all */
+    size_t likely_limit;     /* how many rows will probably be read; 0 for all */
+    bool wants_full_batches; /* the first too, which is otherwise short */
 };
 
 struct scan {

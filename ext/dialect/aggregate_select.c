@@ -1,7 +1,7 @@
 #include "ext/dialect/aggregate_select.h"
 
 enum {
-    MOST_OF_A_KIND = 64 /* calls, or tests: each is later compared with much else */
+    MOST_OF_A_KIND = 64 /* summands, calls or tests: each is later compared with much else */
 };
 
 #define AGGREGATES "count sum total avg min max"
@@ -49,19 +49,105 @@ static size_t count_plain_items(struct tokens list) {
     return count;
 }
 
-/* `rest` starts at an aggregate's name. Takes the call if it is of a column, or is count(*). */
+static bool is_at_end(struct tokens rest) {
+    return tokens_peek(&rest)->kind == TOKEN_END;
+}
+
+static bool takes_last_list(struct tokens rest) {
+    if (!tokens_accept(&rest, "("))
+        return false;
+    tokens_take_list(&rest);
+    return tokens_accept(&rest, ")") && is_at_end(rest);
+}
+
+/* Whether it compares a column with a constant or a list, and so is 0, 1 or NULL. */
+static bool is_comparison(struct tokens rest) {
+    static const char operators[] = "= ! < > IS NOT IN GLOB LIKE";
+    if (!token_is_identifier(tokens_take_column(&rest).name) || tokens_accept(&rest, "< <") ||
+        tokens_accept(&rest, "> >") || !token_is_any(tokens_next(&rest), operators))
+        return false;
+    while (token_is_any(tokens_peek(&rest), operators))
+        tokens_next(&rest);
+    if (takes_last_list(rest))
+        return true;
+    tokens_accept(&rest, "-");
+    for (const struct token *token; (token = tokens_next(&rest))->kind != TOKEN_END;)
+        if (!token_is_number(token) && token->kind != TOKEN_STRING &&
+            !token_is_any(token, "NULL ."))
+            return false;
+    return true;
+}
+
+/* Multiplying such a one by a number of rows is exactly adding it so often. */
+static bool is_small_integer(struct tokens rest) {
+    int64_t number;
+    if (is_comparison(rest))
+        return true;
+    if (tokens_accept(&rest, "length") || tokens_accept(&rest, "instr"))
+        return takes_last_list(rest);
+    tokens_accept(&rest, "-");
+    const struct token *token = tokens_next(&rest);
+    return is_at_end(rest) &&
+           (token_is(token, "NULL") || (bytes_to_int(token->text, &number) && number <= INT32_MAX));
+}
+
+static bool read_expressions(struct aggregate_select *select, struct tokens rest,
+                             const char *aggregates);
+
+/* Its name is NULL unless the column is all that there is. */
+static struct column_name whole_column(struct tokens rest) {
+    struct column_name column = tokens_take_column(&rest);
+    return token_is_identifier(column.name) && !token_is(column.name, "NULL") && is_at_end(rest)
+               ? column
+               : (struct column_name){0};
+}
+
+static bool add_summand(struct aggregate_select *select, struct tokens tokens, bool is_counted) {
+    struct summand summand = {tokens_trim(tokens), whole_column(tokens)};
+    return !is_at_end(tokens) && select->summands.count < MOST_OF_A_KIND &&
+           (summand.column.name ||
+            ((is_counted || is_small_integer(tokens)) && read_expressions(select, tokens, ""))) &&
+           VEC_PUSH(&select->summands, summand);
+}
+
+/* `rest` follows the keyword CASE. */
+static bool read_case(struct aggregate_select *select, struct tokens rest, bool is_counted) {
+    static const char keywords[] = "CASE WHEN THEN ELSE END";
+    bool is_read = read_expressions(select, take_clause(&rest, keywords), "");
+    while (is_read && token_is_any(tokens_peek(&rest), "WHEN THEN ELSE"))
+        is_read = token_is(tokens_next(&rest), "WHEN")
+                      ? read_expressions(select, take_clause(&rest, keywords), "")
+                      : add_summand(select, take_clause(&rest, keywords), is_counted);
+    return is_read && tokens_accept(&rest, "END") && is_at_end(rest);
+}
+
+static bool read_summands(struct aggregate_select *select, struct tokens rest, bool is_counted) {
+    if (tokens_accept(&rest, "CASE"))
+        return read_case(select, rest, is_counted);
+    if (!tokens_accept(&rest, "iif ("))
+        return add_summand(select, rest, is_counted);
+    return read_expressions(select, tokens_take_item(&rest), "") && tokens_accept(&rest, ",") &&
+           add_summand(select, tokens_take_item(&rest), is_counted) && tokens_accept(&rest, ",") &&
+           add_summand(select, tokens_take_item(&rest), is_counted) && tokens_accept(&rest, ")") &&
+           is_at_end(rest);
+}
+
+/* `rest` starts at an aggregate's name. Takes the call if a table can work out a part of it. */
 static bool take_call(struct aggregate_select *select, struct tokens *rest) {
     struct tokens ahead = *rest;
-    struct aggregate_call call = {{tokens_next(&ahead)}};
+    struct aggregate_call call = {{tokens_next(&ahead)}, select->summands.count};
     tokens_accept(&ahead, "(");
-    bool is_of_rows = token_is(call.whole.at, "count") &&
-                      (tokens_accept(&ahead, "*") || tokens_accept(&ahead, "1") ||
-                       token_is(tokens_peek(&ahead), ")"));
-    if (!is_of_rows)
-        call.column = tokens_take_column(&ahead);
-    if (!(is_of_rows || token_is_identifier(call.column.name)) || !tokens_accept(&ahead, ")"))
+    struct tokens argument = tokens_take_item(&ahead);
+    bool is_count = token_is(call.whole.at, "count");
+    bool is_of_rows = is_count && argument.end - argument.at <= 1 &&
+                      (argument.at == argument.end || token_is_any(argument.at, "* 1"));
+    bool adds_up = token_is_any(call.whole.at, "count sum total") &&
+                   !token_is_any(tokens_peek(&argument), "DISTINCT ALL");
+    if (!tokens_accept(&ahead, ")") || !(adds_up || whole_column(argument).name) ||
+        !(is_of_rows || read_summands(select, argument, is_count)))
         return false;
     call.whole.end = ahead.at;
+    call.summand_count = select->summands.count - call.first_summand;
     *rest = ahead;
     return select->calls.count < MOST_OF_A_KIND && VEC_PUSH(&select->calls, call);
 }
@@ -142,6 +228,7 @@ bool aggregate_select_read(struct aggregate_select *select, struct tokens rest, 
 
 void aggregate_select_free(struct aggregate_select *select) {
     VEC_FREE(&select->calls);
+    VEC_FREE(&select->summands);
     VEC_FREE(&select->tested);
     VEC_FREE(&select->mentions);
 }

@@ -6,10 +6,18 @@
 
 #include "ext/dialect/token.h"
 
-/* Of count, sum, total or avg; or of min or max, where those pick no row for other columns. */
+/* What a call takes from each row: its whole argument, or one branch of an iif or a CASE. */
+struct summand {
+    struct tokens tokens;
+    /* Its name is NULL for an expression, which is then a small integer unless it is counted. */
+    struct column_name column;
+};
+
+/* Of count, sum or total; or, for a plain column, of avg, or of min or max where those pick no row
+ * for other columns. */
 struct aggregate_call {
     struct tokens whole;
-    struct column_name column; /* its name is NULL for count(*) */
+    size_t first_summand, summand_count; /* count(*) has none */
 };
 
 struct aggregate_select {
@@ -18,6 +26,7 @@ struct aggregate_select {
     bool has_groups, has_left_join;
     bool has_tail; /* HAVING, ORDER BY or LIMIT */
     VEC(struct aggregate_call) calls;
+    VEC(struct summand) summands;
     VEC(struct column_name) tested; /* once for each term of WHERE that has only constants else */
     VEC(const struct token *) mentions; /* every name in neither */
 };

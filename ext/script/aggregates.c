@@ -96,16 +96,31 @@ static size_t largest_table(const struct rewriter *rewriter) {
     return largest;
 }
 
+/* A call of nothing but an outer query's columns is an aggregate of that query. */
+static bool is_own_call(const struct rewriter *rewriter, const struct aggregate_call *call) {
+    static const char keywords[] = "CASE WHEN THEN ELSE END NULL IS NOT IN AND BETWEEN GLOB LIKE";
+    for (struct tokens rest = call->whole; tokens_peek(&rest)->kind != TOKEN_END;) {
+        struct column_name column = tokens_take_column(&rest);
+        if (token_is_identifier(column.name) && !token_is(tokens_peek(&rest), "(") &&
+            !token_is_any(column.name, keywords) && table_of(rewriter, column) != NOT_FOUND)
+            return true;
+    }
+    return !call->summand_count;
+}
+
 /* With no groups, an index answers a lone min or max sooner. */
 static bool choose_table(struct rewriter *rewriter) {
-    bool is_worthwhile = rewriter->select.has_groups;
+    bool is_worthwhile = rewriter->select.has_groups || rewriter->select.calls.count > 1;
     rewriter->folded = NOT_FOUND;
     VEC_FOR_EACH (&rewriter->select.calls, call) {
-        is_worthwhile |=
-            rewriter->select.calls.count > 1 || !token_is_any(call->whole.at, "min max");
-        if (!call->column.name)
+        is_worthwhile |= !token_is_any(call->whole.at, "min max");
+        if (!is_own_call(rewriter, call))
+            return false;
+    }
+    VEC_FOR_EACH (&rewriter->select.summands, summand) {
+        if (!summand->column.name)
             continue;
-        size_t table = table_of(rewriter, call->column);
+        size_t table = table_of(rewriter, summand->column);
         if (table == NOT_FOUND || (rewriter->folded != NOT_FOUND && rewriter->folded != table))
             return false;
         rewriter->folded = table;
@@ -116,16 +131,25 @@ static bool choose_table(struct rewriter *rewriter) {
            relation_can_fold(&rewriter->tables[rewriter->folded].relation);
 }
 
+static const struct summand *summand_at(const struct rewriter *rewriter,
+                                        const struct aggregate_call *call, size_t index) {
+    static const struct summand of_every_row;
+    return call->summand_count ? &rewriter->select.summands.items[call->first_summand + index]
+                               : &of_every_row;
+}
+
 /* avg also needs the count of its column. */
-static struct part part_of(const struct rewriter *rewriter, const struct aggregate_call *call) {
+static struct part part_of(const struct rewriter *rewriter, const struct aggregate_call *call,
+                           size_t index) {
     const struct token *name = call->whole.at;
-    if (!call->column.name)
+    struct column_name column = summand_at(rewriter, call, index)->column;
+    if (!column.name)
         return (struct part){FOLD_ROWS};
     enum fold_op op = token_is(name, "count") ? FOLD_COUNT
                       : token_is(name, "min") ? FOLD_MIN
                       : token_is(name, "max") ? FOLD_MAX
                                               : FOLD_SUM;
-    return (struct part){op, position_in(rewriter, rewriter->folded, call->column)};
+    return (struct part){op, position_in(rewriter, rewriter->folded, column)};
 }
 
 /* Equal calls get the same, so that they stay equal. FOLD_MAX_PARTS if there is no room for it. */
@@ -142,36 +166,65 @@ static size_t number_of(struct rewriter *rewriter, struct part part) {
 static bool list_parts(struct rewriter *rewriter) {
     rewriter->part_count = 0;
     VEC_FOR_EACH (&rewriter->select.calls, call) {
-        struct part part = part_of(rewriter, call);
-        if (number_of(rewriter, part) == FOLD_MAX_PARTS ||
-            (token_is(call->whole.at, "avg") &&
-             number_of(rewriter, (struct part){FOLD_COUNT, part.position}) == FOLD_MAX_PARTS))
-            return false;
+        for (size_t i = 0; i < max_size(call->summand_count, 1); i++) {
+            struct part part = part_of(rewriter, call, i);
+            if (number_of(rewriter, part) == FOLD_MAX_PARTS ||
+                (token_is(call->whole.at, "avg") &&
+                 number_of(rewriter, (struct part){FOLD_COUNT, part.position}) == FOLD_MAX_PARTS))
+                return false;
+        }
     }
     return true;
 }
 
-static void append_part(struct rewriter *rewriter, struct bytes before, struct part part,
+static void append_part(struct rewriter *rewriter, const char *before, struct part part,
                         const char *after, struct buffer *sql) {
-    buffer_printf(sql, " %.*s(%.*s." FOLD_PART_COLUMN "%zu)%s", BYTES_FORMAT(before),
+    buffer_printf(sql, "%s %.*s." FOLD_PART_COLUMN "%zu %s", before,
                   BYTES_FORMAT(rewriter->tables[rewriter->folded].alias->text),
                   number_of(rewriter, part), after);
 }
 
+static void replace(const struct rewriter *rewriter, struct tokens tokens, const char *sql) {
+    for (const struct token *at = tokens.at; at != tokens.end; at++)
+        change(rewriter, at, at == tokens.at ? sql : "", "");
+}
+
+/* A column gives way to its part. An expression counts once for each row of the group. */
+static void rewrite_summand(struct rewriter *rewriter, const struct aggregate_call *call,
+                            size_t index) {
+    const struct summand *summand = summand_at(rewriter, call, index);
+    struct buffer sql = {0};
+    if (summand->column.name) {
+        append_part(rewriter, "", part_of(rewriter, call, index), "", &sql);
+        replace(rewriter, summand->tokens, buffer_text(&sql));
+    } else {
+        append_part(rewriter, token_is(call->whole.at, "count") ? ") IS NOT NULL) *" : ")) *",
+                    (struct part){FOLD_ROWS}, "", &sql);
+        token_rewrite(summand->tokens.at, " ((", NULL, "", &rewriter->step->body.arena);
+        change(rewriter, summand->tokens.end - 1, NULL, buffer_text(&sql));
+    }
+    buffer_free(&sql);
+}
+
 static void rewrite_call(struct rewriter *rewriter, const struct aggregate_call *call) {
     const struct token *name = call->whole.at;
-    struct part part = part_of(rewriter, call);
+    struct part part = part_of(rewriter, call, 0);
     struct buffer sql = {0};
-    if (token_is(name, "count")) {
-        append_part(rewriter, BYTES("ifnull(sum"), part, ", 0)", &sql);
+    if (!call->summand_count) {
+        append_part(rewriter, " ifnull(sum(", part, "), 0)", &sql);
+        replace(rewriter, call->whole, buffer_text(&sql));
     } else if (token_is(name, "avg")) {
-        append_part(rewriter, BYTES("(total"), part, " /", &sql);
-        append_part(rewriter, BYTES("sum"), (struct part){FOLD_COUNT, part.position}, ")", &sql);
+        append_part(rewriter, " (total(", part, ") /", &sql);
+        append_part(rewriter, " sum(", (struct part){FOLD_COUNT, part.position}, "))", &sql);
+        replace(rewriter, call->whole, buffer_text(&sql));
     } else {
-        append_part(rewriter, name->text, part, "", &sql);
+        for (size_t i = 0; i < call->summand_count; i++)
+            rewrite_summand(rewriter, call, i);
+        if (token_is(name, "count")) {
+            change(rewriter, name, " ifnull(sum", "");
+            change(rewriter, call->whole.end - 1, NULL, ", 0)");
+        }
     }
-    for (const struct token *at = name; at != call->whole.end; at++)
-        change(rewriter, at, at == name ? buffer_text(&sql) : "", "");
     buffer_free(&sql);
 }
 
@@ -269,7 +322,7 @@ static bool is_lone_minimum(const struct rewriter *rewriter) {
     const struct aggregate_call *call = select->calls.items;
     if (select->has_groups || select->has_tail || rewriter->table_count > 1 ||
         select->calls.count > 1 || !token_is(call->whole.at, "min") ||
-        table_of(rewriter, call->column) != 0)
+        table_of(rewriter, select->summands.items->column) != 0)
         return false;
     for (struct tokens rest = select->columns; tokens_peek(&rest)->kind != TOKEN_END;) {
         if (rest.at == call->whole.at) {
@@ -290,7 +343,7 @@ static bool is_lone_minimum(const struct rewriter *rewriter) {
 static bool ask_for_first_row(const struct rewriter *rewriter) {
     const struct aggregate_select *select = &rewriter->select;
     struct bytes alias = rewriter->tables[0].alias->text;
-    struct bytes name = select->calls.items->column.name->text;
+    struct bytes name = select->summands.items->column.name->text;
     struct arena *arena = &rewriter->step->body.arena;
     struct buffer column = {0};
     struct buffer sql = {0};

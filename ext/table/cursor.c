@@ -1,55 +1,10 @@
-#include "ext/table/cursor.h"
-
+/* Opens a cursor, and finds its rows. */
+#include "ext/table/cursor_state.h"
 #include "ext/table/term_filter.h"
-#include "store/scan.h"
 
 enum {
-    PREFETCHED_COLUMNS = 8,
     PREFETCHED_ROWS = 16
 };
-
-/* A copy of an argument, to tell whether the next call has the same. */
-struct argument {
-    struct value value;
-    struct buffer bytes;
-    struct table *rows; /* retained, if it came from _rows() */
-};
-
-/* What a cursor has read, which it keeps from one xFilter to the next. */
-struct reading {
-    struct relation_rows rows; /* it has no table until a read succeeds */
-    struct chosen_trace chosen;
-    bool knows_traits;
-    unsigned traits; /* of its statement */
-    unsigned given;
-    VEC(struct argument) arguments;
-    VEC(struct filter) filters;
-    int64_t arg_set_bias;
-    string_id last_lasting_string; /* those up to here outlive the statement */
-};
-
-struct cursor {
-    sqlite3_vtab_cursor base;
-    size_t at, count; /* in the scan's batch */
-    bool is_last_batch, has_chosen;
-    size_t prefetched_count;
-    const struct column *prefetched[PREFETCHED_COLUMNS];
-    /* If the batch is the whole answer to a lookup of one integer: its plan, and that integer. */
-    const struct plan *answered_plan;
-    int64_t answered_key;
-    struct reading reading;
-    struct order_term order[PLAN_MAX_ORDER];
-    struct scan scan;
-    const struct folding *folding; /* of its plan */
-    bool is_folded;                /* the scan is of the groups' first rows */
-    struct fold fold;
-    struct stored_table stored;
-    struct column *columns[]; /* by position; NULL until first read */
-};
-
-static struct vtab *vtab_of(const struct cursor *cursor) {
-    return (struct vtab *)cursor->base.pVtab;
-}
 
 static size_t column_slots(const struct relation *relation) {
     return relation_column_count(relation) +
@@ -87,23 +42,24 @@ static void reading_free(struct reading *reading) {
 
 /* For each run of a correlated subquery SQLite opens a new cursor, then closes the old one. The
  * new one inherits the rows, so that a table function is not called and indexed again, and the
- * scan's memory. The old one serves for the next run. */
+ * memory for scans. The old one serves for the next run. */
 int cursor_close(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
     struct vtab *vtab = vtab_of(cursor);
     struct cursor *heir = vtab->unused_cursor;
     vtab->unused_cursor = NULL;
-    fold_free(&cursor->fold);
     mem_free(vtab->spare_cursor);
     vtab->spare_cursor = NULL;
     if (heir && heir != cursor) {
         heir->reading = cursor->reading;
         heir->scan.owned = cursor->scan.owned;
+        heir->fold = cursor->fold;
         heir->has_chosen = cursor->has_chosen && scope_is_simple(vtab->session->scope);
         vtab->spare_cursor = memset(cursor, 0, cursor_size(vtab));
     } else {
         reading_free(&cursor->reading);
         scan_free(&cursor->scan);
+        fold_free(&cursor->fold);
         mem_free(cursor);
     }
     attachments_close_cursor(vtab->session->attachments);
@@ -184,25 +140,6 @@ static bool read_rows(struct cursor *cursor, const struct plan *plan, sqlite3_va
     return true;
 }
 
-/* NULL if memory runs out. */
-static struct column *column_at(struct cursor *cursor, int position) {
-    static struct column rowids = {.storage = STORAGE_ID};
-    if (position == ROWID_COLUMN)
-        return &rowids;
-    if (!cursor->columns[position])
-        cursor->columns[position] = relation_cells(&cursor->reading.rows, (size_t)position);
-    return cursor->columns[position];
-}
-
-static int64_t bias_at(const struct cursor *cursor, int position) {
-    const struct reading *reading = &cursor->reading;
-    return reading->arg_set_bias && position != ROWID_COLUMN &&
-                   relation_column_def(&vtab_of(cursor)->relation, (size_t)position)->type ==
-                       COLUMN_ARG_SET
-               ? reading->arg_set_bias
-               : 0;
-}
-
 static ALWAYS_INLINE void prefetch_row(const struct cursor *cursor, size_t at) {
     for (size_t i = 0; at < cursor->count && i < cursor->prefetched_count; i++)
         column_prefetch(cursor->prefetched[i], cursor->scan.batch[at]);
@@ -214,6 +151,8 @@ static void begin_batch(struct cursor *cursor) {
     enum {
         WORTH_PREFETCHING = 16
     };
+    if (cursor->fold_state == FOLDED_BY_BATCH && !fold_batch(&cursor->fold, &cursor->scan))
+        cursor->fold_state = UNFOLDED;
     const row_id *rows = cursor->scan.batch;
     size_t count = cursor->count = cursor->scan.batch_count;
     cursor->at = cursor->prefetched_count = 0;
@@ -288,50 +227,70 @@ static bool add_filters(struct cursor *cursor, const struct plan *plan, sqlite3_
 }
 
 /* False if the rows are to be given one by one. */
-static bool fold_passing_rows(struct cursor *cursor, const struct plan *plan,
-                              sqlite3_value **values, struct error *error) {
-    const struct folding *folding = &plan->folding;
-    struct fold_request request = {.key_count = (size_t)folding->key_count,
-                                   .part_count = (size_t)folding->part_count};
+static bool request_fold(struct cursor *cursor, const struct folding *folding) {
+    struct fold_request *request = &cursor->fold.request;
     if (!folding->part_count || folding->key_count < 0 || cursor->reading.rows.is_selection)
         return false;
+    request->key_count = (size_t)folding->key_count;
+    request->part_count = (size_t)folding->part_count;
     for (int i = 0; i < folding->key_count; i++)
-        if (!(request.keys[i] = column_at(cursor, folding->keys[i])))
+        if (!(request->keys[i] = column_at(cursor, folding->keys[i])))
             return false;
     for (int i = 0; i < folding->part_count; i++) {
         int column = folding->parts[i].column;
-        request.parts[i].op = (enum fold_op)folding->parts[i].op;
-        if (request.parts[i].op != FOLD_ROWS &&
-            (bias_at(cursor, column) || !(request.parts[i].column = column_at(cursor, column))))
+        request->parts[i].op = (enum fold_op)folding->parts[i].op;
+        request->parts[i].column = NULL;
+        if (request->parts[i].op != FOLD_ROWS &&
+            (bias_at(cursor, column) || !(request->parts[i].column = column_at(cursor, column))))
             return false;
     }
-    struct scan_request rows = {.table = cursor->reading.rows.table};
-    return fold_is_possible(&request) && add_filters(cursor, plan, values, &rows, error) &&
-           scan_start(&cursor->scan, &rows) && fold_rows(&cursor->fold, &request, &cursor->scan);
+    return fold_is_possible(request);
 }
 
-static bool start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
-                       struct error *error) {
-    struct scan_request request = {.table = cursor->reading.rows.table,
-                                   .order = cursor->order,
-                                   .order_count = (size_t)plan->order_count,
-                                   .likely_limit = likely_limit(plan, values + plan->term_count)};
-    cursor->folding = &plan->folding;
-    cursor->is_folded = fold_passing_rows(cursor, plan, values, error);
-    if (cursor->is_folded)
-        request.among = &cursor->fold.firsts;
-    else if (!add_filters(cursor, plan, values, &request, error))
-        return false;
+static bool start_in_order(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                           struct scan_request *request) {
+    request->order = cursor->order;
+    request->order_count = (size_t)plan->order_count;
+    request->likely_limit = likely_limit(plan, values + plan->term_count);
     for (int i = 0; i < plan->order_count; i++) {
         cursor->order[i].descending = plan->order[i].descending;
         if (!(cursor->order[i].column = column_at(cursor, plan->order[i].column)))
             return false;
     }
-    if (!scan_start(&cursor->scan, &request))
+    return scan_start(&cursor->scan, request);
+}
+
+static bool start_plain(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                        struct error *error) {
+    struct scan_request request = {cursor->reading.rows.table,
+                                   .wants_full_batches = cursor->fold_state == FOLDED_BY_BATCH};
+    return add_filters(cursor, plan, values, &request, error) &&
+           start_in_order(cursor, plan, values, &request);
+}
+
+/* Groups are found in the rows' own order, and then put in the plan's. */
+static bool start_folded(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                         struct error *error) {
+    struct scan_request request = {cursor->reading.rows.table, .wants_full_batches = true};
+    if (!add_filters(cursor, plan, values, &request, error) || !scan_start(&cursor->scan, &request))
         return false;
+    if (!plan->order_count && !fold_needs_all_rows(&cursor->fold.request, &cursor->scan))
+        return true;
+    if (!fold_rows(&cursor->fold, &cursor->scan))
+        return start_plain(cursor, plan, values, error);
+    cursor->fold_state = FOLDED_WHOLE;
+    return start_in_order(cursor, plan, values,
+                          &(struct scan_request){request.table, &cursor->fold.firsts});
+}
+
+static void start_scan(struct cursor *cursor, const struct plan *plan, sqlite3_value **values,
+                       struct error *error) {
+    cursor->folding = &plan->folding;
+    cursor->fold_state = request_fold(cursor, &plan->folding) ? FOLDED_BY_BATCH : UNFOLDED;
+    if (!(cursor->fold_state == UNFOLDED ? start_plain : start_folded)(cursor, plan, values, error))
+        return;
     cursor->is_last_batch = scan_is_exhausted(&cursor->scan);
     begin_batch(cursor);
-    return true;
 }
 
 static int filter_in_full(struct cursor *cursor, const struct plan *plan, sqlite3_value **values) {
@@ -381,8 +340,7 @@ int cursor_filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_t
     return status;
 }
 
-/* For what mem_failures has just counted. */
-static __attribute__((noinline)) int report_failure(const struct cursor *cursor) {
+__attribute__((noinline)) int cursor_report_failure(const struct cursor *cursor) {
     struct error error = {0};
     error_check_memory(&error, mem_failures() - 1);
     return host_report_error(&vtab_of(cursor)->base.zErrMsg, &error);
@@ -397,7 +355,7 @@ int cursor_next(sqlite3_vtab_cursor *base) {
         return SQLITE_OK;
     mem_relieve();
     if (!scan_next_batch(&cursor->scan))
-        return report_failure(cursor);
+        return cursor_report_failure(cursor);
     begin_batch(cursor);
     return SQLITE_OK;
 }
@@ -405,99 +363,6 @@ int cursor_next(sqlite3_vtab_cursor *base) {
 int cursor_eof(sqlite3_vtab_cursor *base) {
     const struct cursor *cursor = (const struct cursor *)base;
     return cursor->at >= cursor->count;
-}
-
-static ALWAYS_INLINE void return_text(const struct cursor *cursor, sqlite3_context *context,
-                                      const struct column *column, row_id row) {
-    /* Given no length, SQLite knows that the text is terminated, and never copies it. */
-    string_id id = column_string(column, row);
-    if (id)
-        sqlite3_result_text(context, string_pool_get(column->pool, id).data, -1,
-                            id <= cursor->reading.last_lasting_string ? SQLITE_STATIC
-                                                                      : SQLITE_TRANSIENT);
-}
-
-/* A row that has not been folded is a group of one. */
-static int return_part(struct cursor *cursor, sqlite3_context *context, int part) {
-    if (!cursor->folding || part >= cursor->folding->part_count) {
-        sqlite3_result_error(context, FOLD_PART_COLUMN " columns are for scripts' own use", -1);
-        return SQLITE_ERROR;
-    }
-    int op = cursor->folding->parts[part].op;
-    int position = cursor->folding->parts[part].column;
-    row_id row = cursor->scan.batch[cursor->at];
-    if (cursor->is_folded) {
-        int64_t value = fold_part(&cursor->fold, row, (size_t)part);
-        if (value != NULL_INT)
-            sqlite3_result_int64(context, value);
-        return SQLITE_OK;
-    }
-    if (op > FOLD_COUNT)
-        return cursor_column(&cursor->base, context, position);
-    const struct column *column = column_at(cursor, op == FOLD_ROWS ? ROWID_COLUMN : position);
-    if (!column)
-        return report_failure(cursor);
-    sqlite3_result_int(context, op == FOLD_ROWS || column_value(column, row).type != VALUE_NULL);
-    return SQLITE_OK;
-}
-
-static int return_stored_table(struct cursor *cursor, sqlite3_context *context) {
-    const struct reading *reading = &cursor->reading;
-    cursor->stored = (struct stored_table){reading->rows.table, reading->chosen.trace};
-    bool has_bias = false;
-    for (size_t i = 0; i < reading->rows.table->def->column_count; i++)
-        has_bias |= bias_at(cursor, (int)i) != 0;
-    if (!has_bias && !reading->rows.is_selection)
-        sqlite3_result_pointer(context, &cursor->stored, STORED_TABLE_POINTER, NULL);
-    return SQLITE_OK;
-}
-
-/* Apart from cursor_column, which then has no registers to save. */
-static __attribute__((noinline)) int return_any_cell(struct cursor *cursor,
-                                                     sqlite3_context *context, int position) {
-    const struct relation *relation = &vtab_of(cursor)->relation;
-    int beyond = position - (int)relation_column_count(relation);
-    if (beyond >= 0 && !relation->parameter_count)
-        return beyond ? return_part(cursor, context, beyond - 1)
-                      : return_stored_table(cursor, context);
-    if (beyond >= 0) {
-        host_return_value(context, cursor->reading.arguments.items[beyond].value);
-        return SQLITE_OK;
-    }
-    const struct column *column = column_at(cursor, position);
-    if (!column)
-        return report_failure(cursor);
-    row_id row = cursor->scan.batch[cursor->at];
-    if (column->storage == STORAGE_TEXT) {
-        return_text(cursor, context, column, row);
-        return SQLITE_OK;
-    }
-    struct value value = column_value(column, row);
-    int64_t bias = bias_at(cursor, position);
-    if (bias && value.type == VALUE_INT)
-        value.integer = saturating_add(value.integer, bias);
-    host_return_value(context, value);
-    return SQLITE_OK;
-}
-
-int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int position) {
-    struct cursor *cursor = (struct cursor *)base;
-    const struct column *column = cursor->columns[position];
-    if (UNLIKELY(!column))
-        return return_any_cell(cursor, context, position);
-    row_id row = cursor->scan.batch[cursor->at];
-    if (column->storage == STORAGE_INT && LIKELY(!bias_at(cursor, position))) {
-        uint64_t code = column_code(column, row);
-        if (code)
-            sqlite3_result_int64(context, column_int_of_code(column, code));
-    } else if (column->storage == STORAGE_TEXT) {
-        return_text(cursor, context, column, row);
-    } else if (column->storage == STORAGE_ID) {
-        sqlite3_result_int64(context, row);
-    } else {
-        return return_any_cell(cursor, context, position);
-    }
-    return SQLITE_OK;
 }
 
 int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id) {

@@ -8,12 +8,14 @@ from shell import error, execute, load, query, quote, run, script
 from traces.sample_android import launch
 
 # `wide` is nearly all different, `big` overflows a sum, and `mixed` holds numbers and text.
+# `run` ascends, so its groups are found batch by batch, and from 5000 on it is all different.
 TABLES = """
 CREATE PERFETTO TABLE t AS
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 6000)
 SELECT i AS ts, nullif(i * 7 % 23 - 4, 3) AS dur, nullif('n' || (i * i % 11), 'n4') AS name,
   i % 5 AS k, i * 7919 % 6007 AS wide, (i % 7) / 4.0 AS value, NULL AS absent,
-  iif(i % 3, i % 4, 'x') AS mixed, iif(i % 2, 1, -1) * (1 << 62) AS big
+  iif(i % 3, i % 4, 'x') AS mixed, iif(i % 2, 1, -1) * (1 << 62) AS big,
+  iif(i < 5000, i / 17, i) AS run
 FROM n;
 CREATE PERFETTO TABLE u AS
 SELECT column1 AS k, column2 AS label FROM (VALUES (0, 'a'), (1, 'b'), (1, 'c'), (3, 'a'), (9, 'z'))
@@ -54,8 +56,24 @@ FOLDED = {
     "SELECT count(*) FROM t UNION ALL SELECT sum(k) FROM u ORDER BY 1": "FOLDED",
     "SELECT sum(big), sum(value), count(mixed), max(name), sum(absent) FROM t": "FOLDED",
     "SELECT k % 2 AS odd, avg(big) FROM t WHERE big > 0 GROUP BY 1": "FOLDED BY k",
+    "SELECT k, sum(iif(name = 'n1', dur, 0)) FROM t GROUP BY k": "FOLDED BY name, k",
+    "SELECT sum(CASE k WHEN 1 THEN dur WHEN 2 THEN -3 ELSE value END) FROM t": "FOLDED BY k",
+    "SELECT count(CASE WHEN k > 1 THEN dur END), count(iif(k, NULL, 1)) FROM t": "FOLDED BY k",
+    "SELECT sum(name GLOB 'n1*'), total(k NOT IN (1, 2)), sum(k != -1) FROM t": "FOLDED BY name, k",
+    "SELECT sum(length(name)), count(nullif(name, 'n1') || 1) FROM t WHERE k": "FOLDED BY name, k",
+    "SELECT sum(label = 'a'), count(label || x.k) FROM t x JOIN u USING (k)": "FOLDED BY k",
+    "SELECT sum(dur), min(wide), count(*) FROM t JOIN u ON u.k = run % 4": "FOLDED BY run",
 }
 NOT_FOLDED = [
+    "SELECT sum(k IN (1) - 0.1), count(*) FROM t",
+    "SELECT total(k << 60) FROM t",
+    "SELECT total(iif(k, 0.1, 0)) FROM t",
+    "SELECT total(iif(k, 9007199254740993000, 0)) FROM t",
+    "SELECT sum(iif(k, 1, 0) / 10.0) FROM t",
+    "SELECT sum(CASE WHEN k THEN CASE WHEN dur THEN 1 END END) FROM t",
+    "SELECT sum(iif(random() % 1, 1, dur)) FROM t",
+    "SELECT avg(iif(k, dur, 0)) FROM t",
+    "SELECT (SELECT sum(u.k = 1) FROM t) AS n FROM u",
     "SELECT max(ts) FROM t",
     "SELECT min(dur) FROM t",
     "SELECT min(absent), 1 FROM temp.t",
@@ -93,13 +111,17 @@ def test_the_table_is_asked_for_the_row_of_a_lone_minimum():
 
 
 def random_select(rng):
-    columns = "ts dur name t.k wide value absent mixed".split()
+    columns = "ts dur name t.k wide value absent mixed run".split()
     calls = ["count", "sum", "total", "avg", "min", "max"]
     tests = ["> 2", "<= 3", "= 1", "!= 0", "IS NULL", "IS NOT NULL", "IN (1, 'n1')", "= 'n3'"]
     tests += ["GLOB 'n[1-5]*'", "BETWEEN 1 AND 3", "% 2", "NOT IN (2)", "IS 2", "< t.k", "> -1.5"]
     groups = rng.sample(columns, rng.choice([0, 1, 1, 2]))
     items = [f"{rng.choice(calls)}({rng.choice(columns)})" for _ in range(rng.randrange(3))]
-    where = [f"{rng.choice(columns)} {rng.choice(tests)}" for _ in range(rng.randrange(4))]
+    where = [f"{rng.choice(columns)} {rng.choice(tests)}" for _ in range(rng.randrange(5))]
+    if where:
+        forms = ["{}", "iif({}, {}, 0)", "CASE WHEN {} THEN {} END", "iif({}, 2, length({}))"]
+        summand = rng.choice(forms).format(where.pop(), rng.choice(columns))
+        items.append(f"{rng.choice(calls[:3])}({summand})")
     join = rng.choice(["", "", "JOIN u USING (k)", "LEFT JOIN u ON u.k = t.dur"])
     select = f"SELECT {', '.join([*groups, 'count(*)', *dict.fromkeys(items)])} FROM t {join}"
     select += f" WHERE {' AND '.join(where)}" * bool(where)
@@ -108,7 +130,7 @@ def random_select(rng):
 
 def test_random_aggregates():
     rng = random.Random(1)
-    selects = [random_select(rng) for _ in range(300)]
+    selects = [random_select(rng) for _ in range(500)]
     for select, folded, plain in zip(selects, answers(selects, True), answers(selects, False)):
         assert folded == plain, select
 
