@@ -1,5 +1,6 @@
 /* Opens a cursor, and finds its rows. */
-#include "ext/table/cursor_state.h"
+#include "ext/table/cursor.h"
+
 #include "ext/table/term_filter.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Hands SQLite the cells of a cursor's row. */
-#include "ext/table/cursor_state.h"
+#include "ext/table/cursor.h"
 
 static ALWAYS_INLINE void return_text(const struct cursor *cursor, sqlite3_context *context,
                                       const struct column *column, row_id row) {

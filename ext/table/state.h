@@ -1,12 +1,30 @@
-/* What cursor.c and cursor_cells.c share. Nothing else includes it. */
-#ifndef EXT_TABLE_CURSOR_STATE_H
-#define EXT_TABLE_CURSOR_STATE_H
+/* What SQLite holds for the virtual table, and for each of its cursors. */
+#ifndef EXT_TABLE_STATE_H
+#define EXT_TABLE_STATE_H
 
-#include "ext/table/cursor.h"
+#include "ext/table/plan.h"
 #include "store/scan.h"
 
 enum {
     PREFETCHED_COLUMNS = 8
+};
+
+struct known_plan {
+    struct plan plan;
+    struct buffer text;
+};
+
+struct vtab {
+    sqlite3_vtab base;
+    struct session *session;
+    struct relation relation;
+    char *name;
+    char *schema; /* of its trace; NULL if it is not in a trace's image */
+    bool is_eponymous;
+
+    VEC(struct known_plan *) plans; /* SQLite knows a plan by its position here */
+    struct cursor *unused_cursor;   /* the one last opened, until its first xFilter */
+    struct cursor *spare_cursor;    /* zeroed; it is freed before the last open one is */
 };
 
 /* A copy of an argument, to tell whether the next call has the same. */
@@ -74,8 +92,5 @@ static inline int64_t bias_at(const struct cursor *cursor, int position) {
                ? reading->arg_set_bias
                : 0;
 }
-
-/* For what mem_failures has just counted. */
-int cursor_report_failure(const struct cursor *cursor);
 
 #endif
