@@ -4,8 +4,6 @@ enum {
     MOST_OF_A_KIND = 64 /* summands, calls or tests: each is later compared with much else */
 };
 
-#define AGGREGATES "count sum total avg min max"
-
 /* What may come before a parenthesis. Repeats change nothing for min and max of any argument. */
 static const char harmless[] =
     "DISTINCT ON USING WHERE BY HAVING LIMIT OFFSET AND NOT IN IS BETWEEN CASE WHEN THEN ELSE CAST "
@@ -149,7 +147,8 @@ static bool take_call(struct aggregate_select *select, struct tokens *rest) {
     call.whole.end = ahead.at;
     call.summand_count = select->summands.count - call.first_summand;
     *rest = ahead;
-    return select->calls.count < MOST_OF_A_KIND && VEC_PUSH(&select->calls, call);
+    return (is_of_rows || call.summand_count) && select->calls.count < MOST_OF_A_KIND &&
+           VEC_PUSH(&select->calls, call);
 }
 
 static bool is_rowid(const struct token *token) {

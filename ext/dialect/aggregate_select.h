@@ -6,6 +6,8 @@
 
 #include "ext/dialect/token.h"
 
+#define AGGREGATES "count sum total avg min max"
+
 /* What a call takes from each row: its whole argument, or one branch of an iif or a CASE. */
 struct summand {
     struct tokens tokens;

@@ -402,7 +402,11 @@ static bool runs_at_once(const struct step *step) {
                                           : token_is_any(tokens_peek(&body), "SELECT WITH EXPLAIN");
 }
 
+/* A query with a mistake is left to fail: a new term could complete `x BETWEEN 1`. */
 void step_fold_aggregates(struct step *step) {
-    if (runs_at_once(step))
+    bool may_aggregate = false;
+    VEC_FOR_EACH (&step->body.tokens, token)
+        may_aggregate |= token_is_any(token, AGGREGATES);
+    if (may_aggregate && runs_at_once(step) && step_query_prepares(step))
         step_try_rewriting(step, rewrite_all, step);
 }

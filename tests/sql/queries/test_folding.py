@@ -150,6 +150,8 @@ def test_a_traces_tables_and_the_library():
 
 def test_errors_stay():
     assert "integer overflow" in error(execute(f"{TABLES}; SELECT sum(big) FROM t WHERE big > 0"))
+    assert "syntax" in error(execute(f"{TABLES}; SELECT sum(CASE WHEN k dur END) FROM t"))
+    assert "incomplete" in error(execute(f"{TABLES}; SELECT sum(dur) FROM t WHERE k BETWEEN 1"))
     assert "ambiguous" in error(execute(f"{TABLES}; SELECT sum(k) FROM t JOIN u ON 1"))
     assert "own use" in error(execute(TABLES) + "SELECT __part0 FROM t;")
     assert "own use" in error(execute(TABLES) + "SELECT __part0 FROM t WHERE __fold IS NOT 's99';")
