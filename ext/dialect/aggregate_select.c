@@ -151,15 +151,6 @@ static bool take_call(struct aggregate_select *select, struct tokens *rest) {
            VEC_PUSH(&select->calls, call);
 }
 
-static bool is_rowid(const struct token *token) {
-    static const struct token names[] = {
-        {{"rowid", 5}, TOKEN_WORD}, {{"oid", 3}, TOKEN_WORD}, {{"_rowid_", 7}, TOKEN_WORD}};
-    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-        if (token_same_name(token, &names[i]))
-            return true;
-    return false;
-}
-
 static bool read_expressions(struct aggregate_select *select, struct tokens rest,
                              const char *aggregates) {
     while (tokens_peek(&rest)->kind != TOKEN_END) {
@@ -170,7 +161,7 @@ static bool read_expressions(struct aggregate_select *select, struct tokens rest
             continue;
         rest = after;
         bool counts_distinct = token_is(token, "count") && tokens_accept(&after, "( DISTINCT");
-        if (token_is_any(token, refused) || (token_is_name(token) && is_rowid(token)) ||
+        if (token_is_any(token, refused) || token_is_rowid(token) ||
             (is_call && !counts_distinct && !token_is_any(token, harmless)) ||
             (token_is_name(token) && !VEC_PUSH(&select->mentions, token)))
             return false;
@@ -194,7 +185,7 @@ static bool read_where(struct aggregate_select *select, struct tokens rest) {
         struct tokens test = term;
         struct column_name column = tokens_take_column(&test);
         bool is_test = select->tested.count < MOST_OF_A_KIND && token_is_identifier(column.name) &&
-                       !is_rowid(column.name) && is_constant_test(test);
+                       !token_is_rowid(column.name) && is_constant_test(test);
         if (!(is_test ? VEC_PUSH(&select->tested, column) : read_expressions(select, term, "")))
             return false;
     } while (tokens_accept(&rest, "AND"));

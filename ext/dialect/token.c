@@ -141,6 +141,15 @@ bool token_same_name(const struct token *a, const struct token *b) {
            bytes_equal_ignoring_case(inside_quotes(a), inside_quotes(b));
 }
 
+bool token_is_rowid(const struct token *token) {
+    static const struct token names[] = {
+        {{"rowid", 5}, TOKEN_WORD}, {{"oid", 3}, TOKEN_WORD}, {{"_rowid_", 7}, TOKEN_WORD}};
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (token_same_name(token, &names[i]))
+            return true;
+    return false;
+}
+
 void token_rewrite(const struct token *token, const char *before, const char *instead,
                    const char *after, struct arena *arena) {
     struct buffer text = {0};

@@ -77,6 +77,9 @@ static inline bool token_is_identifier(const struct token *token) {
 /* Whether two names are the same, whatever their case and quotes. */
 bool token_same_name(const struct token *a, const struct token *b);
 
+/* Whether it is one of the names of a rowid, quoted or not. */
+bool token_is_rowid(const struct token *token);
+
 /* Changes what SQLite is given for a token of a token_list: `before`, then `instead` or, for NULL,
  * what it was given so far, then `after`. All else still sees the token as it was written. */
 void token_rewrite(const struct token *token, const char *before, const char *instead,

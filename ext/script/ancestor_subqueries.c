@@ -90,7 +90,7 @@ static bool is_steady_function(const struct token *name) {
     REGISTRY_FOR_EACH (functions, function)
         if (token_is(name, (*function)->name))
             return (*function)->pure;
-    return token_is_any(name, "FROM count sum total avg group_concat string_agg OR") ||
+    return token_is_any(name, AGGREGATES " group_concat string_agg FROM OR") ||
            token_is_steady_before_parenthesis(name);
 }
 
@@ -100,7 +100,7 @@ static bool names_other_column(const struct token *token) {
     token_unquote(token, &text);
     struct token name = {buffer_bytes(&text), TOKEN_WORD};
     bool is_other =
-        token_is_any(&name, "rowid oid _rowid_ _slice_id") ||
+        token_is_rowid(token) || token_is(&name, "_slice_id") ||
         (table_def_find(&library_find_table_function(STACK_MEMO_SOURCE)->table, name.text) >= 0 &&
          !token_is_any(&name, STACK_MEMO_COLUMNS));
     buffer_free(&text);

@@ -2,6 +2,7 @@
 
 #include "base/key_map.h"
 #include "ext/session/session.h"
+#include "functions/slices/relatives.h"
 #include "store/schema/slices.h"
 
 /* Past this, new stacks are not remembered. */
@@ -21,6 +22,7 @@ struct stack_memo {
     struct trace *trace;    /* retained; NULL if the subquery's source is no longer ours */
     struct key_map answers; /* from a stack to an sqlite3_value */
     size_t bytes;
+    row_list rows;              /* scratch */
     VEC(struct ancestor) stack; /* of the latest slice */
     sqlite3_value *answer;      /* for that stack, or NULL */
 };
@@ -37,6 +39,7 @@ static void destroy_memo(void *pointer) {
     VEC_FOR_EACH (&memo->answers.entries, entry)
         sqlite3_value_free(entry->pointer);
     key_map_free(&memo->answers);
+    VEC_FREE(&memo->rows);
     VEC_FREE(&memo->stack);
     trace_release(memo->trace);
     session_release(memo->session);
@@ -59,14 +62,14 @@ static bool read_stack(struct stack_memo *memo, struct value id) {
     const struct slice_table *slices = slice_table(memo->trace);
     if (id.type != VALUE_INT || (uint64_t)id.integer >= slices->base.row_count)
         return false;
-    memo->stack.count = 0;
-    for (row_id row = (row_id)id.integer;
-         (row = column_row_below(&slices->parent_id, row, row)) != NO_ROW;)
-        if (!VEC_PUSH(&memo->stack, (struct ancestor){column_string(&slices->category, row),
-                                                      column_string(&slices->name, row),
-                                                      column_int(&slices->depth, row)}))
-            return false;
-    return true;
+    unsigned failures = mem_failures();
+    memo->rows.count = memo->stack.count = 0;
+    slice_add_ancestors(memo->trace, (row_id)id.integer, &memo->rows);
+    VEC_FOR_EACH (&memo->rows, row)
+        VEC_PUSH(&memo->stack, (struct ancestor){column_string(&slices->category, *row),
+                                                 column_string(&slices->name, *row),
+                                                 column_int(&slices->depth, *row)});
+    return mem_failures() == failures;
 }
 
 /* Whatever is wrong with the arguments is for the subquery to report. */
